@@ -1,0 +1,11 @@
+/* All of ballast-core. HTTP, settings files and the shared quota have headers of their own. */
+#ifndef BALLAST_BALLAST_H
+#define BALLAST_BALLAST_H
+
+#include <ballast/breaker.h>
+#include <ballast/call.h>
+#include <ballast/guard.h>
+#include <ballast/limiter.h>
+#include <ballast/retry.h>
+
+#endif

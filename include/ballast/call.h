@@ -1,0 +1,56 @@
+/*
+ * The chain as a state machine, for programs with their own loop or protocol. It reads no clock,
+ * never sleeps, does no I/O and allocates nothing: you pass the time, and it says what comes next.
+ *
+ * One thread at a time drives a call. Events and the fallback run inside these functions. The
+ * guard must outlive the call, and a call that was begun must reach DONE or be cancelled.
+ */
+#ifndef BALLAST_CALL_H
+#define BALLAST_CALL_H
+
+#include <ballast/guard.h>
+
+BALLAST_BEGIN_DECLS
+
+/* A call's whole state, in your storage. It must not move until the call is done. */
+typedef struct ballast_call {
+    uint64_t reserved[72];
+} ballast_call;
+
+typedef enum ballast_step {
+    BALLAST_STEP_ATTEMPT, /* make ballast_call_attempt(), then _report */
+    BALLAST_STEP_WAIT,    /* _resume at ballast_call_wake_time() */
+    BALLAST_STEP_DONE,    /* read ballast_call_result() */
+} ballast_step;
+
+/* `options` is copied, and may be NULL. */
+BALLAST_API ballast_step ballast_call_begin(ballast_call *call, ballast_guard *guard,
+                                            const ballast_call_options *options, ballast_time now);
+
+/* In place of _begin, for a call that cannot be made: it is done, as `local`, and is counted. */
+BALLAST_API void ballast_call_refuse(ballast_call *call, ballast_guard *guard,
+                                     const ballast_call_options *options, ballast_cause cause,
+                                     ballast_time now);
+
+/* Too early, or when the call is not waiting, it only repeats the current step. */
+BALLAST_API ballast_step ballast_call_resume(ballast_call *call, ballast_time now);
+
+/* Ends the attempt in flight. With none in flight it only repeats the current step. */
+BALLAST_API ballast_step ballast_call_report(ballast_call *call, ballast_verdict verdict,
+                                             ballast_time now);
+
+/* Ends the call as `cancelled` and gives back all that it holds. Harmless once it is done. */
+BALLAST_API void ballast_call_cancel(ballast_call *call, ballast_time now);
+
+/* These point into `call`. */
+BALLAST_API ballast_attempt *ballast_call_attempt(ballast_call *call);
+BALLAST_API const ballast_result *ballast_call_result(const ballast_call *call);
+
+BALLAST_API ballast_time ballast_call_wake_time(const ballast_call *call);
+
+/* Requested by ballast_guard_shutdown(). Watch it to wake your loop. The guard owns it. */
+BALLAST_API ballast_cancel *ballast_guard_shutdown_signal(ballast_guard *guard);
+
+BALLAST_END_DECLS
+
+#endif

@@ -1,0 +1,210 @@
+/*
+ * Guarded HTTP calls. One client serves one dependency, pools its connections, and is safe to
+ * share between threads and across fork(). http_loop.h makes the same calls without blocking.
+ */
+#ifndef BALLAST_HTTP_H
+#define BALLAST_HTTP_H
+
+#include <ballast/guard.h>
+
+BALLAST_BEGIN_DECLS
+
+/* The client. */
+
+typedef struct ballast_http ballast_http;
+
+typedef enum ballast_redirects {
+    BALLAST_REDIRECTS_SAME_ORIGIN, /* and up to https on the same host */
+    BALLAST_REDIRECTS_ANY,         /* another origin gets none of the caller's headers */
+    BALLAST_REDIRECTS_OFF,         /* a 3xx reply is the result */
+} ballast_redirects;
+
+/* docs/settings.md describes each field. Strings are borrowed, and NULL or "" when not set. */
+typedef struct ballast_http_options {
+    const char *url;
+    uint64_t max_response;
+    ballast_redirects redirects;
+    uint32_t fallback_status;
+    const char *proxy;
+    const char *ca_file, *client_cert, *client_key;
+    const char *dns_fallback;
+    const char *fallback_body; /* here "" is set: an empty body */
+    const char *fallback_type;
+    ballast_time fallback_stale;
+    uint64_t fallback_stale_size;
+    uint64_t reserved[12];
+} ballast_http_options;
+
+BALLAST_API void ballast_http_options_init(ballast_http_options *options);
+
+/* As for a policy, but a text field borrows `value`. */
+BALLAST_API bool ballast_http_options_set(ballast_http_options *options, const char *key,
+                                          const char *value, ballast_error *error);
+BALLAST_API bool ballast_http_options_get(const ballast_http_options *options, const char *key,
+                                          ballast_value *value);
+BALLAST_API const char *ballast_http_options_key(size_t index);
+
+/* Retains `guard`, copies `options`, which may be NULL, and reads the certificate files. */
+BALLAST_API ballast_http *
+ballast_http_new(ballast_guard *guard, const ballast_http_options *options, ballast_error *error);
+
+/* Adds an owner, who must call _free too. Returns `client`. */
+BALLAST_API ballast_http *ballast_http_retain(ballast_http *client);
+
+/* Drops one owner, whose blocking calls must have returned. NULL is allowed. */
+BALLAST_API void ballast_http_free(ballast_http *client);
+
+/* Applies new options and rereads certificates, or changes nothing. Calls in flight go on. */
+BALLAST_API bool ballast_http_update(ballast_http *client, const ballast_http_options *options,
+                                     ballast_error *error);
+
+/* Lives as long as the client. */
+BALLAST_API ballast_guard *ballast_http_guard(const ballast_http *client);
+
+/* The response. */
+
+/* What may have happened at the server, over all of a call's attempts. */
+typedef enum ballast_delivery {
+    BALLAST_NOT_SENT, /* the only proof that nothing did */
+    BALLAST_MAYBE_SENT,
+    BALLAST_ANSWERED,
+} ballast_delivery;
+
+typedef enum ballast_http_source {
+    BALLAST_FROM_DEPENDENCY,
+    BALLAST_FROM_CALLBACK,
+    BALLAST_FROM_STALE,
+    BALLAST_FROM_SETTINGS,
+} ballast_http_source;
+
+typedef struct ballast_http_header {
+    const char *name, *value;
+} ballast_http_header;
+
+typedef struct ballast_http_reply {
+    int status; /* 0 unless a whole reply came */
+    const ballast_http_header *headers;
+    size_t header_count;
+    const char *body; /* decoded, followed by a 0 byte, never NULL; empty if it was streamed */
+    size_t body_size;
+} ballast_http_reply;
+
+/* The library allocates it, and may add fields at its end. */
+typedef struct ballast_http_response {
+    ballast_result result;    /* its `code` is the last attempt's status */
+    ballast_http_reply reply; /* the answer: the fallback's if the call is degraded */
+    ballast_http_reply last;  /* what the last attempt got, in every case */
+    ballast_delivery delivery;
+    ballast_http_source source; /* of `reply` */
+    ballast_time age;           /* of a stale reply */
+    uint64_t streamed;          /* bytes that the sink or file has */
+    const char *message;        /* why it was not ok, or ""; holds no URL, header value or body */
+} ballast_http_response;
+
+/* The first header of that name, in any letter case, or NULL. */
+BALLAST_API const char *ballast_http_header_value(const ballast_http_reply *reply,
+                                                  const char *name);
+
+/* For a fallback: copies an answer into `response`. `type` may be NULL. False if out of memory. */
+BALLAST_API bool ballast_http_answer(ballast_http_response *response, int status, const char *type,
+                                     const void *body, size_t size);
+
+/* NULL is allowed. */
+BALLAST_API void ballast_http_response_free(const ballast_http_response *response);
+
+/* A static string, such as "maybe_sent". */
+BALLAST_API const char *ballast_delivery_name(ballast_delivery delivery);
+
+/* The request. Its callbacks run on the thread that drives the call, and all get its `user`. */
+
+typedef enum ballast_flow {
+    BALLAST_FLOW_OK,
+    /* Nothing was moved. Asked again after ballast_http_resume(), or soon in a blocking call. */
+    BALLAST_FLOW_PAUSE,
+    BALLAST_FLOW_FAIL, /* ends the call as `local` */
+} ballast_flow;
+
+typedef struct ballast_http_reader {
+    /* Fills up to `*size` bytes and sets `*size` to how many; 0 at the end. */
+    ballast_flow (*read)(void *buffer, size_t *size, void *user);
+    bool (*rewind)(void *user); /* without it, nothing is retried once a byte has been read */
+    uint64_t size;              /* BALLAST_OFF if not known */
+} ballast_http_reader;
+
+/* Gets the body of a 2xx reply that the classifier accepts. Other replies are kept in memory. */
+typedef struct ballast_http_sink {
+    ballast_flow (*write)(const ballast_http_reply *head, const void *bytes, size_t size,
+                          void *user);
+    bool (*reset)(void *user); /* without it, nothing is retried once a byte has been written */
+} ballast_http_sink;
+
+/* One attempt's copy of the request. A change that is refused ends the call as `local`. */
+typedef struct ballast_http_draft ballast_http_draft;
+
+/* Replaces every header of that name. A NULL `value` only removes them. */
+BALLAST_API bool ballast_http_draft_header(ballast_http_draft *draft, const char *name,
+                                           const char *value);
+BALLAST_API bool ballast_http_draft_url(ballast_http_draft *draft, const char *url);
+
+typedef struct ballast_http_hooks {
+    /* Before each attempt. Returning false, here or from `configure`, ends the call as `local`. */
+    bool (*prepare)(ballast_http_draft *draft, const ballast_attempt *attempt, void *user);
+    /* Then this, with the CURL *. docs/http.md lists the options that Ballast reserves. */
+    bool (*configure)(void *curl, const ballast_attempt *attempt, void *user);
+    /*
+     * Judges each attempt but a `local` one; `usual` is Ballast's own verdict. It may change the
+     * attempt's `repeatable` and `retry_after`. With no reply the status is 0, which cannot be a
+     * success. A 2xx reply that would be streamed is judged before its body.
+     */
+    ballast_verdict (*classify)(const ballast_http_reply *reply, ballast_verdict usual,
+                                ballast_attempt *attempt, void *user);
+    /* Tried before the fallbacks from settings. Return ballast_http_answer(), or false. */
+    bool (*fallback)(ballast_http_response *response, void *user);
+    /* As a body is streamed. `total` is BALLAST_OFF if not known. */
+    void (*progress)(uint64_t done, uint64_t total, void *user);
+} ballast_http_hooks;
+
+typedef struct ballast_http_request {
+    const char *method;
+    const char *url;            /* a path under the client's `url`, or a whole URL */
+    const char *const *headers; /* each "Name: value", then NULL */
+    bool idempotent;            /* safe to send twice, whatever its method */
+    bool anywhere;              /* a whole URL may lie outside the client's `url` */
+
+    /* At most one source for the request's body. */
+    const void *body;
+    size_t body_size;
+    const char *body_file;
+    ballast_http_reader reader;
+
+    /* At most one place for the reply's body; with neither it is held in memory. */
+    ballast_http_sink sink;
+    const char *download; /* a file, which is replaced only by a whole body */
+
+    ballast_http_hooks hooks;
+    /* Says whose request this is. With `prepare` or `configure`, no key means no stale reply. */
+    const char *stale_key;
+    void *user;
+
+    /* As in ballast_call_options. */
+    ballast_time deadline;
+    ballast_cancel *cancel;
+    void *trace;
+    uint32_t cost;
+
+    uint64_t reserved[12];
+} ballast_http_request;
+
+BALLAST_API void ballast_http_request_init(ballast_http_request *request, const char *method,
+                                           const char *url);
+
+/* Blocks until the call ends. Never NULL, even when out of memory; the caller frees it. */
+BALLAST_API const ballast_http_response *ballast_http_send(ballast_http *client,
+                                                           const ballast_http_request *request);
+
+/* The same, for a plain GET. */
+BALLAST_API const ballast_http_response *ballast_http_get(ballast_http *client, const char *url);
+
+BALLAST_END_DECLS
+
+#endif

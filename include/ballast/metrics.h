@@ -1,0 +1,84 @@
+/* What a guard has counted. Read it with ballast_guard_snapshot(). */
+#ifndef BALLAST_METRICS_H
+#define BALLAST_METRICS_H
+
+#include <ballast/breaker.h>
+#include <ballast/result.h>
+
+BALLAST_BEGIN_DECLS
+
+typedef enum ballast_alert_level {
+    BALLAST_ALERT_NONE,
+    BALLAST_ALERT_YELLOW,
+    BALLAST_ALERT_RED,
+} ballast_alert_level;
+
+typedef enum ballast_alert_rule {
+    BALLAST_RULE_NONE,
+    BALLAST_RULE_BREAKER_OPEN,       /* red */
+    BALLAST_RULE_ERROR_RATE,         /* red */
+    BALLAST_RULE_RETRY_RATE,         /* red */
+    BALLAST_RULE_LASTING_RETRY_RATE, /* yellow */
+    BALLAST_RULE_QUOTA_STORE,        /* yellow: the shared quota cannot be reached */
+} ballast_alert_rule;
+
+typedef struct ballast_alert {
+    ballast_alert_level level;
+    ballast_alert_rule rule; /* the gravest rule that is firing */
+    uint32_t firing;         /* bit (1 << rule) for each of them */
+} ballast_alert;
+
+#define BALLAST_LATENCY_BUCKETS 18
+
+typedef struct ballast_latency {
+    /* Since the guard was made. Bucket i counts all that took at most ballast_latency_bound(i). */
+    uint64_t count;
+    double total_seconds;
+    uint64_t buckets[BALLAST_LATENCY_BUCKETS];
+    /* Over the last one to two windows; within 5% from 1 us to 2 hours; 0 with no traffic. */
+    ballast_time p50, p99, p999;
+    uint64_t reserved[5];
+} ballast_latency;
+
+typedef struct ballast_snapshot {
+    ballast_time time; /* on the guard's clock */
+
+    /* Since the guard was made. Calls and attempts are counted when they end. */
+    uint64_t calls, ok, degraded, failed;
+    uint64_t attempts;
+    uint64_t retries;
+    uint64_t retries_refused; /* by the retry budget */
+    uint64_t recovered;       /* ok calls that needed a retry */
+    uint64_t reached;         /* calls that reached the dependency */
+    uint64_t errors;          /* those of them that it finally failed */
+    uint64_t breaker_openings;
+    uint64_t calls_by[4][20];    /* [outcome][reason] */
+    uint64_t attempts_by[8][24]; /* [verdict][cause] */
+
+    /* Over `window`. The rates are 0 while `window_calls` is under `window_min_calls`. */
+    uint64_t window_calls;
+    double retry_rate, recovered_rate, error_rate;
+
+    ballast_latency call_latency, attempt_latency;
+    ballast_alert alert;
+    ballast_breaker_status breaker;
+    ballast_time paused_until; /* in the past unless a Retry-After is holding every caller */
+
+    /* The last attempt that the dependency failed; the cause is NONE if there has been none. */
+    ballast_cause last_failure_cause;
+    int last_failure_code;
+    ballast_time last_failure_time;
+
+    uint64_t reserved[32];
+} ballast_snapshot;
+
+/* BALLAST_OFF from BALLAST_LATENCY_BUCKETS on. */
+BALLAST_API ballast_time ballast_latency_bound(size_t bucket);
+
+/* Static strings, such as "red" and "error_rate". */
+BALLAST_API const char *ballast_alert_level_name(ballast_alert_level level);
+BALLAST_API const char *ballast_alert_rule_name(ballast_alert_rule rule);
+
+BALLAST_END_DECLS
+
+#endif

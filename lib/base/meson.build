@@ -1,0 +1,11 @@
+base_sources = files(
+  'fail.c',
+  'fields.c',
+  'mutex.c',
+  'platform.c',
+  'random.c',
+  'tally.c',
+  'units.c',
+  'utf8.c',
+  'window.c',
+)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'breaker.c',
+  'options.c',
+)

@@ -1,0 +1,63 @@
+/* What all calls to one dependency share. */
+#ifndef BALLAST_GUARD_GUARD_H
+#define BALLAST_GUARD_GUARD_H
+
+#include <ballast/call.h>
+#include <ballast/quota.h>
+
+#include "breaker/breaker.h"
+#include "guard/rate_trip.h"
+#include "guard/rules.h"
+#include "limiter/limiter.h"
+#include "metrics/metrics.h"
+#include "retry/retrier.h"
+#include "time/cancel.h"
+#include "time/clock.h"
+
+enum {
+    GUARD_NAME_MAX = 255
+};
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding is the point. */
+struct ballast_guard {
+    /* Read by every call and seldom written. */
+    ballast_guard_options options;
+    _Atomic(ballast_quota *) quota;
+    _Atomic ballast_time paused_until;
+    ballast_rules_board board;
+    ballast_cancel shutdown;
+
+    /* Each starts a cache line, so that writing to one does not slow the readers of another. */
+    alignas(CACHE_LINE) ballast_breaker breaker;
+    alignas(CACHE_LINE) ballast_limiter limiter;
+    alignas(CACHE_LINE) _Atomic uint32_t in_flight; /* counted only under max_concurrent */
+    alignas(CACHE_LINE) ballast_retrier retrier;
+    alignas(CACHE_LINE) ballast_rate_trip rate_trip;
+    ballast_metrics metrics;
+
+    atomic_size_t owners;
+    atomic_bool quota_trouble;
+    char name[GUARD_NAME_MAX + 1];
+
+    ballast_mutex updating;
+    ballast_policy policy;
+};
+
+/* Brings the metrics' window and the alerts up to `now`. */
+void ballast_guard_advance(ballast_guard *guard, ballast_time now);
+
+static inline ballast_time guard_now(const ballast_guard *guard)
+{
+    const ballast_clock *clock = &guard->options.clock;
+    return clock->now ? clock->now(clock->user) : monotonic_now();
+}
+
+/* The metrics, ready to count something that happened at `now`. */
+static inline ballast_metrics *guard_metrics(ballast_guard *guard, ballast_time now)
+{
+    if (UNLIKELY(ballast_metrics_due(&guard->metrics, now)))
+        ballast_guard_advance(guard, now);
+    return &guard->metrics;
+}
+
+#endif

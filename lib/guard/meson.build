@@ -1,0 +1,8 @@
+core_sources += files(
+  'chain.c',
+  'guard.c',
+  'policy.c',
+  'rate_trip.c',
+  'rules.c',
+  'run.c',
+)

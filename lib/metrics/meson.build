@@ -1,0 +1,6 @@
+core_sources += files(
+  'alerts.c',
+  'latency.c',
+  'metrics.c',
+  'names.c',
+)

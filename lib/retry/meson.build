@@ -1,0 +1,4 @@
+core_sources += files(
+  'backoff.c',
+  'retrier.c',
+)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'cancel.c',
+  'clock.c',
+)

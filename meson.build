@@ -1,0 +1,35 @@
+project(
+  'ballast', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=3'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_XOPEN_SOURCE=700', language: 'c')
+add_project_arguments(
+  cc.get_supported_arguments(
+    '-Wconversion', '-Wshadow', '-Wformat=2', '-Wundef', '-Wvla', '-Wwrite-strings',
+    '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wimplicit-fallthrough',
+  ),
+  language: 'c',
+)
+
+threads = dependency('threads')
+math = cc.find_library('m', required: false)
+libcurl = dependency('libcurl', version: '>=7.87', required: get_option('http'))
+libyaml = dependency('yaml-0.1', required: get_option('http'))
+with_http = libcurl.found() and libyaml.found()
+
+# A program that takes Ballast as a subproject gets the libraries alone, unless it asks for more.
+wants = {}
+foreach part : ['command', 'examples', 'tests']
+  wants += {part: get_option(part).disable_auto_if(meson.is_subproject())}
+endforeach
+
+subdir('include')
+subdir('lib')
+subdir('tools')
+subdir('examples')
+subdir('tests')
