@@ -1,0 +1,3 @@
+foreach name : ['run']
+  suites += {'guard' / name: [core_suite]}
+endforeach

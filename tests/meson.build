@@ -1,0 +1,37 @@
+check = dependency('check', required: wants['tests'])
+if not check.found()
+  subdir_done()
+endif
+
+test_headers = include_directories('.')
+test_environment = environment({'BALLAST_SOURCE': meson.project_source_root()})
+test_needs = []
+if with_command
+  test_environment.set('BALLAST', ballast_command.full_path())
+  test_needs += ballast_command
+endif
+foreach name, program : examples
+  test_environment.set('EXAMPLE_' + name.to_upper(), program.full_path())
+  test_needs += program
+endforeach
+
+subdir('support')
+
+# Each folder adds to these. A suite is a Check program, named by its file, with what it links;
+# a script prints TAP.
+suites = {}
+scripts = []
+foreach folder : [
+  'guard',
+]
+  subdir(folder)
+endforeach
+
+running = {'env': test_environment, 'depends': test_needs, 'protocol': 'tap', 'timeout': 300}
+foreach path, needs : suites
+  program = executable(path.underscorify(), path + '.c', dependencies: needs)
+  test(path, program, suite: path.split('/')[0], kwargs: running)
+endforeach
+foreach path : scripts
+  test(path, find_program(path + '.sh'), suite: path.split('/')[0], kwargs: running)
+endforeach

@@ -1,0 +1,12 @@
+# Check's macros convert freely between integer types.
+lenient = cc.get_supported_arguments('-Wno-conversion', '-Wno-gnu-zero-variadic-macro-arguments')
+
+core_suite = declare_dependency(
+  link_with: static_library(
+    'core_support', 'fake_clock.c', 'suite.c',
+    c_args: lenient, include_directories: test_headers, dependencies: [check, core_internals],
+  ),
+  compile_args: lenient,
+  include_directories: test_headers,
+  dependencies: [check, core_internals, math],
+)

@@ -1,0 +1,19 @@
+/* The dependency that a subcommand works on, as --config, --dep and --set describe it. */
+#ifndef BALLAST_COMMAND_TARGET_H
+#define BALLAST_COMMAND_TARGET_H
+
+#include <ballast/http.h>
+
+#include "cli.h"
+
+typedef struct cli_target {
+    const char *name;
+    ballast_policy policy;
+    ballast_http_options http;
+} cli_target;
+
+/* False after complaining. It must be closed either way. */
+bool cli_target_open(cli_target *target, const cli_arguments *arguments);
+void cli_target_close(cli_target *target);
+
+#endif
