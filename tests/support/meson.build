@@ -10,3 +10,18 @@ core_suite = declare_dependency(
   include_directories: test_headers,
   dependencies: [check, core_internals, math],
 )
+
+wrapped = []
+foreach name : [
+  'malloc', 'calloc', 'realloc', 'aligned_alloc', 'strdup', 'strndup',
+  '_mark_point', '_ck_assert_failed',
+]
+  wrapped += '-Wl,--wrap=' + name
+endforeach
+failing_allocations = declare_dependency(
+  link_whole: static_library(
+    'allocation', 'allocation.c',
+    c_args: lenient, include_directories: test_headers, dependencies: check,
+  ),
+  link_args: wrapped,
+)
