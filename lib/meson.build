@@ -54,7 +54,7 @@ endif
 
 ballast_sources = []
 ballast_needs = [libcurl, libyaml]
-foreach module : ['http']
+foreach module : ['http', 'config']
   subdir(module)
 endforeach
 

@@ -1,0 +1,1 @@
+ballast_sources += files('review.c')
