@@ -54,7 +54,7 @@ endif
 
 ballast_sources = []
 ballast_needs = [libcurl, libyaml]
-foreach module : ['http', 'config']
+foreach module : ['http', 'fleet', 'config']
   subdir(module)
 endforeach
 

@@ -1,0 +1,18 @@
+#ifndef BALLAST_FLEET_OPTIONS_H
+#define BALLAST_FLEET_OPTIONS_H
+
+#include <ballast/fleet.h>
+
+#include "base/fields.h"
+
+enum {
+    RATE_KEY_MAX = 255
+};
+
+/* Describes ballast_fleet_options. */
+extern const ballast_field ballast_fleet_fields[];
+
+/* Whether `options`, which may be NULL, names a store. */
+bool ballast_fleet_options_shared(const ballast_fleet_options *options);
+
+#endif
