@@ -88,6 +88,23 @@ json_t *cli_json_ms(ballast_time duration)
                                : json_integer((json_int_t)(microseconds / 1000));
 }
 
+json_t *cli_json_value(const ballast_value *value)
+{
+    if (value->off)
+        return json_null();
+    switch (value->kind) {
+    case BALLAST_VALUE_TEXT:
+        return json_string(value->string);
+    case BALLAST_VALUE_CHOICE:
+        return json_string(value->text);
+    case BALLAST_VALUE_DURATION:
+        return cli_json_ms((ballast_time)value->number);
+    default:
+        return value->number == floor(value->number) ? json_integer((json_int_t)value->number)
+                                                     : json_real(value->number);
+    }
+}
+
 static struct option *all_flags(const cli_command *command)
 {
     size_t own = 0;

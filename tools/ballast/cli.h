@@ -2,7 +2,7 @@
 #ifndef BALLAST_COMMAND_CLI_H
 #define BALLAST_COMMAND_CLI_H
 
-#include <ballast/base.h>
+#include <ballast/value.h>
 #include <getopt.h>
 #include <jansson.h>
 
@@ -56,5 +56,8 @@ void cli_print_json(json_t *value);
 
 /* As --json prints durations: a number of milliseconds, or null for BALLAST_OFF. */
 json_t *cli_json_ms(ballast_time duration);
+
+/* A setting's value: null if off, else text or a number in milliseconds, bytes or per second. */
+json_t *cli_json_value(const ballast_value *value);
 
 #endif

@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/fields.h"
+#include "check/check.h"
 #include "cli.h"
 
 static const cli_command *const commands[] = {
+    &check_command,
     NULL,
 };
 

@@ -3,6 +3,7 @@ command_sources = files('cli.c', 'target.c')
 
 # Each of these adds to command_sources.
 foreach part : [
+  'check',
 ]
   subdir(part)
 endforeach

@@ -1,38 +1,37 @@
 #include "target.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-static bool apply(cli_target *target, const char *assignment)
+void cli_print_problem(const ballast_problem *problem, void *unused)
 {
-    const char *equals = strchr(assignment, '=');
-    if (!equals)
-        return cli_complain("--set %s: write it as KEY=VALUE", assignment);
-    char *key = cli_must(strndup(assignment, (size_t)(equals - assignment)));
-    ballast_value unused;
-    ballast_error error;
-    bool applied = ballast_http_options_get(&target->http, key, &unused)
-                       ? ballast_http_options_set(&target->http, key, equals + 1, &error)
-                       : ballast_policy_set(&target->policy, key, equals + 1, &error);
-    free(key);
-    return applied || cli_complain("--set: %s", error.message);
+    (void)unused;
+    cli_complain("%s%s", problem->fatal ? "" : "warning: ", problem->message);
 }
 
 bool cli_target_open(cli_target *target, const cli_arguments *arguments)
 {
-    target->name = arguments->dep ? arguments->dep : "default";
-    ballast_policy_init(&target->policy, BALLAST_PRESET_DEFAULT);
-    ballast_http_options_init(&target->http);
-    if (arguments->config)
-        return cli_complain("--config: this build reads no settings files");
-    for (const char **set = arguments->sets; *set; set++)
-        if (!apply(target, *set))
-            return false;
-    ballast_error error;
-    return ballast_policy_check(&target->policy, &error) || cli_complain("%s", error.message);
+    ballast_config_options options;
+    ballast_config_options_init(&options);
+    options.overrides = arguments->sets;
+    options.only = arguments->dep || arguments->config ? arguments->dep : "default";
+    options.on_problem = cli_print_problem;
+    *target = (cli_target){.config = ballast_config_load(arguments->config, &options, NULL)};
+    if (!target->config)
+        return false;
+
+    const ballast_dependency *dependency = ballast_config_at(target->config, 0);
+    if (!dependency)
+        return cli_complain("%s has no dependencies (add one)", arguments->config);
+    if (ballast_config_count(target->config) > 1)
+        return cli_complain("%s has %zu dependencies (choose one with --dep NAME)",
+                            arguments->config, ballast_config_count(target->config));
+    target->name = dependency->name;
+    target->policy = dependency->policy;
+    target->http = dependency->http;
+    target->fleet = dependency->fleet;
+    return true;
 }
 
 void cli_target_close(cli_target *target)
 {
+    ballast_config_free(target->config);
     *target = (cli_target){0};
 }

@@ -2,7 +2,7 @@
 #ifndef BALLAST_COMMAND_TARGET_H
 #define BALLAST_COMMAND_TARGET_H
 
-#include <ballast/http.h>
+#include <ballast/config.h>
 
 #include "cli.h"
 
@@ -10,10 +10,15 @@ typedef struct cli_target {
     const char *name;
     ballast_policy policy;
     ballast_http_options http;
+    ballast_fleet_options fleet;
+    ballast_config *config; /* owns the strings above */
 } cli_target;
 
 /* False after complaining. It must be closed either way. */
 bool cli_target_open(cli_target *target, const cli_arguments *arguments);
 void cli_target_close(cli_target *target);
+
+/* Prints a problem with the settings on standard error. */
+void cli_print_problem(const ballast_problem *problem, void *unused);
 
 #endif

@@ -1,0 +1,155 @@
+/* BALLAST_<DEPENDENCY>_<KEY>. Both parts may hold underscores, so each split is tried. */
+#include <string.h>
+
+#include "base/units.h"
+#include "config/load.h"
+
+/* A dependency's name as a variable spells it. */
+typedef struct spelling {
+    const char *name;
+    ballast_section *section;
+    const ballast_section *rival; /* another that is spelt the same */
+} spelling;
+
+typedef struct reading {
+    const spelling *dependency;
+    size_t key;
+} reading;
+
+/* What a variable's name could mean. */
+typedef struct meanings {
+    reading first, second;
+    const spelling *owner; /* the longest dependency that it starts with */
+    bool ends_in_key;
+} meanings;
+
+bool ballast_is_our_variable(const char *variable)
+{
+    return strncmp(variable, VARIABLE_PREFIX, strlen(VARIABLE_PREFIX)) == 0 &&
+           strchr(variable, '=');
+}
+
+/* In lower case, with _ for each character that is no ASCII letter or digit. */
+static char *spell(ballast_arena *arena, const char *name)
+{
+    char *spelt = ballast_arena_take(arena, strlen(name) + 1);
+    for (char *out = spelt; out && *name; name++) {
+        char c = ascii_lower(*name);
+        if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'))
+            *out++ = c;
+        else if ((c & 0xc0) != 0x80)
+            *out++ = '_';
+    }
+    return spelt;
+}
+
+static bool index_spellings(ballast_config *config, ballast_index *spellings)
+{
+    for (size_t i = 0; i < config->count; i++) {
+        ballast_section *section = config->sections[i];
+        spelling *spelt = ballast_arena_take(&config->arena, sizeof *spelt);
+        const char *name = spell(&config->arena, section->dependency.name);
+        if (!spelt || !name)
+            return false;
+        *spelt = (spelling){.name = name, .section = section};
+        spelling *first = ballast_index_add(spellings, spelt);
+        if (!first)
+            return false;
+        if (first != spelt)
+            first->rival = section;
+    }
+    return true;
+}
+
+static meanings interpret(const ballast_keys *keys, const ballast_index *spellings, char *name)
+{
+    meanings found = {.ends_in_key = ballast_keys_find(keys, name) != NO_KEY};
+    for (char *split = strchr(name, '_'); split; split = strchr(split + 1, '_')) {
+        *split = '\0';
+        reading here = {ballast_index_find(spellings, name), ballast_keys_find(keys, split + 1)};
+        *split = '_';
+        found.ends_in_key |= here.key != NO_KEY;
+        if (here.dependency)
+            found.owner = here.dependency;
+        if (here.dependency && here.key != NO_KEY)
+            *(found.first.dependency ? &found.second : &found.first) = here;
+    }
+    return found;
+}
+
+static void assign(ballast_loader *loader, const meanings *found, ballast_assignment draft)
+{
+    const char *const *keys = loader->config->keys.names;
+    ballast_section *section = found->first.dependency->section;
+    size_t key = found->first.key;
+    const ballast_section *rival = found->first.dependency->rival;
+    size_t rival_key = key;
+    if (found->second.dependency) {
+        rival = found->second.dependency->section;
+        rival_key = found->second.key;
+    }
+
+    const ballast_assignment *earlier = section->assigned[key];
+    if (rival)
+        ballast_problems_add(loader->problems, BALLAST_ERROR_INVALID, draft.place,
+                             "could be %s of \"%.60s\" or %s of \"%.60s\" (rename one dependency, "
+                             "or set it in the file)",
+                             keys[key], section->dependency.name, keys[rival_key],
+                             rival->dependency.name);
+    else if (earlier && earlier->origin == BALLAST_ORIGIN_ENVIRONMENT)
+        ballast_problems_add(loader->problems, BALLAST_ERROR_INVALID, draft.place,
+                             "%s is also set by %s (unset one)", keys[key], earlier->place.source);
+    else {
+        draft.place.dependency = section->dependency.name;
+        section->assigned[key] = ballast_loader_offer(loader, key, draft);
+    }
+}
+
+static void read_variable(ballast_loader *loader, const ballast_index *spellings,
+                          const char *variable)
+{
+    ballast_config *config = loader->config;
+    char *copy = ballast_arena_copy(&config->arena, variable, strlen(variable));
+    if (!copy)
+        return;
+    char *equals = strchr(copy, '=');
+    *equals = '\0';
+    char *name = spell(&config->arena, copy + strlen(VARIABLE_PREFIX));
+    if (!name)
+        return;
+
+    ballast_assignment draft = {
+        .origin = BALLAST_ORIGIN_ENVIRONMENT, .place.source = copy, .text = equals + 1};
+    meanings found = interpret(&config->keys, spellings, name);
+    if (found.first.dependency) {
+        assign(loader, &found, draft);
+    } else if (found.ends_in_key && !found.owner) {
+        /* Not an error, or no reload could remove a dependency that has a variable. */
+        ballast_problems_add(
+            loader->problems, BALLAST_ERROR_NONE, draft.place,
+            "names no dependency, so it has no effect (write it as " VARIABLE_PREFIX
+            "<DEPENDENCY>_<KEY>, or unset it)");
+    } else if (found.owner) {
+        const char *typed = name + strlen(found.owner->name) + 1;
+        ballast_error error;
+        ballast_keys_refuse(&config->keys, typed, &error);
+        draft.place.dependency = found.owner->section->dependency.name;
+        /* STOCK_EU_URL may be left over from "stock_eu", rather than mistyped for "stock". */
+        ballast_problems_add(loader->problems, found.ends_in_key ? BALLAST_ERROR_NONE : error.code,
+                             draft.place, "%s", error.message);
+    }
+}
+
+void ballast_read_environment(ballast_loader *loader, const char *const *environment)
+{
+    ballast_index spellings = {0};
+    for (; environment && *environment && !ballast_problems_full(loader->problems); environment++) {
+        if (!ballast_is_our_variable(*environment))
+            continue;
+        if (spellings.root || index_spellings(loader->config, &spellings))
+            read_variable(loader, &spellings, *environment);
+        else
+            loader->problems->out_of_memory = true;
+    }
+    ballast_index_clear(&spellings);
+}

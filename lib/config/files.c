@@ -1,0 +1,86 @@
+#include "config/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/fail.h"
+#include "config/document.h"
+
+static bool fail_with_errno(const char *what, ballast_error *error)
+{
+    int number = errno;
+    char why[128] = "";
+    strerror_r(number, why, sizeof why);
+    return FAIL(error, number == ENOMEM ? BALLAST_ERROR_NO_MEMORY : BALLAST_ERROR_IO, "%s: %s",
+                what, why);
+}
+
+static bool read_all(int descriptor, ballast_file *file, ballast_error *error)
+{
+    size_t capacity = 0;
+    while (file->size <= MOST_FILE_BYTES) {
+        if (file->size == capacity) {
+            capacity = 2 * capacity + 4096;
+            char *larger = realloc(file->bytes, capacity);
+            if (!larger)
+                return FAIL(error, BALLAST_ERROR_NO_MEMORY, "out of memory");
+            file->bytes = larger;
+        }
+        ssize_t got = read(descriptor, file->bytes + file->size, capacity - file->size);
+        if (got == 0)
+            break;
+        if (got > 0)
+            file->size += (size_t)got;
+        else if (errno != EINTR)
+            return fail_with_errno("cannot be read", error);
+    }
+    return true;
+}
+
+bool ballast_file_read(const char *path, bool again, ballast_file *file, ballast_error *error)
+{
+    *file = (ballast_file){0};
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (again ? O_NONBLOCK : 0));
+    if (descriptor < 0)
+        return fail_with_errno("cannot be opened", error);
+    struct stat status;
+    bool whole = again && fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode)
+                     ? FAIL(error, BALLAST_ERROR_IO, "is not a regular file, which reloading needs")
+                     : read_all(descriptor, file, error);
+    close(descriptor);
+    return whole;
+}
+
+static const char *join(ballast_arena *arena, const char *folder, size_t length, const char *path)
+{
+    char *joined = ballast_arena_take(arena, length + strlen(path) + 2);
+    if (!joined)
+        return NULL;
+    memcpy(joined, folder, length);
+    joined[length] = '/';
+    stpcpy(joined + length + 1, path);
+    return joined;
+}
+
+const char *ballast_path_absolute(ballast_arena *arena, const char *path, ballast_error *error)
+{
+    char folder[PATH_MAX] = "";
+    if (*path == '/') {
+        path++;
+    } else if (!getcwd(folder, sizeof folder)) {
+        fail_with_errno("the working directory cannot be found", error);
+        return NULL;
+    }
+    const char *joined = join(arena, folder, strlen(folder), path);
+    return joined ? joined : ballast_out_of_memory(error);
+}
+
+const char *ballast_path_beside(ballast_arena *arena, const char *file, const char *path)
+{
+    return *path == '/' ? path : join(arena, file, (size_t)(strrchr(file, '/') - file), path);
+}

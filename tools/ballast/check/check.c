@@ -1,0 +1,133 @@
+#include "check.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "findings.h"
+#include "target.h"
+
+enum {
+    FLAG_USER_WAIT = CLI_FIRST_FLAG,
+    FLAG_STRICT,
+    FLAG_KEYS
+};
+
+typedef struct check_options {
+    ballast_time user_wait; /* 0 if not given */
+    bool strict, keys;
+} check_options;
+
+/* What has been found so far. Only `dependencies` is left empty without --json. */
+typedef struct tally {
+    json_t *dependencies, *errors, *warnings;
+    size_t warning_count; /* those of the file and of each dependency */
+} tally;
+
+static bool take_flag(void *opaque, int code, const char *value)
+{
+    check_options *options = opaque;
+    options->strict |= code == FLAG_STRICT;
+    options->keys |= code == FLAG_KEYS;
+    if (code != FLAG_USER_WAIT)
+        return true;
+    return cli_duration("--user-wait", value, &options->user_wait) &&
+           (options->user_wait > 0 || cli_complain("--user-wait: give a time over 0s, such as 3s"));
+}
+
+static void note_problem(const ballast_problem *problem, void *user)
+{
+    tally *found = user;
+    cli_print_problem(problem, NULL);
+    found->warning_count += !problem->fatal;
+    json_array_append_new(problem->fatal ? found->errors : found->warnings,
+                          cli_must(json_string(problem->message)));
+}
+
+static void review(const ballast_dependency *dependency, const check_options *options, bool as_json,
+                   tally *found)
+{
+    check_findings findings = {.dependency = dependency};
+    ballast_time user_wait = options->user_wait ? options->user_wait : BALLAST_OFF;
+    ballast_policy_review(&dependency->policy, user_wait, &findings.review, NULL);
+    for (uint32_t i = 0; i < findings.review.warning_count; i++)
+        findings.warnings[i] = findings.review.warnings[i].message;
+    found->warning_count += findings.review.warning_count;
+
+    if (as_json)
+        json_object_set_new(found->dependencies, dependency->name, check_json(&findings));
+    else
+        check_print(&findings);
+}
+
+static int check_file(const char *path, const check_options *options,
+                      const cli_arguments *arguments)
+{
+    tally found = {cli_must(json_object()), cli_must(json_array()), cli_must(json_array()), 0};
+    json_t *report = cli_must(json_pack("{so so so}", "dependencies", found.dependencies, "errors",
+                                        found.errors, "warnings", found.warnings));
+    ballast_config_options loading;
+    ballast_config_options_init(&loading);
+    loading.overrides = arguments->sets;
+    loading.only = arguments->dep;
+    loading.on_problem = note_problem;
+    loading.user = &found;
+    ballast_config *config = ballast_config_load(path, &loading, NULL);
+
+    size_t count = config ? ballast_config_count(config) : 0;
+    for (size_t i = 0; i < count; i++)
+        review(ballast_config_at(config, i), options, arguments->json, &found);
+    ballast_config_free(config);
+
+    bool valid = json_array_size(found.errors) == 0;
+    if (arguments->json)
+        cli_print_json(json_incref(report));
+    else if (valid)
+        printf("%zu %s, %zu warning%s\n", count, count == 1 ? "dependency" : "dependencies",
+               found.warning_count, found.warning_count == 1 ? "" : "s");
+    json_decref(report);
+    if (!valid)
+        return EXIT_USAGE;
+    return options->strict && found.warning_count > 0 ? EXIT_FAILED : EXIT_OK;
+}
+
+static int list_keys(void)
+{
+    ballast_config_options nothing = {.only = "default"};
+    ballast_config *config = cli_must(ballast_config_load(NULL, &nothing, NULL));
+    check_print_keys(ballast_config_at(config, 0));
+    ballast_config_free(config);
+    return EXIT_OK;
+}
+
+static int run(void *opaque, const cli_arguments *arguments)
+{
+    const check_options *options = opaque;
+    if (options->keys)
+        return list_keys();
+    if (arguments->operand_count + (arguments->config != NULL) != 1) {
+        cli_complain("check takes one settings file (see \"ballast check --help\")");
+        return EXIT_USAGE;
+    }
+    const char *path = arguments->config ? arguments->config : arguments->operands[0];
+    return check_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options, arguments);
+}
+
+const cli_command check_command = {
+    .name = "check",
+    .summary = "show what a settings file comes to, and warn of unwise values",
+    .help = "Usage: ballast check FILE [OPTIONS]\n"
+            "\n"
+            "Shows each dependency's settings, where they came from and how long a call can take.\n"
+            "FILE may be - for standard input.\n"
+            "\n"
+            "  --user-wait DURATION how long your own user will wait, such as 3s\n"
+            "  --strict             exit with 1 if there is a warning\n"
+            "  --keys               only list every key with its default\n",
+    .flags = (const struct option[]){{"user-wait", required_argument, NULL, FLAG_USER_WAIT},
+                                     {"strict", no_argument, NULL, FLAG_STRICT},
+                                     {"keys", no_argument, NULL, FLAG_KEYS},
+                                     {0}},
+    .options_size = sizeof(check_options),
+    .take_flag = take_flag,
+    .run = run,
+};

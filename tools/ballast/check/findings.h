@@ -1,0 +1,24 @@
+/* What was found about one dependency, and the two ways to show it. */
+#ifndef BALLAST_COMMAND_CHECK_FINDINGS_H
+#define BALLAST_COMMAND_CHECK_FINDINGS_H
+
+#include <ballast/config.h>
+#include <jansson.h>
+
+enum {
+    MOST_WAITS_SHOWN = 20
+};
+
+typedef struct check_findings {
+    const ballast_dependency *dependency;
+    ballast_review review;
+    const char *warnings[20]; /* ends with NULL */
+} check_findings;
+
+void check_print(const check_findings *findings);
+json_t *check_json(const check_findings *findings);
+
+/* Every key, with its default. */
+void check_print_keys(const ballast_dependency *defaults);
+
+#endif
