@@ -45,7 +45,7 @@ BALLAST_API ballast_limiter_answer ballast_limiter_reserve(ballast_limiter *limi
 
 /*
  * Gives back tokens that were not used. Only the newest reservation can go back, because later
- * ones were scheduled behind it. Returns whether this one did.
+ * ones were scheduled behind it, and only at the rate that it paid. Returns whether this one did.
  */
 BALLAST_API bool ballast_limiter_refund(ballast_limiter *limiter, ballast_reservation *reservation);
 

@@ -138,8 +138,17 @@ bool ballast_limiter_refund(ballast_limiter *limiter, ballast_reservation *reser
 {
     uint64_t after = reservation->reserved[RESERVATION_AFTER];
     reservation->reserved[RESERVATION_AFTER] = 0; /* so that it goes back once at most */
-    return after != 0 && atomic_compare_exchange_strong(&limiter->state, &after,
-                                                        reservation->reserved[RESERVATION_BEFORE]);
+    if (after == 0 || after != atomic_load(&limiter->state))
+        return false;
+
+    /* Two updates can bring the same word back, when the time paid would buy more tokens. */
+    ballast_mutex_lock(&limiter->updating);
+    ballast_time interval = atomic_load(&limiter->shapes[after & 1].interval);
+    bool refunded = interval == reservation->reserved[RESERVATION_INTERVAL] &&
+                    atomic_compare_exchange_strong(&limiter->state, &after,
+                                                   reservation->reserved[RESERVATION_BEFORE]);
+    ballast_mutex_unlock(&limiter->updating);
+    return refunded;
 }
 
 ballast_limiter_answer ballast_limiter_wait(ballast_limiter *limiter, uint32_t cost,

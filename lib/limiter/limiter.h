@@ -32,8 +32,9 @@ struct ballast_limiter {
 
 enum {
     RESERVATION_BEFORE,
-    RESERVATION_AFTER
-}; /* the state word, in `reserved` */
+    RESERVATION_AFTER,
+    RESERVATION_INTERVAL
+}; /* in `reserved`: the state word on both sides, and what a token cost */
 
 bool ballast_limiter_check(double rate, uint32_t burst, ballast_error *error);
 
@@ -68,6 +69,7 @@ static inline ballast_limiter_answer limiter_reserve(ballast_limiter *limiter, u
             if (atomic_compare_exchange_weak(&limiter->state, &state, taken)) {
                 reservation->reserved[RESERVATION_BEFORE] = state;
                 reservation->reserved[RESERVATION_AFTER] = taken;
+                reservation->reserved[RESERVATION_INTERVAL] = interval;
                 return BALLAST_LIMITER_GRANTED;
             }
         } else {
