@@ -6,6 +6,9 @@
 /* How long a probe with no deadline may keep its slot. */
 #define PROBE_PATIENCE BALLAST_MINUTE
 
+/* The longest that a caller is told to stay away from a refusal that may end at any moment. */
+#define LOOK_AGAIN (100 * BALLAST_MILLISECOND)
+
 static ballast_breaker_state state_of(breaker_phase phase)
 {
     if (phase <= PHASE_FORCED_CLOSED)
@@ -105,16 +108,17 @@ void ballast_breaker_trip(ballast_breaker *breaker, const ballast_permit *permit
 static void record_closed(ballast_breaker *breaker, const ballast_permit *permit,
                           ballast_health health, ballast_time now)
 {
-    if (health == BALLAST_HEALTH_UNKNOWN || !breaker_still_closed(breaker, permit))
-        return;
-    if (health == BALLAST_HEALTH_GOOD)
-        note_success(breaker, now);
-
     uint64_t era = permit->reserved[PERMIT_ERA];
     uint64_t word = atomic_load(&breaker->word);
+    if (health == BALLAST_HEALTH_UNKNOWN || breaker_era_of(word) != era ||
+        breaker_phase_of(era) > PHASE_FORCED_CLOSED)
+        return;
+    if (health == BALLAST_HEALTH_GOOD)
+        note_success(breaker, now); /* even while forced: it counts once the force is lifted */
+
     uint64_t next;
     do {
-        if (breaker_era_of(word) != era)
+        if (breaker_era_of(word) != era || breaker_phase_of(era) == PHASE_FORCED_CLOSED)
             return;
         bool grows = health == BALLAST_HEALTH_BAD && word - era < BREAKER_STREAK_MASK;
         next = health == BALLAST_HEALTH_GOOD ? era : word + grows;
@@ -214,10 +218,10 @@ bool ballast_breaker_admit_troubled(ballast_breaker *breaker, ballast_permit *pe
             return true;
     }
     /* Only an open time has a known end. A probe may report, or an operator act, at any moment. */
-    ballast_time until = atomic_load(&breaker->refuse_until);
-    bool known = breaker_phase_of(permit->reserved[PERMIT_ERA]) == PHASE_OPEN && until > now &&
-                 until != BALLAST_OFF;
-    permit->retry_at = known ? until : time_add(now, atomic_load(&breaker->first_open));
+    ballast_time until = ballast_breaker_open_until(breaker);
+    if (until <= now || until == BALLAST_OFF)
+        until = time_add(now, time_min(atomic_load(&breaker->first_open), LOOK_AGAIN));
+    permit->retry_at = until;
     return false;
 }
 
