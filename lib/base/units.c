@@ -71,7 +71,18 @@ static bool take_unit(const char **at, const unit *units, double *size)
     return units->name != NULL;
 }
 
-static bool take_number(const char **at, double *number)
+/* digits / divisor, kept apart so that applying a unit rounds only once. */
+typedef struct decimal {
+    double digits, divisor;
+} decimal;
+
+static double times(decimal amount, double size)
+{
+    return size >= amount.divisor ? amount.digits * (size / amount.divisor)
+                                  : amount.digits / (amount.divisor / size);
+}
+
+static bool take_decimal(const char **at, decimal *amount)
 {
     const char *end = *at;
     double digits = 0;
@@ -89,8 +100,17 @@ static bool take_number(const char **at, double *number)
         }
     }
     /* Any setting's range ends below this, and infinity would read as "off". */
-    *number = digits < 1e60 ? digits / divisor : 1e40;
+    *amount = digits < 1e60 ? (decimal){digits, divisor} : (decimal){1e40, 1};
     *at = skip_blanks(end);
+    return true;
+}
+
+static bool take_number(const char **at, double *number)
+{
+    decimal amount;
+    if (!take_decimal(at, &amount))
+        return false;
+    *number = times(amount, 1);
     return true;
 }
 
@@ -105,11 +125,11 @@ static const char *parse_duration(const char *at, double *number)
     double previous = HUGE_VAL;
     *number = 0;
     do {
-        double amount;
+        decimal amount;
         double size;
-        if (!take_number(&at, &amount))
+        if (!take_decimal(&at, &amount))
             return "is not a duration (write it like 250ms, 2s or 1m30s)";
-        if (*at == '\0' && amount == 0)
+        if (*at == '\0' && amount.digits == 0)
             break;
         if (*at == '\0')
             return "has no unit (add ms, s, m or h)";
@@ -118,7 +138,7 @@ static const char *parse_duration(const char *at, double *number)
         if (size >= previous)
             return "has its units out of order (write it like 1m30s)";
         previous = size;
-        *number += amount * size;
+        *number += times(amount, size);
     } while (*at);
     return NULL;
 }
@@ -143,11 +163,12 @@ static const char *parse_rate(const char *at, double *number)
 static const char *parse_share(const char *at, double *number)
 {
     const char *advice = "is not a share (write it like 20%)";
-    if (!take_number(&at, number))
+    decimal amount;
+    if (!take_decimal(&at, &amount))
         return advice;
-    if (take_char(&at, '%'))
-        *number /= 100;
-    else if (*at == '\0' && *number >= 1)
+    bool percent = take_char(&at, '%');
+    *number = amount.digits / (amount.divisor * (percent ? 100 : 1));
+    if (!percent && *at == '\0' && *number >= 1)
         return "could be a percentage or a fraction (write it with %, like 20%)";
     return *at ? advice : NULL;
 }
@@ -195,16 +216,17 @@ const char *ballast_units_parse(ballast_value_kind kind, const char *text, doubl
 }
 
 /* Up to nine decimals. printf's %f would follow the locale's decimal mark. */
-static void format_decimal(double number, const char *suffix, char *text, size_t size)
+static void format_decimal(double number, unit in, char *text, size_t size)
 {
     const char *sign = number < 0 ? "-" : "";
     double magnitude = number < 0 ? -number : number;
-    if (!(magnitude < 1e18)) {
-        snprintf(text, size, "%.0e%s", number, suffix);
+    if (!(magnitude / in.size < 1e18)) {
+        snprintf(text, size, "%.0e%s", number / in.size, in.name);
         return;
     }
-    uint64_t whole = (uint64_t)magnitude;
-    uint64_t billionths = time_from_double((magnitude - (double)whole) * 1e9);
+    uint64_t whole = (uint64_t)(magnitude / in.size);
+    double rest = magnitude - (double)whole * in.size; /* exact for a duration of any length */
+    uint64_t billionths = rest > 0 ? time_from_double(rest / in.size * 1e9) : 0;
     whole += billionths / 1000000000;
     billionths %= 1000000000;
 
@@ -212,7 +234,7 @@ static void format_decimal(double number, const char *suffix, char *text, size_t
     for (; places > 0 && billionths % 10 == 0; places--)
         billionths /= 10;
     snprintf(text, size, "%s%" PRIu64 "%s%.*" PRIu64 "%s", sign, whole, places ? "." : "", places,
-             billionths, suffix);
+             billionths, in.name);
 }
 
 static unit duration_unit(double nanoseconds)
@@ -253,6 +275,13 @@ static unit size_unit(double bytes)
 
 void ballast_units_format(ballast_value_kind kind, double number, char *text, size_t size)
 {
+    if (kind == BALLAST_VALUE_RATE && number > 1e-9 && number < 1 / 86400.0) {
+        char period[40]; /* "1/7d", as nine decimals of a day would not read back the same */
+        double nanoseconds = (double)time_from_double(1e6 / number) * 1e3;
+        format_decimal(nanoseconds, duration_unit(nanoseconds), period, sizeof period);
+        snprintf(text, size, "1/%s", period);
+        return;
+    }
     unit in = {"", 1};
     if (kind == BALLAST_VALUE_DURATION)
         in = duration_unit(number);
@@ -262,5 +291,5 @@ void ballast_units_format(ballast_value_kind kind, double number, char *text, si
         in = size_unit(number);
     else if (kind == BALLAST_VALUE_SHARE)
         in = (unit){"%", 0.01};
-    format_decimal(number / in.size, in.name, text, size);
+    format_decimal(number, in, text, size);
 }
