@@ -2,8 +2,9 @@
  * The chain as a state machine, for programs with their own loop or protocol. It reads no clock,
  * never sleeps, does no I/O and allocates nothing: you pass the time, and it says what comes next.
  *
- * One thread at a time drives a call. Events and the fallback run inside these functions. The
- * guard must outlive the call, and a call that was begun must reach DONE or be cancelled.
+ * One thread at a time drives a call. Events and the fallback run inside these functions, and must
+ * not drive that same call. The guard must outlive the call, and a call that was begun must reach
+ * DONE or be cancelled.
  */
 #ifndef BALLAST_CALL_H
 #define BALLAST_CALL_H

@@ -73,6 +73,9 @@ BALLAST_API ballast_guard *ballast_guard_retain(ballast_guard *guard);
 /* Drops one owner, whose calls must have ended. The last one frees it. NULL is allowed. */
 BALLAST_API void ballast_guard_free(ballast_guard *guard);
 
+/* How many owners it has. If that is 1 and you are that one, nobody else can be using it. */
+BALLAST_API size_t ballast_guard_owners(const ballast_guard *guard);
+
 /* Calls `attempt` until the call ends, sleeping between tries. `options`, `result` may be NULL. */
 BALLAST_API ballast_outcome ballast_guard_run(ballast_guard *guard, ballast_attempt_fn *attempt,
                                               void *user, const ballast_call_options *options,

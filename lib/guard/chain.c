@@ -54,18 +54,22 @@ static ballast_time probe_deadline(const chain *call, ballast_time start)
     return time_add(attempt_deadline(call, start), REPORT_GRACE);
 }
 
-/* The last instant to which a gate may hold this attempt. It must leave the attempt some time. */
-static ballast_time latest(const chain *call, ballast_time *since, ballast_time max_wait,
-                           ballast_time now)
+/* The last instant to which the breaker may hold an attempt that reached it at `since`. */
+static ballast_time latest_permit(const chain *call, ballast_time since)
 {
-    *since = time_min(*since, now);
-    return time_min(time_add(*since, max_wait), call->deadline - 1);
+    return time_min(time_add(since, call->settings.rules.breaker_max_wait), call->deadline - 1);
 }
 
+/*
+ * Under overload the queue for tokens grows as long as it may. If that were up to the deadline,
+ * every attempt would start with no time left, so a quarter of the time is kept for it.
+ */
 static ballast_time latest_token(chain *call, ballast_time now)
 {
-    ballast_time max_wait = call->settings.rules.rate_max_wait;
-    return time_max(now, latest(call, &call->at_limiter_since, max_wait, now));
+    const ballast_rules *rules = &call->settings.rules;
+    ballast_time since = call->at_limiter_since = time_min(call->at_limiter_since, now);
+    ballast_time kept = time_min(rules->attempt_timeout, (call->deadline - since - 1) / 4 + 1);
+    return time_max(now, time_min(time_add(since, rules->rate_max_wait), call->deadline - kept));
 }
 
 static void give_back(chain *call, ballast_time now)
@@ -108,10 +112,10 @@ static HOT ballast_step start_attempt(chain *call, ballast_time now);
 static ballast_step meet_open_breaker(chain *call, ballast_time now)
 {
     call->holds &= ~(unsigned)HOLDS_PERMIT;
-    ballast_time max_wait = call->settings.rules.breaker_max_wait;
+    call->at_breaker_since = time_min(call->at_breaker_since, now);
     call->at_limiter_since = BALLAST_OFF; /* a wait here does not use up rate_max_wait */
     return hold_up(call, BALLAST_REASON_BREAKER_OPEN, call->permit.retry_at,
-                   latest(call, &call->at_breaker_since, max_wait, now), now);
+                   latest_permit(call, call->at_breaker_since), now);
 }
 
 static HOT ballast_step pass_breaker(chain *call, ballast_time now)
@@ -166,6 +170,14 @@ static HOT ballast_step take_own_token(chain *call, ballast_time now)
     return pass_concurrency(call, now);
 }
 
+/* The quota is the program's code, but the deadline is the chain's to keep. */
+static ballast_step wait_for_quota(chain *call, chain_stage stage, ballast_time now)
+{
+    ballast_time when = call->claim.when;
+    return when < call->deadline ? wait_for_token(call, stage, when, now)
+                                 : refuse(call, BALLAST_REASON_RATE_LIMITED, when, now);
+}
+
 static ballast_step take_from_quota(chain *call, ballast_quota *quota, ballast_time now)
 {
     ballast_claim *claim = &call->claim;
@@ -176,11 +188,11 @@ static ballast_step take_from_quota(chain *call, ballast_quota *quota, ballast_t
     switch (quota->take(quota, claim, now)) {
     case BALLAST_QUOTA_GRANTED:
         call->holds |= HOLDS_CLAIM;
-        return claim->when > now ? wait_for_token(call, STAGE_TOKEN, claim->when, now)
+        return claim->when > now ? wait_for_quota(call, STAGE_TOKEN, now)
                                  : pass_concurrency(call, now);
     case BALLAST_QUOTA_PENDING:
         call->holds |= HOLDS_CLAIM;
-        return wait_for_token(call, STAGE_CLAIM, claim->when, now);
+        return wait_for_quota(call, STAGE_CLAIM, now);
     case BALLAST_QUOTA_REFUSED:
         return refuse(call, BALLAST_REASON_RATE_LIMITED, claim->when, now);
     case BALLAST_QUOTA_BAD_COST:
@@ -209,14 +221,19 @@ static ballast_step pass_after_token_wait(chain *call, ballast_time now)
     return is_paused(call, now) ? meet_pause(call, now) : pass_concurrency(call, now);
 }
 
+/* A forked child counts from 0, since the threads that held its parent's slots are gone. */
 static bool take_slot(chain *call)
 {
-    _Atomic uint32_t *in_flight = &call->guard->in_flight;
-    uint32_t seen = atomic_load(in_flight);
-    while (seen < call->settings.rules.max_concurrent)
-        if (atomic_compare_exchange_weak(in_flight, &seen, seen + 1))
+    call->slot_forks = ballast_fork_count();
+    uint64_t none = (uint64_t)call->slot_forks << 32;
+    uint64_t seen = atomic_load(&call->guard->in_flight);
+    for (;;) {
+        uint64_t taken = seen >> 32 == call->slot_forks ? seen - none : 0;
+        if (taken >= call->settings.rules.max_concurrent)
+            return false;
+        if (atomic_compare_exchange_weak(&call->guard->in_flight, &seen, none + taken + 1))
             return true;
-    return false;
+    }
 }
 
 static HOT ballast_step pass_concurrency(chain *call, ballast_time now)
@@ -298,7 +315,7 @@ static HOT void end_attempt(chain *call, ballast_verdict verdict, ballast_time n
 {
     ballast_result *result = &call->result;
     bool after_fault = result->verdict == BALLAST_TRANSIENT;
-    if (call->holds & HOLDS_SLOT)
+    if (call->holds & HOLDS_SLOT && call->slot_forks == ballast_fork_count())
         atomic_fetch_sub(&call->guard->in_flight, 1);
     call->holds = 0;
 
@@ -365,7 +382,10 @@ static ballast_step retry(chain *call, ballast_time now)
     /* Sleeping only to be refused would hold the caller, and the budget, for nothing. */
     ballast_time wake_at = now + call->retry.wait;
     ballast_time open_until = ballast_breaker_open_until(&guard->breaker);
-    if (open_until != BALLAST_OFF && open_until > time_add(wake_at, rules->breaker_max_wait))
+    bool forced = open_until == BALLAST_OFF;
+    if (forced && rules->breaker_max_wait == 0)
+        return fail(call, BALLAST_REASON_BREAKER_OPEN, now);
+    if (!forced && open_until > latest_permit(call, wake_at))
         return refuse(call, BALLAST_REASON_BREAKER_OPEN, open_until, now);
 
     if (!ballast_retrier_spend(&guard->retrier, &call->retry, now))

@@ -34,7 +34,8 @@ typedef struct __attribute__((may_alias)) chain {
 
     chain_stage stage;
     unsigned holds;
-    bool has_failed; /* it has added to the breaker's streak */
+    unsigned slot_forks; /* the fork count when it took its slot */
+    bool has_failed;     /* it has added to the breaker's streak */
     ballast_time began, deadline, callers_deadline, wake_at;
     /* When this attempt was first held up at each gate; BALLAST_OFF until it is. */
     ballast_time at_breaker_since, at_limiter_since;

@@ -30,15 +30,24 @@ void ballast_guard_advance(ballast_guard *guard, ballast_time now)
 static void breaker_changed(const ballast_breaker_change *change, void *user)
 {
     ballast_guard *guard = user;
-    if (change->to == BALLAST_BREAKER_CLOSED)
-        ballast_rate_trip_clear(&guard->rate_trip);
+    bool opened = change->to == BALLAST_BREAKER_OPEN;
+    /* Not only on closing: other threads are through by then, and would meet the old failures. */
+    ballast_rate_trip_clear(&guard->rate_trip);
+    if (opened)
+        ballast_metrics_breaker_opened(&guard->metrics);
     emit(guard, (ballast_event){.kind = BALLAST_EVENT_BREAKER_CHANGED,
                                 .time = change->time,
                                 .breaker = *change});
-    if (change->to == BALLAST_BREAKER_OPEN) {
-        ballast_metrics_breaker_opened(guard_metrics(guard, change->time));
+    if (opened)
         ballast_guard_advance(guard, change->time);
-    }
+}
+
+/* Call it before a change, so that the alerts judge the time up to here by what held then. */
+static ballast_time catch_up(ballast_guard *guard)
+{
+    ballast_time now = guard_now(guard);
+    ballast_guard_advance(guard, now);
+    return now;
 }
 
 void ballast_guard_options_init(ballast_guard_options *options)
@@ -94,7 +103,7 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
 {
     ballast_breaker_options breaker = ballast_policy_breaker(policy);
     ballast_alert_settings alerts = ballast_policy_alerts(policy);
-    ballast_time now = guard_now(guard);
+    ballast_time now = catch_up(guard);
 
     ballast_mutex_lock(&guard->updating);
     ballast_breaker_configure(&guard->breaker, &breaker);
@@ -163,6 +172,11 @@ ballast_guard *ballast_guard_retain(ballast_guard *guard)
     return guard;
 }
 
+size_t ballast_guard_owners(const ballast_guard *guard)
+{
+    return atomic_load(&guard->owners);
+}
+
 void ballast_guard_free(ballast_guard *guard)
 {
     if (!guard || atomic_fetch_sub(&guard->owners, 1) > 1)
@@ -190,13 +204,13 @@ bool ballast_guard_update(ballast_guard *guard, const ballast_policy *policy, ba
 
 void ballast_guard_force(ballast_guard *guard, ballast_force force)
 {
-    ballast_breaker_force(&guard->breaker, force, guard_now(guard));
+    ballast_breaker_force(&guard->breaker, force, catch_up(guard));
 }
 
 void ballast_guard_reset(ballast_guard *guard)
 {
     ballast_rate_trip_clear(&guard->rate_trip);
-    ballast_breaker_reset(&guard->breaker, guard_now(guard));
+    ballast_breaker_reset(&guard->breaker, catch_up(guard));
 }
 
 void ballast_guard_shutdown(ballast_guard *guard)
@@ -211,8 +225,7 @@ ballast_cancel *ballast_guard_shutdown_signal(ballast_guard *guard)
 
 void ballast_guard_snapshot(ballast_guard *guard, ballast_snapshot *snapshot)
 {
-    ballast_time now = guard_now(guard);
-    ballast_guard_advance(guard, now);
+    ballast_time now = catch_up(guard);
     ballast_metrics_read(&guard->metrics, snapshot);
     snapshot->time = now;
     snapshot->breaker = ballast_breaker_read(&guard->breaker, now);
@@ -256,8 +269,7 @@ void ballast_guard_pause(ballast_guard *guard, ballast_time until)
 
 void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble)
 {
-    ballast_time now = guard_now(guard);
-    ballast_guard_advance(guard, now); /* the time up to here belongs to the old condition */
+    ballast_time now = catch_up(guard);
     atomic_store(&guard->quota_trouble, trouble);
     ballast_guard_advance(guard, now);
 }

@@ -30,7 +30,7 @@ struct ballast_guard {
     /* Each starts a cache line, so that writing to one does not slow the readers of another. */
     alignas(CACHE_LINE) ballast_breaker breaker;
     alignas(CACHE_LINE) ballast_limiter limiter;
-    alignas(CACHE_LINE) _Atomic uint32_t in_flight; /* counted only under max_concurrent */
+    alignas(CACHE_LINE) _Atomic uint64_t in_flight; /* fork count << 32 | max_concurrent's slots */
     alignas(CACHE_LINE) ballast_retrier retrier;
     alignas(CACHE_LINE) ballast_rate_trip rate_trip;
     ballast_metrics metrics;

@@ -30,6 +30,12 @@ void ballast_alerts_observe(ballast_alerts *alerts, const ballast_alert_settings
             alerts->fires_until[rule] = time_add(now, settings->window);
 }
 
+void ballast_alerts_expire_by(ballast_alerts *alerts, ballast_time when)
+{
+    for (unsigned rule = 0; rule < ALERT_RULE_COUNT; rule++)
+        alerts->fires_until[rule] = time_min(alerts->fires_until[rule], when);
+}
+
 ballast_alert ballast_alerts_read(const ballast_alerts *alerts, ballast_time now)
 {
     ballast_alert alert = {BALLAST_ALERT_NONE, BALLAST_RULE_NONE, 0};

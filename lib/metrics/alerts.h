@@ -29,6 +29,9 @@ typedef struct ballast_alerts {
 void ballast_alerts_observe(ballast_alerts *alerts, const ballast_alert_settings *settings,
                             const ballast_symptoms *symptoms, ballast_time now);
 
+/* For a window that has been shortened: what no longer holds clears by then. */
+void ballast_alerts_expire_by(ballast_alerts *alerts, ballast_time when);
+
 ballast_alert ballast_alerts_read(const ballast_alerts *alerts, ballast_time now);
 
 #endif

@@ -31,8 +31,10 @@ void ballast_metrics_configure(ballast_metrics *metrics, const ballast_alert_set
     ballast_mutex_lock(&metrics->mutex);
     if (settings->window != metrics->settings.window) {
         ballast_window_init(&metrics->window, settings->window);
-        metrics->next_turn = 0;
-        atomic_store(&metrics->slot_end, 0);
+        ballast_window_advance(&metrics->window, metrics->latest);
+        atomic_store(&metrics->slot_end, metrics->window.slot_end);
+        metrics->next_turn = time_add(metrics->latest, settings->window);
+        ballast_alerts_expire_by(&metrics->alerts, metrics->next_turn);
     }
     metrics->settings = *settings;
     ballast_mutex_unlock(&metrics->mutex);
@@ -168,6 +170,7 @@ bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions condit
                              ballast_time now, ballast_alert *alert)
 {
     ballast_mutex_lock(&metrics->mutex);
+    now = metrics->latest = time_max(now, metrics->latest); /* threads arrive out of order */
     file_counts(metrics);
     /* Replay an idle spell until the window is empty, so alerts do not depend on being read. */
     ballast_window *window = &metrics->window;
@@ -181,8 +184,7 @@ bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions condit
     turn_histograms(metrics, now);
     atomic_store_explicit(&metrics->slot_end, window->slot_end, memory_order_relaxed);
 
-    *alert = ballast_alerts_read(&metrics->alerts,
-                                 time_max(now, window->slot_end - window->slot_length));
+    *alert = ballast_alerts_read(&metrics->alerts, now);
     bool changed = alert->firing != metrics->alert.firing;
     metrics->alert = *alert;
     ballast_mutex_unlock(&metrics->mutex);

@@ -50,7 +50,7 @@ typedef struct ballast_metrics {
     ballast_counts totals;
     uint64_t clean_total;
     uint64_t breaker_signs; /* openings and refusals, as of the last look */
-    ballast_time next_turn;
+    ballast_time latest, next_turn;
     ballast_histogram call_latency, attempt_latency;
     ballast_alerts alerts;
     ballast_alert alert;
