@@ -1,7 +1,7 @@
 private_headers = include_directories('.')
 
 core_sources = []
-foreach module : ['base', 'time', 'limiter', 'breaker', 'retry', 'metrics', 'guard']
+foreach module : ['base', 'time', 'limiter', 'breaker', 'retry', 'metrics', 'guard', 'report']
   subdir(module)
 endforeach
 

@@ -6,6 +6,7 @@
 #include <ballast/call.h>
 #include <ballast/guard.h>
 #include <ballast/limiter.h>
+#include <ballast/report.h>
 #include <ballast/retry.h>
 
 #endif
