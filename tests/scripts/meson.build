@@ -1,0 +1,1 @@
+scripts += ['scripts/setup', 'scripts/tally']

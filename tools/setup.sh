@@ -1,0 +1,223 @@
+#!/usr/bin/env bash
+# Installs the system packages that are missing, and configures the build.
+set -euo pipefail
+
+usage() {
+    cat <<'END'
+usage: tools/setup.sh [--list] [SET]
+
+SET says what you want to do:
+  build   build the libraries and the command (the default)
+  demo    run examples/demo.sh
+  tests   run tests/run.sh
+  bench   run the benchmarks
+  ci      run .ci/run
+
+On Debian and Ubuntu it installs the missing packages with apt. It then configures the folder
+build/, or the one that $BALLAST_BUILD names. With --list it only prints what SET needs.
+END
+}
+
+# A group, a Debian package (or several that would each do, joined by |), and what it is.
+packages() {
+    cat <<'END'
+base      gcc                        a C11 compiler
+base      libc6-dev                  the C library's headers
+base      meson                      Meson 1.0 or later
+base      ninja-build                Ninja
+base      pkgconf|pkg-config         pkg-config
+base      libcurl4-openssl-dev|libcurl4-gnutls-dev  libcurl 7.87 or later, with headers
+base      libyaml-dev                libyaml, with headers
+product   libjansson-dev             Jansson, with headers
+product   libhiredis-dev             hiredis 0.14 or later, with headers
+demo      libmicrohttpd-dev          libmicrohttpd 0.9.71 or later, with headers
+tests     check                      the Check test framework
+tests     libuv1-dev                 libuv, with headers
+tests     nginx-light                nginx
+tests     python3-httpbin            httpbin, for /usr/bin/python3
+tests     prometheus                 Prometheus and promtool
+tests     redis-server               Redis
+tests     openssl                    the openssl command
+tests     cmake                      CMake
+tests     g++                        a C++ compiler
+tests     git                        Git
+tests     curl                       the curl command
+tests     jq                         jq
+bench     golang-go                  Go
+bench     golang-golang-x-time-dev   Go's x/time
+bench     golang-github-juju-ratelimit-dev              Go's juju/ratelimit
+bench     golang-gopkg-eapache-go-resiliency.v1-dev     Go's eapache/go-resiliency
+bench     golang-github-hashicorp-go-retryablehttp-dev  Go's go-retryablehttp
+ci        clang                      Clang
+ci        libclang-rt-dev            Clang's sanitizers and libFuzzer
+ci        llvm                       llvm-symbolizer
+ci        clang-format               clang-format
+ci        clang-tidy                 clang-tidy
+ci        shellcheck                 ShellCheck
+ci        gcovr                      gcovr
+END
+}
+
+declare -A groups_of=(
+    [build]='base product'
+    [demo]='base demo'
+    [tests]='base product demo tests'
+    [bench]='base product demo tests bench'
+    [ci]='base product demo tests bench ci'
+)
+
+# Servers that start and enable themselves when installed, by the package that brings each.
+declare -A server_of=([nginx-light]=nginx [prometheus]=prometheus [redis-server]=redis-server)
+
+root=${DPKG_ROOT:-}
+start_policy=$root/usr/sbin/policy-rc.d
+wrote_start_policy=false
+new_servers=()
+
+# Prints "PACKAGE DESCRIPTION" for all that a set needs.
+needed_for() {
+    local group rest
+    while read -r group rest; do
+        if [[ " ${groups_of[$1]} " == *" $group "* ]]; then
+            echo "$rest"
+        fi
+    done < <(packages)
+}
+
+list() {
+    local names what
+    while read -r names what; do
+        printf '  %-45s %s\n' "$what" "${names%%|*}"
+    done < <(needed_for "$1")
+}
+
+any_installed() {
+    local name
+    for name in ${1//|/ }; do
+        [[ $(dpkg-query -W -f '${db:Status-Status} ' "$name" 2>/dev/null) == installed* ]] && return
+    done
+    return 1
+}
+
+as_root() {
+    if (($(id -u) == 0)); then
+        "$@"
+    else
+        sudo "$@"
+    fi
+}
+
+# Package scripts ask policy-rc.d before they start a service. A policy that is there already is
+# the administrator's, and stays.
+forbid_new_servers() {
+    [[ -e $start_policy || -L $start_policy ]] && return
+    wrote_start_policy=true
+    as_root tee "$start_policy" >/dev/null <<END
+#!/bin/sh
+# Written by Ballast's tools/setup.sh for the length of one install. It is safe to remove.
+for word; do
+    case " ${new_servers[*]} " in *" \${word%.service} "*) exit 101 ;; esac
+done
+END
+    as_root chmod 755 "$start_policy"
+}
+
+# The stop is for a server that the administrator's own policy let start.
+retire_new_servers() {
+    local server
+    for server in "${new_servers[@]}"; do
+        any_installed "$server" || [[ -e $root/etc/init.d/$server ]] || continue
+        echo "Leaving $server stopped and disabled: the tests start their own."
+        as_root invoke-rc.d --quiet "$server" stop || true
+        if command -v systemctl >/dev/null; then
+            as_root systemctl --quiet disable "$server" || echo "Could not disable $server." >&2
+        fi
+        if [[ -e $root/etc/init.d/$server ]]; then
+            as_root update-rc.d "$server" disable || echo "Could not disable $server." >&2
+        fi
+    done
+    if $wrote_start_policy; then
+        as_root rm -f "$start_policy"
+    fi
+}
+
+apt_install() (
+    local package server
+    for package; do
+        server=${server_of[$package]:-}
+        if [[ $server ]] && ! any_installed "$server"; then
+            new_servers+=("$server")
+        fi
+    done
+    if ((${#new_servers[@]})); then
+        trap retire_new_servers EXIT
+        forbid_new_servers
+    fi
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120
+        -o Dpkg::Use-Pty=0)
+    # One broken source fails the update, and need not fail the install.
+    as_root "${apt[@]}" update || true
+    as_root "${apt[@]}" install -y --no-install-recommends --no-remove "$@" </dev/null
+)
+
+install_missing() {
+    local names missing=()
+    while read -r names _; do
+        any_installed "$names" || missing+=("${names%%|*}")
+    done < <(needed_for "$1")
+    ((${#missing[@]})) || return 0
+
+    if (($(id -u) != 0)) && ! command -v sudo >/dev/null; then
+        echo "These packages are missing, and there is no sudo. Run \"tools/setup.sh $1\" as root," \
+            "or have them installed: ${missing[*]}" >&2
+        exit 1
+    fi
+    echo "Installing with apt: ${missing[*]}"
+    apt_install "${missing[@]}"
+}
+
+configure() {
+    local build=${BALLAST_BUILD:-build} log options=(-Dhttp=enabled)
+    # With every feature required, a missing library is an error and not a test that never ran.
+    if [[ ${groups_of[$1]} == *tests* ]]; then
+        options+=(-Dfleet=enabled -Dcommand=enabled -Dexamples=enabled -Dtests=enabled)
+    fi
+    # A folder that is there already looks again for what it did not find.
+    if [[ -e $build/build.ninja ]]; then
+        options+=(--reconfigure)
+    fi
+    if ! log=$(meson setup "${options[@]}" "$build" 2>&1); then
+        printf '%s\n\nCould not configure %s. "tools/setup.sh --list %s" says what it needs.\n' \
+            "$(tail -n 15 <<<"$log")" "$build" "$1" >&2
+        exit 1
+    fi
+    echo "Configured $build."
+}
+
+main() {
+    local only_list=false
+    case ${1:-} in
+    -h | --help) usage && exit ;;
+    --list) only_list=true && shift ;;
+    esac
+    local set=${1:-build}
+    if (($# > 1)) || [[ ! ${groups_of[$set]:-} ]]; then
+        printf '"%s" is not a set.\n\n%s\n' "$*" "$(usage)" >&2
+        exit 2
+    fi
+    if $only_list; then
+        list "$set"
+        exit
+    fi
+
+    cd "$(dirname "$0")/.."
+    if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then
+        install_missing "$set"
+    else
+        echo "This system has no apt, so nothing is installed. It needs these (with Debian's names):"
+        list "$set"
+    fi
+    configure "$set"
+}
+
+main "$@"
