@@ -22,7 +22,9 @@ subdir('support')
 suites = {}
 scripts = []
 foreach folder : [
+  'fuzz',
   'guard',
+  'scripts',
 ]
   subdir(folder)
 endforeach
