@@ -28,7 +28,10 @@ typedef enum ballast_step {
 BALLAST_API ballast_step ballast_call_begin(ballast_call *call, ballast_guard *guard,
                                             const ballast_call_options *options, ballast_time now);
 
-/* In place of _begin, for a call that cannot be made: it is done, as `local`, and is counted. */
+/*
+ * In place of _begin, for a call that cannot be made. It is done and counted, as `cancelled` if
+ * that is the cause, and otherwise as `local`.
+ */
 BALLAST_API void ballast_call_refuse(ballast_call *call, ballast_guard *guard,
                                      const ballast_call_options *options, ballast_cause cause,
                                      ballast_time now);

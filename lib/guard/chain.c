@@ -150,8 +150,9 @@ static ballast_step wait_for_token(chain *call, chain_stage stage, ballast_time 
 
 static ballast_step refuse_locally(chain *call, ballast_cause cause, ballast_time now)
 {
+    bool cancelled = cause == BALLAST_CAUSE_CANCELLED;
     call->result.cause = cause;
-    return fail(call, BALLAST_REASON_LOCAL, now);
+    return fail(call, cancelled ? BALLAST_REASON_CANCELLED : BALLAST_REASON_LOCAL, now);
 }
 
 static HOT ballast_step take_own_token(chain *call, ballast_time now)

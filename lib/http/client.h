@@ -1,0 +1,31 @@
+/* What all HTTP calls to one dependency share. */
+#ifndef BALLAST_HTTP_CLIENT_H
+#define BALLAST_HTTP_CLIENT_H
+
+#include "http/lane.h"
+#include "http/stale.h"
+
+struct ballast_http {
+    atomic_size_t owners;
+    ballast_guard *guard;
+    http_stale stale;
+
+    ballast_mutex mutex;
+    http_settings *settings;
+    http_lane *idle; /* for blocking calls; the most recently used first */
+    ballast_time next_sweep;
+};
+
+/* The two halves of ballast_http_new() and _update(). Each retains `settings`. */
+ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *settings,
+                                    ballast_error *error);
+void ballast_http_install(ballast_http *client, http_settings *settings);
+
+/* Its settings as they are now, retained for the caller. */
+http_settings *ballast_http_settings_of(ballast_http *client);
+
+/* A lane for this thread alone. NULL when out of memory or descriptors. */
+http_lane *ballast_http_borrow_lane(ballast_http *client);
+void ballast_http_return_lane(ballast_http *client, http_lane *lane, ballast_time now);
+
+#endif

@@ -1,0 +1,160 @@
+#include "http/easy.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "http/callbacks.h"
+#include "http/draft.h"
+#include "http/judge.h"
+#include "http/options.h"
+#include "http/setopt.h"
+
+/* Up to here a body in memory goes out with the headers, in one write. */
+enum {
+    SMALL_BODY = 32 * 1024
+};
+
+/* Ballast's own timer must fire first, while it can still see how far the connection got. */
+#define CONNECT_MARGIN (100 * BALLAST_MILLISECOND)
+
+/* What the guarantees rest on. They are set again after a `configure` hook. */
+static CURLcode set_reserved(CURL *easy)
+{
+    CURLcode code = CURLE_OK;
+    SETOPT(code, easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    SETOPT(code, easy, CURLOPT_FOLLOWLOCATION, 0L);
+    SETOPT(code, easy, CURLOPT_FAILONERROR, 0L);
+    SETOPT(code, easy, CURLOPT_NOSIGNAL, 1L);
+    SETOPT(code, easy, CURLOPT_QUICK_EXIT, 1L); /* a hung lookup must not outlast the timeout */
+    SETOPT(code, easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    SETOPT(code, easy, CURLOPT_OPENSOCKETFUNCTION, ballast_on_open_socket);
+    SETOPT(code, easy, CURLOPT_PREREQFUNCTION, ballast_on_connected);
+    SETOPT(code, easy, CURLOPT_READFUNCTION, ballast_on_upload);
+    SETOPT(code, easy, CURLOPT_HEADERFUNCTION, ballast_on_header);
+    SETOPT(code, easy, CURLOPT_WRITEFUNCTION, ballast_on_body);
+    return code;
+}
+
+/* What lasts for as long as the client's settings do. */
+static CURLcode set_lasting(CURL *easy, const http_settings *settings, bool foreign)
+{
+    const char *proxy = settings->options.proxy;
+    CURLcode code = set_reserved(easy);
+    SETOPT(code, easy, CURLOPT_USERAGENT, "ballast/" BALLAST_VERSION);
+    SETOPT(code, easy, CURLOPT_ACCEPT_ENCODING, "");
+    if (proxy) {
+        SETOPT(code, easy, CURLOPT_PROXY, ballast_proxy_is_none(proxy) ? "" : proxy);
+        SETOPT(code, easy, CURLOPT_NOPROXY, "");
+    }
+    code = code ? code : ballast_certificates_trust(&settings->certificates, easy);
+    return code || foreign ? code : ballast_certificates_present(&settings->certificates, easy);
+}
+
+/* libcurl 8 remembers a failed lookup, and would give the retry the same answer unasked. */
+static CURLcode set_second_lookup(CURL *easy, const char *fallback)
+{
+    CURLcode code = CURLE_OK;
+    SETOPT(code, easy, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
+    if (fallback)
+        SETOPT(code, easy, ballast_dns_is_url(fallback) ? CURLOPT_DOH_URL : CURLOPT_DNS_SERVERS,
+               fallback);
+    return code;
+}
+
+static CURLcode set_body(CURL *easy, const http_upload *upload)
+{
+    CURLcode code = CURLE_OK;
+    const char *bytes = upload->size == 0 ? "" : upload->request->body;
+    if (bytes && upload->size <= SMALL_BODY) {
+        SETOPT(code, easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)upload->size);
+        SETOPT(code, easy, CURLOPT_POSTFIELDS, bytes);
+    } else {
+        SETOPT(code, easy, CURLOPT_UPLOAD, 1L);
+        SETOPT(code, easy, CURLOPT_INFILESIZE_LARGE,
+               upload->size == BALLAST_OFF ? (curl_off_t)-1 : (curl_off_t)upload->size);
+    }
+    return code;
+}
+
+/* Every transfer sets all of these, so that none lingers from the one before. */
+static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
+{
+    const char *method = ballast_draft_method(attempt);
+    bool has_body = ballast_draft_has_body(attempt);
+    bool is_head = strcmp(method, "HEAD") == 0;
+    bool implied = is_head || (!has_body && strcmp(method, "GET") == 0);
+    /* libcurl shares this out among a host's addresses. */
+    ballast_time to_connect = time_add(time_sub(attempt->transfer.connect_by, now), CONNECT_MARGIN);
+
+    CURLcode code = CURLE_OK;
+    SETOPT(code, easy, CURLOPT_URL, attempt->route.url);
+    SETOPT(code, easy, CURLOPT_HTTPHEADER, attempt->headers);
+    SETOPT(code, easy, CURLOPT_HTTPGET, 1L);
+    SETOPT(code, easy, CURLOPT_CUSTOMREQUEST, implied ? NULL : method);
+    if (is_head)
+        SETOPT(code, easy, CURLOPT_NOBODY, 1L);
+    SETOPT(code, easy, CURLOPT_FRESH_CONNECT, (long)attempt->fresh_connection);
+    SETOPT(code, easy, CURLOPT_CONNECTTIMEOUT_MS,
+           (long)time_min(to_connect / BALLAST_MILLISECOND, INT_MAX));
+    SETOPT(code, easy, CURLOPT_PRIVATE, attempt);
+    SETOPT(code, easy, CURLOPT_OPENSOCKETDATA, attempt);
+    SETOPT(code, easy, CURLOPT_PREREQDATA, attempt);
+    SETOPT(code, easy, CURLOPT_READDATA, attempt);
+    SETOPT(code, easy, CURLOPT_HEADERDATA, attempt);
+    SETOPT(code, easy, CURLOPT_WRITEDATA, attempt);
+    return code || !has_body ? code : set_body(easy, &attempt->call->upload);
+}
+
+/* Options for this attempt alone spoil the handle. The lane keeps the connection. */
+static CURLcode set_particulars(http_handle *handle, http_attempt *attempt)
+{
+    const http_call *call = attempt->call;
+    const ballast_http_request *request = call->request;
+    bool hooked = request->hooks.configure && !attempt->route.foreign;
+    handle->spoilt = hooked || attempt->route.foreign || call->lookup_failed || request->download;
+
+    CURLcode code = CURLE_OK;
+    if (request->download) /* a range counts bytes as they are sent */
+        SETOPT(code, handle->easy, CURLOPT_ACCEPT_ENCODING, NULL);
+    if (!code && call->lookup_failed)
+        code = set_second_lookup(handle->easy, call->settings->options.dns_fallback);
+    if (code || !hooked)
+        return code;
+    if (!request->hooks.configure(handle->easy, attempt->public, request->user))
+        ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER,
+                             "the configure hook failed");
+    code = set_reserved(handle->easy);
+    return code ? code : ballast_lane_track(attempt->lane, handle);
+}
+
+static CURLcode take_handle(http_attempt *attempt)
+{
+    http_settings *settings = attempt->call->settings;
+    bool foreign = attempt->route.foreign;
+    http_handle *handle = ballast_lane_take(attempt->lane, foreign ? NULL : settings);
+    attempt->handle = handle;
+    attempt->handle_is_foreign = foreign;
+    if (!handle)
+        return CURLE_OUT_OF_MEMORY;
+    CURLcode code = CURLE_OK;
+    if (!handle->settings) {
+        handle->settings = ballast_http_settings_retain(settings);
+        code = set_lasting(handle->easy, settings, foreign);
+    }
+    return code ? code : set_particulars(handle, attempt);
+}
+
+bool ballast_easy_prepare(http_attempt *attempt, ballast_time now)
+{
+    /* Another origin gets neither the client's certificate nor what the hook has set. */
+    if (attempt->handle && attempt->route.foreign && !attempt->handle_is_foreign) {
+        ballast_lane_give_back(attempt->lane, attempt->handle);
+        attempt->handle = NULL;
+    }
+    CURLcode code = attempt->handle ? CURLE_OK : take_handle(attempt);
+    code = code ? code : set_request(attempt->handle->easy, attempt, now);
+    if (code && attempt->handle)
+        attempt->handle->spoilt = true;
+    return code ? ballast_attempt_stop_for_code(attempt, code) : !attempt->stopped;
+}

@@ -1,0 +1,174 @@
+#include "http/lane.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/mutex.h"
+#include "base/platform.h"
+#include "http/setopt.h"
+
+enum {
+    HEAD_ROOM_KEPT = 16 * 1024
+};
+
+http_lane *ballast_lane_new(long connections)
+{
+    http_lane *lane = calloc(1, sizeof *lane);
+    if (!lane)
+        return NULL;
+    lane->forks = ballast_fork_count();
+    lane->multi = curl_multi_init();
+    /* Short of descriptors, libcurl 7 makes a handle that a cancellation could never wake. */
+    if (!lane->multi || curl_multi_wakeup(lane->multi) != CURLM_OK) {
+        ballast_lane_free(lane);
+        return NULL;
+    }
+    curl_multi_setopt(lane->multi, CURLMOPT_MAXCONNECTS, connections);
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+    curl_multi_setopt(lane->multi, CURLMOPT_QUICK_EXIT, 1L);
+#endif
+    return lane;
+}
+
+static void free_handle(http_handle *handle)
+{
+    curl_easy_cleanup(handle->easy);
+    ballast_http_settings_release(handle->settings);
+    free(handle->head.text.bytes);
+    free(handle);
+}
+
+/* The numbers stay taken, so libcurl's goodbyes go nowhere and its closing harms nothing. */
+void ballast_lane_disown(http_lane *lane)
+{
+    if (lane->forks == ballast_fork_count())
+        return;
+    lane->forks = ballast_fork_count();
+    int nowhere = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    for (size_t i = 0; i < lane->socket_count; i++)
+        if (dup2(nowhere, lane->sockets[i].descriptor) < 0)
+            close(lane->sockets[i].descriptor);
+    if (nowhere >= 0)
+        close(nowhere);
+}
+
+void ballast_lane_free(http_lane *lane)
+{
+    ballast_lane_disown(lane);
+    for (http_handle *next; lane->spares; lane->spares = next) {
+        next = lane->spares->next;
+        free_handle(lane->spares);
+    }
+    if (lane->multi)
+        curl_multi_cleanup(lane->multi);
+    free(lane->sockets);
+    free(lane);
+}
+
+int ballast_lane_open_socket(http_lane *lane, const struct curl_sockaddr *address)
+{
+    if (lane->socket_count == lane->socket_capacity) {
+        size_t capacity = 2 * lane->socket_capacity + 2;
+        lane_socket *larger = realloc(lane->sockets, capacity * sizeof *larger);
+        if (!larger) {
+            errno = ENOMEM;
+            return -1;
+        }
+        lane->sockets = larger;
+        lane->socket_capacity = capacity;
+    }
+    int descriptor = ballast_socket(address->family, address->socktype, address->protocol);
+    if (descriptor >= 0)
+        lane->sockets[lane->socket_count++] = (lane_socket){.descriptor = descriptor};
+    return descriptor;
+}
+
+static int close_socket(void *user, curl_socket_t descriptor)
+{
+    http_lane *lane = user;
+    for (size_t i = 0; i < lane->socket_count; i++)
+        if (lane->sockets[i].descriptor == descriptor)
+            lane->sockets[i] = lane->sockets[--lane->socket_count];
+    return close(descriptor);
+}
+
+static int local_port_of(int descriptor)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address = {0};
+    socklen_t size = sizeof address;
+    getsockname(descriptor, &address.any, &size);
+    if (address.any.sa_family == AF_INET)
+        return ntohs(address.v4.sin_port);
+    return address.any.sa_family == AF_INET6 ? ntohs(address.v6.sin6_port) : 0;
+}
+
+/* libcurl names the connection only by its addresses. Two peers may share a local port. */
+bool ballast_lane_hung_up(http_lane *lane, int local_port)
+{
+    for (size_t i = 0; local_port > 0 && i < lane->socket_count; i++) {
+        lane_socket *socket = &lane->sockets[i];
+        if (socket->local_port == 0)
+            socket->local_port = local_port_of(socket->descriptor);
+        if (socket->local_port == local_port && ballast_socket_hung_up(socket->descriptor))
+            return true;
+    }
+    return false;
+}
+
+CURLcode ballast_lane_track(http_lane *lane, http_handle *handle)
+{
+    CURLcode code = CURLE_OK;
+    SETOPT(code, handle->easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    SETOPT(code, handle->easy, CURLOPT_CLOSESOCKETDATA, lane);
+    return code;
+}
+
+static http_handle *new_handle(http_lane *lane)
+{
+    http_handle *handle = calloc(1, sizeof *handle);
+    if (!handle)
+        return NULL;
+    handle->easy = curl_easy_init();
+    if (handle->easy && ballast_lane_track(lane, handle) == CURLE_OK)
+        return handle;
+    free_handle(handle);
+    return NULL;
+}
+
+http_handle *ballast_lane_take(http_lane *lane, const http_settings *settings)
+{
+    http_handle **link = &lane->spares;
+    http_handle **oldest = NULL;
+    for (; *link && (*link)->settings != settings; link = &(*link)->next)
+        oldest = link;
+    http_handle *handle = *link;
+    if (handle) {
+        *link = handle->next;
+    } else {
+        if (oldest) { /* one for one, so that spares of old settings do not pile up */
+            free_handle(*oldest);
+            *oldest = NULL;
+        }
+        handle = new_handle(lane);
+    }
+    lane->busy += handle != NULL;
+    return handle;
+}
+
+void ballast_lane_give_back(http_lane *lane, http_handle *handle)
+{
+    lane->busy--;
+    if (handle->spoilt || handle->head.text.capacity > HEAD_ROOM_KEPT) {
+        free_handle(handle);
+        return;
+    }
+    handle->next = lane->spares;
+    lane->spares = handle;
+}

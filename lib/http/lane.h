@@ -1,0 +1,61 @@
+/* A libcurl multi handle, with its connections and its spare easy handles. One thread at a time. */
+#ifndef BALLAST_HTTP_LANE_H
+#define BALLAST_HTTP_LANE_H
+
+#include "http/reply.h"
+#include "http/settings.h"
+
+typedef struct http_lane http_lane;
+
+typedef struct http_handle {
+    CURL *easy;
+    http_settings *settings; /* that its lasting options were set from; NULL while it has none */
+    bool spoilt;             /* it has options that another call must not inherit */
+    http_head head;          /* room for a reply's header lines, kept from call to call */
+    struct http_handle *next;
+} http_handle;
+
+typedef struct lane_socket {
+    int descriptor;
+    int local_port; /* 0 until it has been looked up */
+} lane_socket;
+
+struct http_lane {
+    CURLM *multi;
+    unsigned busy; /* handles taken */
+    http_handle *spares;
+    lane_socket *sockets;
+    size_t socket_count, socket_capacity;
+    unsigned forks;
+
+    /* For whoever keeps it. */
+    ballast_time idle_since;
+    http_lane *next;
+};
+
+/* Most servers have closed a connection that has been idle for this long. */
+#define LANE_IDLE_LIMIT (2 * BALLAST_MINUTE)
+
+/* Keeps up to `connections` open. NULL when out of memory or descriptors. */
+http_lane *ballast_lane_new(long connections);
+
+/* Every handle must have been given back. In a forked child, the parent's peers hear nothing. */
+void ballast_lane_free(http_lane *lane);
+
+/* For a forked child: cuts the lane off from the connections that it shares with its parent. */
+void ballast_lane_disown(http_lane *lane);
+
+/* A spare that was set up for `settings`, or else a blank one. NULL when out of memory. */
+http_handle *ballast_lane_take(http_lane *lane, const http_settings *settings);
+void ballast_lane_give_back(http_lane *lane, http_handle *handle);
+
+/* Has the handle tell the lane when a socket closes. One from _take does already. */
+CURLcode ballast_lane_track(http_lane *lane, http_handle *handle);
+
+/* A socket that the lane keeps track of, or -1 and errno. */
+int ballast_lane_open_socket(http_lane *lane, const struct curl_sockaddr *address);
+
+/* Whether the peer has closed the connection that has this local port. */
+bool ballast_lane_hung_up(http_lane *lane, int local_port);
+
+#endif

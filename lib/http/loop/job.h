@@ -1,0 +1,35 @@
+/* One call in a loop. */
+#ifndef BALLAST_HTTP_LOOP_JOB_H
+#define BALLAST_HTTP_LOOP_JOB_H
+
+#include <ballast/call.h>
+#include <ballast/http_loop.h>
+
+#include "http/call.h"
+#include "http/loop/timers.h"
+
+typedef struct loop_job {
+    http_call call; /* first, so that a call leads to its job */
+    ballast_call chain;
+    loop_timer timer;
+    ballast_cancel_watcher by_caller, by_shutdown;
+    bool begun;
+
+    ballast_http_loop *loop;
+    ballast_http *client;
+    ballast_http_done_fn *done;
+    unsigned forks;
+
+    /* Under the mailbox's lock. */
+    ballast_http_id id;
+    unsigned news;
+    struct loop_job *next, **link; /* `link` is NULL unless it is in the mailbox */
+
+    ballast_http_request request; /* what it points to follows the job */
+} loop_job;
+
+/* Copies `request` and retains `client`. NULL when out of memory. */
+loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *request);
+void ballast_job_free(loop_job *job);
+
+#endif

@@ -1,0 +1,44 @@
+/*
+ * A loop's lanes and their sockets. libcurl's cost for each request grows with the transfers in
+ * its multi handle, so they are spread over many.
+ */
+#ifndef BALLAST_HTTP_LOOP_LANES_H
+#define BALLAST_HTTP_LOOP_LANES_H
+
+#include "base/platform.h"
+#include "http/lane.h"
+
+typedef struct loop_lane {
+    http_lane *lane;
+    ballast_poller *poller;
+    ballast_time due; /* libcurl's own timer */
+    uint32_t number;
+} loop_lane;
+
+typedef struct loop_lanes {
+    ballast_poller poller;
+    loop_lane **all;
+    uint32_t count;
+    /* Runs for each transfer that has ended, with its CURLOPT_PRIVATE. */
+    void (*transferred)(void *owner, CURLcode code);
+} loop_lanes;
+
+/* False when out of descriptors; it must be closed even then. */
+bool ballast_lanes_open(loop_lanes *lanes, void (*transferred)(void *owner, CURLcode code));
+void ballast_lanes_close(loop_lanes *lanes);
+
+/* For a forked child: stops sharing anything with the parent. Free the lanes once they are idle. */
+void ballast_lanes_disown(loop_lanes *lanes);
+void ballast_lanes_free_all(loop_lanes *lanes);
+
+/* A lane with room for a transfer. NULL when out of memory or descriptors. */
+http_lane *ballast_lanes_pick(loop_lanes *lanes, ballast_time now);
+
+/* Serves a socket that the poller has found ready. */
+void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event);
+
+/* Serves libcurl's timers, and frees lanes that have long been idle. */
+void ballast_lanes_tick(loop_lanes *lanes, ballast_time now);
+ballast_time ballast_lanes_due(const loop_lanes *lanes);
+
+#endif

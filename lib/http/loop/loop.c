@@ -1,0 +1,293 @@
+/* The non-blocking driver: it runs each call's chain on timers and socket events. */
+#include <stdlib.h>
+
+#include "base/fail.h"
+#include "http/attempt.h"
+#include "http/loop/lanes.h"
+#include "http/loop/mailbox.h"
+#include "http/wait.h"
+
+enum {
+    EVENTS_PER_STEP = 256
+};
+
+struct ballast_http_loop {
+    loop_mailbox mailbox;
+    loop_lanes lanes;
+    loop_timers timers;
+    unsigned forks;
+};
+
+/* One call. */
+
+static void finish(loop_job *job)
+{
+    ballast_http_loop *loop = job->loop;
+    ballast_cancel_unwatch(&job->by_shutdown);
+    ballast_cancel_unwatch(&job->by_caller);
+    ballast_timers_remove(&loop->timers, &job->timer);
+    ballast_mailbox_dismiss(&loop->mailbox, job);
+    job->done(ballast_http_call_finish(&job->call, ballast_call_result(&job->chain)),
+              job->request.user);
+    ballast_job_free(job);
+}
+
+static void watch_attempt(http_call *call)
+{
+    loop_job *job = (loop_job *)call;
+    ballast_timers_move(&job->loop->timers, &job->timer,
+                        ballast_attempt_due(call->attempt, ballast_now()));
+}
+
+static ballast_time guard_time(const loop_job *job)
+{
+    return ballast_guard_now(job->client->guard);
+}
+
+static ballast_step report(loop_job *job, http_attempt *attempt)
+{
+    ballast_verdict verdict = attempt->verdict;
+    free(attempt);
+    return ballast_call_report(&job->chain, verdict, guard_time(job));
+}
+
+/* An attempt's state is held only while it is in flight, so that a waiting call is small. */
+static void advance(loop_job *job, ballast_step step)
+{
+    ballast_http_loop *loop = job->loop;
+    while (step == BALLAST_STEP_ATTEMPT) {
+        ballast_attempt *public = ballast_call_attempt(&job->chain);
+        http_attempt *attempt = malloc(sizeof *attempt);
+        if (!attempt) {
+            http_attempt doomed;
+            ballast_attempt_start(&doomed, &job->call, public, NULL);
+            step = ballast_call_report(&job->chain, doomed.verdict, guard_time(job));
+        } else if (ballast_attempt_start(attempt, &job->call, public,
+                                         ballast_lanes_pick(&loop->lanes, ballast_now()))) {
+            watch_attempt(&job->call);
+            return;
+        } else {
+            step = report(job, attempt);
+        }
+    }
+    if (step == BALLAST_STEP_DONE) {
+        finish(job);
+        return;
+    }
+    ballast_time wait = time_sub(ballast_call_wake_time(&job->chain), guard_time(job));
+    ballast_timers_move(&loop->timers, &job->timer, time_add(ballast_now(), wait));
+}
+
+static void carry_on(loop_job *job, http_attempt *attempt, bool in_flight)
+{
+    if (in_flight)
+        watch_attempt(&job->call);
+    else
+        advance(job, report(job, attempt));
+}
+
+static void transferred(void *owner, CURLcode code)
+{
+    http_attempt *attempt = owner;
+    loop_job *job = (loop_job *)attempt->call;
+    carry_on(job, attempt, ballast_attempt_transferred(attempt, code));
+}
+
+static void time_is_up(loop_job *job, ballast_time now)
+{
+    http_attempt *attempt = job->call.attempt;
+    if (attempt)
+        carry_on(job, attempt, ballast_attempt_check(attempt, now));
+    else
+        advance(job, ballast_call_resume(&job->chain, guard_time(job)));
+}
+
+static void flag_raised(void *user)
+{
+    loop_job *job = user;
+    ballast_mailbox_post(&job->loop->mailbox, job->id, NEWS_CANCEL);
+}
+
+static void begin(loop_job *job, bool cancelled)
+{
+    ballast_guard *guard = job->client->guard;
+    ballast_cause refusal = ballast_http_call_open(&job->call, job->client, &job->request);
+    ballast_call_options options = ballast_http_call_options(&job->call);
+    job->call.hasten = watch_attempt;
+    job->begun = true;
+    ballast_cancel_watch(options.cancel, &job->by_caller, flag_raised, job);
+    ballast_cancel_watch(ballast_guard_shutdown_signal(guard), &job->by_shutdown, flag_raised, job);
+
+    ballast_error error;
+    if (refusal == BALLAST_CAUSE_NONE && !ballast_timers_add(&job->loop->timers, &job->timer)) {
+        ballast_out_of_memory(&error);
+        refusal = ballast_http_call_note(&job->call, &error);
+    }
+    if (cancelled || refusal != BALLAST_CAUSE_NONE) {
+        ballast_call_refuse(&job->chain, guard, &options,
+                            cancelled ? BALLAST_CAUSE_CANCELLED : refusal, guard_time(job));
+        finish(job);
+    } else {
+        advance(job, ballast_call_begin(&job->chain, guard, &options, guard_time(job)));
+    }
+}
+
+static void take_news(loop_job *job, unsigned news)
+{
+    http_attempt *attempt = job->call.attempt;
+    if (!job->begun) {
+        begin(job, news & NEWS_CANCEL);
+    } else if (news & NEWS_CANCEL) {
+        if (attempt)
+            ballast_attempt_cancel(attempt);
+        free(attempt);
+        ballast_call_cancel(&job->chain, guard_time(job));
+        finish(job);
+    } else if (attempt) {
+        carry_on(job, attempt, ballast_attempt_resume(attempt));
+    }
+}
+
+/* The loop. */
+
+/* Calls that were started before a fork are the parent's to make, on the parent's connections. */
+static void notice_fork(ballast_http_loop *loop)
+{
+    if (loop->forks == ballast_fork_count())
+        return;
+    loop->forks = ballast_fork_count();
+    ballast_lanes_disown(&loop->lanes);
+    uint32_t cursor = 0;
+    for (loop_job *job; (job = ballast_mailbox_next_inherited(&loop->mailbox, &cursor));)
+        take_news(job, NEWS_CANCEL);
+    ballast_lanes_free_all(&loop->lanes);
+}
+
+static void serve_mailbox(ballast_http_loop *loop)
+{
+    /* Only what is there now: callbacks that keep starting calls must not starve the sockets. */
+    unsigned news = 0;
+    loop_job *job = NULL;
+    size_t left = ballast_mailbox_attend(&loop->mailbox);
+    while (left-- > 0 && (job = ballast_mailbox_next(&loop->mailbox, &news)))
+        take_news(job, news);
+}
+
+static void serve_timers(ballast_http_loop *loop)
+{
+    ballast_time now = ballast_now();
+    size_t left = loop->timers.count;
+    for (loop_timer *timer;
+         left-- > 0 && (timer = timers_first(&loop->timers)) && timer->due <= now;)
+        time_is_up((loop_job *)((char *)timer - offsetof(loop_job, timer)), now);
+}
+
+static void step(ballast_http_loop *loop, int timeout)
+{
+    notice_fork(loop);
+    ballast_poll_event events[EVENTS_PER_STEP];
+    size_t count = ballast_poller_wait(&loop->lanes.poller, events, COUNT_OF(events), timeout);
+    serve_mailbox(loop); /* first, so that no request goes out after its cancellation came */
+    for (size_t i = 0; i < count; i++)
+        ballast_lanes_serve(&loop->lanes, events[i]);
+    serve_timers(loop);
+    serve_mailbox(loop);
+    ballast_lanes_tick(&loop->lanes, ballast_now());
+}
+
+static int timeout_of(const ballast_http_loop *loop, bool has_news)
+{
+    if (has_news || loop->forks != ballast_fork_count())
+        return 0;
+    const loop_timer *timer = timers_first(&loop->timers);
+    ballast_time due = time_min(ballast_lanes_due(&loop->lanes), timer ? timer->due : BALLAST_OFF);
+    return due == BALLAST_OFF ? -1 : milliseconds_until(due, ballast_now());
+}
+
+void ballast_http_loop_run(ballast_http_loop *loop)
+{
+    bool has_news = false;
+    while (ballast_mailbox_rest(&loop->mailbox, &has_news) > 0)
+        step(loop, timeout_of(loop, has_news));
+}
+
+size_t ballast_http_loop_step(ballast_http_loop *loop)
+{
+    bool has_news = false;
+    step(loop, 0);
+    return ballast_mailbox_rest(&loop->mailbox, &has_news);
+}
+
+int ballast_http_loop_timeout(ballast_http_loop *loop)
+{
+    bool has_news = false;
+    ballast_mailbox_rest(&loop->mailbox, &has_news);
+    return timeout_of(loop, has_news);
+}
+
+int ballast_http_loop_descriptor(ballast_http_loop *loop)
+{
+    notice_fork(loop);
+    return loop->lanes.poller.descriptor;
+}
+
+ballast_http_loop *ballast_http_loop_new(ballast_error *error)
+{
+    ballast_http_loop *loop = calloc(1, sizeof *loop);
+    if (!loop)
+        return ballast_out_of_memory(error);
+    loop->forks = ballast_fork_count();
+    ballast_mailbox_open(&loop->mailbox, &loop->lanes.poller);
+    if (ballast_lanes_open(&loop->lanes, transferred))
+        return loop;
+    ballast_http_loop_free(loop);
+    ballast_error_set(error, BALLAST_ERROR_NO_MEMORY, "out of descriptors");
+    return NULL;
+}
+
+void ballast_http_loop_free(ballast_http_loop *loop)
+{
+    if (!loop)
+        return;
+    notice_fork(loop);
+    ballast_http_loop_shutdown(loop);
+    ballast_http_loop_run(loop);
+    ballast_lanes_close(&loop->lanes);
+    ballast_mailbox_destroy(&loop->mailbox);
+    free(loop->timers.heap);
+    free(loop);
+}
+
+ballast_http_id ballast_http_start(ballast_http_loop *loop, ballast_http *client,
+                                   const ballast_http_request *request, ballast_http_done_fn *done,
+                                   ballast_error *error)
+{
+    if (!done)
+        return FAIL_INVALID(error, "a call needs a `done` callback, which frees its response");
+    loop_job *job = ballast_job_new(client, request);
+    if (!job) {
+        ballast_out_of_memory(error);
+        return 0;
+    }
+    job->loop = loop;
+    job->done = done;
+    ballast_http_id id = ballast_mailbox_admit(&loop->mailbox, job, error);
+    if (id == 0)
+        ballast_job_free(job);
+    return id;
+}
+
+void ballast_http_cancel(ballast_http_loop *loop, ballast_http_id call)
+{
+    ballast_mailbox_post(&loop->mailbox, call, NEWS_CANCEL);
+}
+
+void ballast_http_resume(ballast_http_loop *loop, ballast_http_id call)
+{
+    ballast_mailbox_post(&loop->mailbox, call, NEWS_RESUME);
+}
+
+void ballast_http_loop_shutdown(ballast_http_loop *loop)
+{
+    ballast_mailbox_close(&loop->mailbox);
+}
