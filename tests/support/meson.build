@@ -25,3 +25,13 @@ failing_allocations = declare_dependency(
   ),
   link_args: wrapped,
 )
+
+# These need only the core, and not Check, so benchmarks use them too.
+servers = declare_dependency(
+  link_with: static_library(
+    'servers', 'fault_server.c', 'nginx.c', 'process.c',
+    include_directories: test_headers, dependencies: core_internals,
+  ),
+  include_directories: test_headers,
+  dependencies: core_internals,
+)
