@@ -48,8 +48,8 @@ BALLAST_API void ballast_fleet_free(ballast_fleet *fleet);
  * Call it again to change the options, or with NULL or no `rate_store` to leave. On failure
  * nothing changes. The rate and burst are the guard's own, and follow ballast_guard_update().
  *
- * The guard must be on the real clock, and can only ever join one fleet. Its ALERT_CHANGED events
- * may come on the store's thread; freeing the guard waits for such a callback to return.
+ * The guard must be on the real clock, and stays with the first fleet it joins. Its ALERT_CHANGED
+ * events may come on the store's thread; freeing the guard waits for such a callback to return.
  */
 BALLAST_API bool ballast_fleet_join(ballast_fleet *fleet, ballast_guard *guard,
                                     const ballast_fleet_options *options, ballast_error *error);

@@ -1,19 +1,26 @@
-hiredis = dependency('hiredis', version: '>=0.14', required: get_option('fleet'))
-hiredis_tls = []
-if hiredis.found()
-  ballast_needs += hiredis
-  tls = [dependency('hiredis_ssl', required: false), dependency('openssl', required: false)]
-  hiredis_tls = tls[0].found() and tls[1].found() ? tls : []
-  ballast_needs += hiredis_tls
-endif
+ballast_sources += files('account.c', 'address.c', 'fleet.c', 'member.c', 'options.c', 'store.c')
+
+# As system headers, because they do not pass -Wconversion.
+hiredis = dependency(
+  'hiredis', version: '>=0.14', required: get_option('fleet'), include_type: 'system',
+)
 with_fleet = hiredis.found()
+with_fleet_tls = false
+if with_fleet
+  ballast_needs += hiredis
+  ballast_sources += files('bucket.c', 'link.c')
+  hiredis_ssl = dependency('hiredis_ssl', required: false, include_type: 'system')
+  openssl = dependency('openssl', version: '>=1.1.1', required: false)
+  with_fleet_tls = hiredis_ssl.found() and openssl.found()
+else
+  ballast_sources += files('no_hiredis.c')
+endif
+if with_fleet_tls
+  ballast_needs += [hiredis_ssl, openssl]
+  ballast_sources += files('tls.c')
+endif
 
 configure_file(
-  output: 'features.h',
-  configuration: {
-    'WITH_HIREDIS': with_fleet.to_int(),
-    'WITH_HIREDIS_TLS': (hiredis_tls.length() > 0).to_int(),
-  },
+  output: 'with.h',
+  configuration: {'WITH_HIREDIS': with_fleet.to_int(), 'WITH_HIREDIS_TLS': with_fleet_tls.to_int()},
 )
-
-ballast_sources += files('address.c', 'options.c')

@@ -6,7 +6,7 @@
 #include "base/fail.h"
 #include "base/units.h"
 #include "fleet/address.h"
-#include "fleet/features.h"
+#include "fleet/with.h"
 
 const ballast_field ballast_fleet_fields[] = {
     TEXT_FIELD(ballast_fleet_options, rate_store),

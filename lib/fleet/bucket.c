@@ -1,0 +1,181 @@
+#include "fleet/bucket.h"
+
+#include <errno.h>
+#include <hiredis.h>
+#include <string.h>
+
+/*
+ * docs/shared-quota.md gives the stored format. Every time in it but `at` is a length, so a step
+ * of the store's clock can only misjudge the time since the last write. Numbers travel as
+ * integers, which no locale can change.
+ */
+static const char script[] =
+    "local a = {}\n"
+    "for i = 1, 9 do a[i] = tonumber(ARGV[i]) end\n"
+    "local own_interval, own_burst, role, want, unit, horizon, turn, most, own_pause = unpack(a)\n"
+    "local time = redis.call('TIME')\n"
+    "local now = time[1] * 1e6 + time[2]\n"
+    "local b = redis.call('HMGET', KEYS[1], 'v', 'at', 'credit', 'interval', 'burst', 'terms',"
+    " 'pause')\n"
+    "local credit, interval, burst, terms, pause = math.huge, own_interval, own_burst, 0, 0\n"
+    "if b[1] then\n"
+    "  for i = 1, 7 do\n"
+    "    b[i] = tonumber(b[i])\n"
+    "    if not b[i] or b[1] ~= 1 then return redis.error_reply('FORMAT unknown') end\n"
+    "  end\n"
+    "  local passed = math.max(0, now - b[2]) * 1e3\n"
+    "  credit, interval, burst = b[3] + passed, math.max(1, b[4]), math.max(1, b[5])\n"
+    "  terms, pause = b[6] - passed, b[7] - passed\n"
+    "else\n"
+    /* A bucket may be missing because the store has just lost it. One call can always start. */
+    "  local info = redis.pcall('INFO', 'server')\n"
+    "  local up = type(info) == 'string' and string.match(info, 'uptime_in_seconds:(%-?%d+)')\n"
+    "  if up then credit = math.max((up - 1) * 1e9, interval) end\n"
+    "end\n"
+    "credit = math.min(credit, burst * interval)\n"
+
+    /* The strictest terms hold while a process that has them is active. */
+    "local strict = own_interval > interval or own_interval == interval and own_burst <= burst\n"
+    "if role == 2 or role == 1 and (strict or terms <= 0) then\n"
+    "  if credit > 0 and own_interval < interval then\n"
+    "    credit = credit / interval * own_interval\n"
+    "  end\n"
+    "  interval, burst, terms = own_interval, own_burst, 2e9\n"
+    "  credit = math.min(credit, burst * interval)\n"
+    "end\n"
+
+    /* More than the process knows to be possible, even allowing for a slow request: lost writes
+     * or a clock step. */
+    "local corrected = credit > most + 1e8\n"
+    "if corrected then credit = most end\n"
+
+    "pause = math.max(0, pause, own_pause)\n"
+    "local ahead = math.max(0, credit) + math.max(turn, unit * interval)\n"
+    "local count = math.min(want, math.floor(math.min(credit + horizon, ahead) / interval))\n"
+    "count = (pause > 0 or count < 0) and 0 or count - count % unit\n"
+    "credit = math.floor(credit - count * interval)\n"
+
+    "if role > 0 or corrected then\n"
+    "  local function text(n) return string.format('%.0f', n) end\n"
+    "  redis.call('HSET', KEYS[1], 'v', 1, 'at', text(now), 'credit', text(credit),\n"
+    "    'interval', text(interval), 'burst', text(burst), 'terms', text(math.max(0, terms)),\n"
+    "    'pause', text(pause))\n"
+    "  local needed = math.max(burst * interval - credit, terms, pause)\n"
+    "  redis.call('PEXPIRE', KEYS[1], text(needed / 1e6 + 1000))\n"
+    "end\n"
+    "return {count, math.min(credit, 2^61), interval, burst, pause}\n";
+
+enum {
+    COUNT,
+    CREDIT,
+    INTERVAL,
+    BURST,
+    PAUSE,
+    REPLY_LENGTH
+};
+
+static bool refuse_reply(const ballast_address *address, ballast_trouble *trouble)
+{
+    return TROUBLE(trouble, REFUSED, address, "%s", "its answer is not one that Redis would give");
+}
+
+bool ballast_buckets_open(ballast_buckets *buckets, const ballast_address *address,
+                          ballast_trouble *trouble)
+{
+    buckets->link = ballast_link_open(address, trouble);
+    if (!buckets->link)
+        return false;
+    errno = 0;
+    redisReply *reply = redisCommand(buckets->link, "SCRIPT LOAD %s", script);
+    bool loaded =
+        ballast_link_judge(buckets->link, reply, address, trouble) &&
+        ((reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof buckets->script) ||
+         refuse_reply(address, trouble));
+    if (loaded)
+        memcpy(buckets->script, reply->str, sizeof buckets->script);
+    freeReplyObject(reply);
+    return loaded;
+}
+
+void ballast_buckets_close(ballast_buckets *buckets)
+{
+    ballast_link_close(buckets->link);
+    buckets->link = NULL;
+}
+
+static bool send_errand(ballast_buckets *buckets, const ballast_errand *errand)
+{
+    const ballast_ask *ask = &errand->ask;
+    return redisAppendCommand(
+               buckets->link,
+               "EVALSHA %s 1 " BUCKET_PREFIX "%s %lld %u %d %u %u %lld %lld %lld %lld",
+               buckets->script, errand->key, (long long)ask->terms.interval, ask->terms.burst,
+               (int)ask->role, ask->want, ask->unit, (long long)ask->horizon, (long long)LEASE_TURN,
+               (long long)ask->most_credit, (long long)ask->pause) == REDIS_OK;
+}
+
+static bool read_grant(const redisReply *reply, ballast_errand *errand)
+{
+    const struct {
+        nanos least, most;
+    } ranges[REPLY_LENGTH] = {
+        [COUNT] = {0, errand->ask.want}, [CREDIT] = {-AGES, AGES}, [INTERVAL] = {1, AGES},
+        [BURST] = {1, UINT32_MAX},       [PAUSE] = {0, AGES},
+    };
+    if (reply->type != REDIS_REPLY_ARRAY || reply->elements != REPLY_LENGTH)
+        return false;
+    nanos values[REPLY_LENGTH];
+    for (size_t i = 0; i < REPLY_LENGTH; i++) {
+        values[i] = reply->element[i]->integer;
+        if (reply->element[i]->type != REDIS_REPLY_INTEGER || values[i] < ranges[i].least ||
+            values[i] > ranges[i].most)
+            return false;
+    }
+    errand->grant = (ballast_grant){
+        .count = (uint32_t)values[COUNT],
+        .credit = values[CREDIT],
+        .terms = {values[INTERVAL], (uint32_t)values[BURST]},
+        .pause = values[PAUSE],
+    };
+    return true;
+}
+
+/* One bad key must not cut off the other guards that use the store. */
+static bool judge_key(const redisReply *reply, ballast_errand *errand,
+                      const ballast_address *address)
+{
+    errand->trouble.problem = BALLAST_FLEET_NO_PROBLEM;
+    bool foreign = ballast_link_error_is(reply, "") && strstr(reply->str, "WRONGTYPE");
+    if (foreign || ballast_link_error_is(reply, "FORMAT"))
+        return TROUBLE(&errand->trouble, REFUSED, address,
+                       "the key " BUCKET_PREFIX "%.60s holds no bucket that this version knows "
+                       "(upgrade Ballast, or change rate_key)",
+                       errand->key);
+    return !ballast_link_error_is(reply, "NOPERM") ||
+           TROUBLE(&errand->trouble, REFUSED, address, "it says \"%.160s\"", reply->str);
+}
+
+static bool receive_errand(ballast_buckets *buckets, ballast_errand *errand,
+                           const ballast_address *address, ballast_trouble *trouble)
+{
+    void *reply = NULL;
+    errno = 0;
+    redisGetReply(buckets->link, &reply);
+    bool store_works = !judge_key(reply, errand, address) ||
+                       (ballast_link_judge(buckets->link, reply, address, trouble) &&
+                        (read_grant(reply, errand) || refuse_reply(address, trouble)));
+    freeReplyObject(reply);
+    return store_works;
+}
+
+bool ballast_buckets_run(ballast_buckets *buckets, ballast_errand *errands,
+                         const ballast_address *address, ballast_trouble *trouble)
+{
+    for (const ballast_errand *errand = errands; errand; errand = errand->next)
+        if (!send_errand(buckets, errand))
+            return TROUBLE(trouble, UNREACHABLE, address, "%s", "out of memory");
+    for (ballast_errand *errand = errands; errand; errand = errand->next)
+        if (!receive_errand(buckets, errand, address, trouble))
+            return false;
+    return true;
+}
