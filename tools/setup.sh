@@ -24,7 +24,7 @@ packages() {
 base      gcc                        a C11 compiler
 base      libc6-dev                  the C library's headers
 base      meson                      Meson 1.0 or later
-base      ninja-build                Ninja
+base      ninja-build                Ninja 1.11 or later
 base      pkgconf|pkg-config         pkg-config
 base      libcurl4-openssl-dev|libcurl4-gnutls-dev  libcurl 7.87 or later, with headers
 base      libyaml-dev                libyaml, with headers

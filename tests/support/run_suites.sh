@@ -16,11 +16,8 @@ give_up() {
 }
 
 echo "Building $build."
-if [[ -t 1 ]]; then
-    ninja -C "$build"
-else
-    NINJA_STATUS='[progress] ' ninja -C "$build" | sed '/^\[progress\] /d; /^ninja: Entering/d'
-fi || give_up "The build failed, so no suite ran."
+[[ -t 1 ]] || quiet=--quiet
+ninja -C "$build" ${quiet:+"$quiet"} || give_up "The build failed, so no suite ran."
 
 # Most suites wait on timers and servers, so more of them run at once than there are cores.
 rm -f "$log"

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# usage: .ci/current_curl.sh [PREFIX]
+# Runs the HTTP suites on the libcurl installed under PREFIX, or on conda-forge's, which micromamba
+# fetches. With neither, it exits with 77.
+set -euo pipefail
+prefix=${1:+$(realpath "$1")}
+cd "$(dirname "$0")/.."
+work=$PWD/build-ci/current-curl
+rm -rf "$work"
+mkdir -p "$work/pkgconfig"
+
+if [[ ! $prefix ]]; then
+    if ! command -v micromamba >/dev/null; then
+        echo "The HTTP suites were NOT RUN on a current libcurl: micromamba is not on PATH."
+        exit 77
+    fi
+    prefix=$work/prefix
+    micromamba create --quiet -y -p "$prefix" -c conda-forge 'libcurl>=8'
+fi
+
+# Only libcurl comes from there, and its own pkg-config file names packages that are not installed.
+sed '/^Requires.private:/d' "$prefix/lib/pkgconfig/libcurl.pc" >"$work/pkgconfig/libcurl.pc"
+meson setup -Dauto_features=enabled -Doptimization=0 --pkg-config-path="$work/pkgconfig" \
+    "$work/build" | grep -E 'ERROR|dependency libcurl'
+
+ninja -C "$work/build" --quiet tools/ballast/ballast
+if [[ $(ldd "$work/build/tools/ballast/ballast") != *"$prefix/lib/libcurl.so"* ]]; then
+    echo "The build did not link the libcurl in $prefix." >&2
+    exit 1
+fi
+tests/support/run_suites.sh "$work/build" --suite http
