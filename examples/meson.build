@@ -12,7 +12,18 @@ microhttpd = dependency('libmicrohttpd', version: '>=0.9.71', required: wants['e
 if with_http and microhttpd.found()
   subdir('support')
   programs += {
+    'demo': [ballast_dep],
+    'http_get': [ballast_dep],
   }
+
+  json = dependency('jansson', required: wants['examples'])
+  libuv = dependency('libuv', required: wants['examples'])
+  if json.found() and libuv.found()
+    programs += {
+      'gateway': [ballast_dep, service_dep, json, libuv],
+      'storefront': [ballast_dep, service_dep, json],
+    }
+  endif
 endif
 
 foreach name, needs : programs

@@ -22,7 +22,7 @@ bool service_start(const char *port, service_handler *handler, void *user);
 
 /*
  * The same with no threads, for a program with its own loop, which calls MHD_run() on the result.
- * A handler may suspend the connection, and is called again when it is resumed. NULL on failure.
+ * A handler may suspend the connection, to reply later and then resume it. NULL on failure.
  */
 struct MHD_Daemon *service_start_polled(const char *port, service_handler *handler, void *user);
 

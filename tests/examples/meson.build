@@ -1,0 +1,3 @@
+if 'gateway' in examples
+  scripts += ['examples/demo', 'examples/gateway', 'examples/http_get', 'examples/storefront']
+endif
