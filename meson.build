@@ -33,3 +33,14 @@ subdir('lib')
 subdir('tools')
 subdir('examples')
 subdir('tests')
+
+summary(
+  {
+    'libballast (HTTP, settings files)': with_http,
+    'shared quota': with_http and with_fleet,
+    'command': with_command,
+    'examples': examples.keys().length() > 0,
+    'tests': with_tests,
+  },
+  bool_yn: true,
+)

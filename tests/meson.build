@@ -1,10 +1,14 @@
 check = dependency('check', required: wants['tests'])
-if not check.found()
+with_tests = check.found()
+if not with_tests
   subdir_done()
 endif
 
 test_headers = include_directories('.')
-test_environment = environment({'BALLAST_SOURCE': meson.project_source_root()})
+test_environment = environment({
+  'BALLAST_SOURCE': meson.project_source_root(),
+  'BALLAST_BUILT': meson.project_build_root(),
+})
 test_needs = []
 if with_command
   test_environment.set('BALLAST', ballast_command.full_path())
@@ -22,8 +26,10 @@ subdir('support')
 suites = {}
 scripts = []
 foreach folder : [
+  'examples',
   'fuzz',
   'guard',
+  'install',
   'scripts',
 ]
   subdir(folder)

@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# What `meson install` gives, and its use through pkg-config and CMake.
+# shellcheck disable=SC2046 # pkg-config prints words to split
+# shellcheck source=tests/install/outside.sh
+source "$BALLAST_SOURCE/tests/install/outside.sh"
+install_from "$BALLAST_BUILT" || exit
+launch stock "$EXAMPLE_STAND_IN" || exit
+
+headers_are_the_public_ones() {
+    diff -r "$BALLAST_SOURCE/include/ballast" "$prefix/include/ballast"
+    [[ $(ls "$prefix/include") == ballast ]]
+}
+
+each_header_compiles_alone() {
+    "$@" -Wall -Wextra -Wpedantic -Werror -fsyntax-only -I"$prefix/include" "$prefix"/include/ballast/*.h
+}
+
+exported_by() {
+    nm --dynamic --defined-only "$@" | awk 'NF == 3 && $2 != "A" { sub(/@.*/, ""); print $3 }' | sort
+}
+
+declared() {
+    printf '#include "%s"\n' "$prefix"/include/ballast/*.h >all.c
+    gcc -fsyntax-only -aux-info all.txt -I"$prefix/include" all.c
+    sed -nE 's|^/\* \S*/include/ballast/\S* \*/ extern [^(]*\b(\w+) \(.*|\1|p' all.txt | sort -u
+}
+
+exports_are_what_the_headers_declare() {
+    declared >declared.txt
+    grep -x ballast_guard_run declared.txt
+    diff declared.txt <(exported_by "$libdir"/libballast{,-core}.so)
+}
+
+every_name_has_the_prefix() {
+    nm --extern-only --defined-only "$libdir"/libballast{,-core}.a | awk 'NF == 3 { print $3 }' >names
+    exported_by "$libdir"/libballast{,-core}.so >>names
+    grep -q ballast_http_get names
+    ! grep -v ^ballast_ names
+}
+
+core_needs_only_libc() {
+    readelf --dynamic "$libdir/libballast-core.so" >dynamic
+    grep -F 'soname: [libballast-core.so.0]' dynamic
+    ! grep NEEDED dynamic | grep -vE '\[(libc|libpthread|ld-linux[^.]*)\.so'
+}
+
+versions_agree() {
+    local version
+    version=$(pkg-config --modversion ballast)
+    [[ $(pkg-config --modversion ballast-core) == "$version" ]]
+    grep -Fx "#define BALLAST_VERSION \"$version\"" "$prefix/include/ballast/base.h"
+    "$prefix/bin/ballast" --version | grep -F "$version"
+}
+
+command_fetches() {
+    [[ $(LD_LIBRARY_PATH='' "$prefix/bin/ballast" fetch "${stock:?}") == '{"in_stock": 12}' ]]
+}
+
+# links_shared PROGRAM PACKAGE
+links_shared() {
+    cc "user/$1.c" -o shared $(pkg-config --cflags --libs "$2")
+    ldd shared | grep -F "$libdir/lib$2.so"
+    "$1_program_works" ./shared
+}
+
+core_links_fully_static() {
+    cc -static user/core.c -o static $(pkg-config --static --cflags --libs ballast-core)
+    core_program_works ./static
+}
+
+# The whole archives go in, so that what any part of them needs must be in the pkg-config files.
+ballast_links_static() {
+    cc user/full.c -o static $(pkg-config --cflags ballast) \
+        -Wl,-Bstatic,--whole-archive $(pkg-config --libs ballast) -Wl,--no-whole-archive,-Bdynamic \
+        $(pkg-config --libs $(pkg-config --print-requires-private ballast)) -pthread
+    [[ $(ldd static) != *libballast* ]]
+    full_program_works ./static
+}
+
+cmake_builds_cpp() {
+    cmake -S user -B cmake -G Ninja
+    cmake --build cmake
+    full_program_works cmake/full
+}
+
+check "the headers are the public ones" headers_are_the_public_ones
+check "each header compiles alone as C11" each_header_compiles_alone cc -x c -std=c11
+check "each header compiles alone as C++11" each_header_compiles_alone c++ -x c++ -std=c++11
+check "the exports are what the headers declare" exports_are_what_the_headers_declare
+check "every name in the libraries starts with ballast_" every_name_has_the_prefix
+check "the core needs only libc" core_needs_only_libc
+check "the header, the command and pkg-config give one version" versions_agree
+check "ballast-core links shared" links_shared core ballast-core
+check "ballast links shared" links_shared full ballast
+check "ballast-core links into a static program" core_links_fully_static
+check "ballast links static" ballast_links_static
+check "CMake builds a C++ program" cmake_builds_cpp
+finish

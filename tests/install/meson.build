@@ -1,0 +1,5 @@
+scripts += ['install/without_libcurl']
+if with_command and 'stand_in' in examples
+  scripts += ['install/installed', 'install/subproject']
+  test_needs += [core_static, core_shared, ballast_static, ballast_shared]
+endif
