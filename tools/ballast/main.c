@@ -5,8 +5,10 @@
 #include "base/fields.h"
 #include "check/check.h"
 #include "cli.h"
+#include "fetch/fetch.h"
 
 static const cli_command *const commands[] = {
+    &fetch_command,
     &check_command,
     NULL,
 };

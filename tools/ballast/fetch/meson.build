@@ -1,0 +1,1 @@
+command_sources += files('fetch.c', 'calls.c', 'options.c', 'print.c', 'progress.c')

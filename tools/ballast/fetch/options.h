@@ -1,0 +1,34 @@
+/* The flags of `ballast fetch`. */
+#ifndef BALLAST_COMMAND_FETCH_OPTIONS_H
+#define BALLAST_COMMAND_FETCH_OPTIONS_H
+
+#include <ballast/http.h>
+
+#include "cli.h"
+#include "http/buffer.h"
+
+typedef struct fetch_list {
+    char **items; /* then NULL */
+    size_t count;
+} fetch_list;
+
+typedef struct fetch_options {
+    const char *method;
+    fetch_list headers, data, outputs;
+    uint32_t repeat, parallel; /* 0 if not given */
+    ballast_time interval;
+    bool idempotent;
+    const char *metrics, *record;
+    http_buffer body;
+} fetch_options;
+
+extern const char fetch_help[];
+extern const struct option fetch_flags[];
+
+bool fetch_take_flag(void *user, int code, const char *value);
+void fetch_options_free(fetch_options *options);
+
+/* What every call sends, but for its URL. It borrows from `options`. False after complaining. */
+bool fetch_request(fetch_options *options, ballast_http_request *request);
+
+#endif

@@ -1,0 +1,11 @@
+/* How `ballast fetch` prints a call that has ended. */
+#ifndef BALLAST_COMMAND_FETCH_PRINT_H
+#define BALLAST_COMMAND_FETCH_PRINT_H
+
+#include <ballast/http.h>
+
+/* `file` is where its body was to go, or NULL. False if that could not be written. */
+bool print_call(const ballast_http_response *response, const char *label, const char *file,
+                bool json);
+
+#endif
