@@ -1,0 +1,22 @@
+# The sanitizers cannot follow stacks that are copied about, and there is only one real thread.
+if get_option('b_sanitize') != 'none' or not cc.has_function('makecontext')
+  subdir_done()
+endif
+
+# These copies of the library's sources are linked ahead of the library, and so replace it.
+explored = {
+  'breaker': files('../../lib/breaker/breaker.c', '../../lib/breaker/options.c'),
+  'limiter': files('../../lib/limiter/limiter.c'),
+}
+foreach name, sources : explored
+  suites += {
+    'interleave' / name: [
+      core_suite,
+      declare_dependency(
+        sources: [files('explore.c'), sources],
+        compile_args: ['-include', meson.current_source_dir() / 'redirect.h'],
+        link_args: '-Wl,-z,now', # lazy binding would need more stack than a coroutine has
+      ),
+    ],
+  }
+endforeach

@@ -1,0 +1,43 @@
+/*
+ * Forced into the top of the library's own sources, so that each atomic operation is a point where
+ * the explorer may switch threads. They all run on one real thread, so plain access will do.
+ */
+#ifndef BALLAST_TESTS_INTERLEAVE_REDIRECT_H
+#define BALLAST_TESTS_INTERLEAVE_REDIRECT_H
+
+#include <stdatomic.h>
+
+#include "interleave/explore.h"
+
+#undef atomic_load
+#undef atomic_load_explicit
+#undef atomic_store
+#undef atomic_store_explicit
+#undef atomic_fetch_and
+#undef atomic_compare_exchange_strong
+#undef atomic_compare_exchange_weak
+
+#define atomic_load(place) (explore_access((const void *)(place), sizeof *(place)), *(place))
+#define atomic_load_explicit(place, order) atomic_load(place)
+#define atomic_store(place, value) (explore_access(NULL, 0), (void)(*(place) = (value)))
+#define atomic_store_explicit(place, value, order) atomic_store(place, value)
+#define atomic_fetch_and(place, bits) (explore_access(NULL, 0), (void)(*(place) &= (bits)))
+#define atomic_compare_exchange_strong(place, expected, value)                 \
+    (atomic_load(place) == *(expected) || planted_bug == SWAP_DOES_NOT_COMPARE \
+         ? ((void)(*(place) = (value)), true)                                  \
+         : ((void)(*(expected) = *(place)), false))
+#define atomic_compare_exchange_weak atomic_compare_exchange_strong
+
+/* The rest would run unseen, so using one must not compile until it is redirected too. */
+#undef atomic_exchange
+#undef atomic_exchange_explicit
+#undef atomic_fetch_add
+#undef atomic_fetch_add_explicit
+#undef atomic_fetch_sub
+#undef atomic_fetch_sub_explicit
+#undef atomic_fetch_or
+#undef atomic_fetch_or_explicit
+#undef atomic_compare_exchange_strong_explicit
+#undef atomic_compare_exchange_weak_explicit
+
+#endif
