@@ -26,9 +26,16 @@ subdir('support')
 suites = {}
 scripts = []
 foreach folder : [
+  'base',
+  'time',
+  'limiter',
+  'breaker',
+  'retry',
+  'metrics',
+  'guard',
+  'interleave',
   'examples',
   'fuzz',
-  'guard',
   'install',
   'scripts',
 ]

@@ -1,4 +1,4 @@
-foreach name : ['run']
-  suites += {'guard' / name: [core_suite]}
+foreach name : ['chain', 'gates', 'policy', 'run', 'system']
+  suites += {'guard' / name: [rule_suite]}
 endforeach
-suites += {'guard/memory': [core_suite, failing_allocations]}
+suites += {'guard/memory': [rule_suite, failing_allocations]}

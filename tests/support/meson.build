@@ -35,3 +35,8 @@ servers = declare_dependency(
   include_directories: test_headers,
   dependencies: core_internals,
 )
+
+rule_suite = declare_dependency(
+  link_with: static_library('rule_support', 'property.c', 'scripted.c', dependencies: core_suite),
+  dependencies: core_suite,
+)

@@ -1,0 +1,12 @@
+locale = custom_target(
+  output: 'tr_TR',
+  command: [find_program('localedef'), '-i', 'tr_TR', '-f', 'ISO-8859-9', '@OUTPUT@'],
+)
+test_needs += locale
+suites += {
+  'base/fork': [rule_suite],
+  'base/settings': [
+    core_suite,
+    declare_dependency(compile_args: '-DLOCALE_FOLDER="@0@"'.format(meson.current_build_dir())),
+  ],
+}

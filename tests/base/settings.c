@@ -1,0 +1,126 @@
+/* Settings as text: units, mistakes and locales. */
+#include <ballast/policy.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/suite.h"
+
+static const struct {
+    const char *key, *typed;
+    double number;
+    const char *printed;
+} accepted[] = {
+    {"base_delay", "250ms", 250e6, "250ms"},
+    {"base_delay", " 250 MS\r\n", 250e6, "250ms"},
+    {"base_delay", "250\xc2\xa0ms", 250e6, "250ms"},
+    {"base_delay", "0.25s", 250e6, "250ms"},
+    {"base_delay", ".5 seconds", 500e6, "500ms"},
+    {"base_delay", "1m30s", 90e9, "90s"},
+    {"base_delay", "1h 30min", 5400e9, "90m"},
+    {"base_delay", "15\xc2\xb5s", 15e3, "15us"},
+    {"base_delay", "0", 0, "0s"},
+    {"base_delay", "30d", 2592e12, "30d"},
+    {"Total_Timeout", "Off", HUGE_VAL, "off"},
+    {"total_timeout", "false", HUGE_VAL, "off"},
+    {"breaker_open_max", "auto", 2e9, "2s"},
+    {"max_retries", "010", 10, "10"},
+    {"max_retries", "3.0", 3, "3"},
+    {"max_concurrent", "off", HUGE_VAL, "off"},
+    {"multiplier", "1.5", 1.5, "1.5"},
+    {"retry_budget", "20 %", 0.2, "20%"},
+    {"retry_budget", "0.2", 0.2, "20%"},
+    {"retry_budget", "0.7%", 0.007, "0.7%"},
+    {"breaker_failure_rate", "0.1%", 0.001, "0.1%"},
+    {"rate_limit", "600/min", 10, "10/s"},
+    {"rate_limit", "100 per minute", 100 / 60.0, "100/min"},
+    {"rate_limit", "5/100ms", 50, "50/s"},
+    {"rate_limit", "1/day", 1 / 86400.0, "1/d"},
+    {"rate_limit", "1/30d", 1 / 2592000.0, "1/30d"},
+    {"jitter", "Equal", BALLAST_JITTER_EQUAL, "equal"},
+    {"jitter", "off", BALLAST_JITTER_NONE, "none"},
+    {"breaker_force", "false", BALLAST_FORCE_OFF, "off"},
+};
+
+static void check_accepted(void)
+{
+    for (size_t i = 0; i < COUNT_OF(accepted); i++) {
+        ballast_policy policy;
+        ballast_policy_init(&policy, BALLAST_PRESET_DEFAULT);
+        ballast_error error = {0};
+        ck_assert_msg(ballast_policy_set(&policy, accepted[i].key, accepted[i].typed, &error), "%s",
+                      error.message);
+        ballast_value value;
+        ck_assert(ballast_policy_get(&policy, accepted[i].key, &value));
+        ck_assert_str_eq(value.text, accepted[i].printed);
+        ck_assert_msg(value.number == accepted[i].number, "%s is %.17g", accepted[i].typed,
+                      value.number);
+    }
+}
+
+TEST(values_are_read_as_people_type_them)
+{
+    check_accepted();
+}
+
+/* The build compiles this locale. It has a decimal comma, and its lower-case I is not i. */
+TEST(the_locale_changes_nothing)
+{
+    setenv("LOCPATH", LOCALE_FOLDER, 1);
+    ck_assert_ptr_nonnull(setlocale(LC_ALL, "tr_TR"));
+    ck_assert_str_eq(localeconv()->decimal_point, ",");
+    check_accepted();
+
+    ballast_policy policy;
+    ballast_policy_init(&policy, BALLAST_PRESET_DEFAULT);
+    ck_assert(ballast_policy_set(&policy, "JITTER", "FIXED", NULL));
+}
+
+static const struct {
+    const char *key, *typed, *message;
+} refused[] = {
+    {"base_delay", "250", "base_delay: \"250\" has no unit (add ms, s, m or h)"},
+    {"base_delay", "1m30", "has no unit"},
+    {"base_delay", "2 weeks", "has an unknown unit"},
+    {"base_delay", "30s1m", "out of order"},
+    {"base_delay", "0,25s", "has a comma"},
+    {"base_delay", "soon", "is not a duration"},
+    {"base_delay", " ", "is empty"},
+    {"base_delay", NULL, "the value is NULL"},
+    {"base_delay", "off", "base_delay: off is out of range (use 0s to 30d)"},
+    {"base_delay", "99999999999999999999999999d", "is out of range"},
+    {"total_timeout", "-1", "is negative (for no limit, write off)"},
+    {"total_timeout", "0s", "0s is out of range (use 1ms to 30d, or off)"},
+    {"max_retries", "2.5", "is not a whole number"},
+    {"max_retries", "auto", "auto is out of range"},
+    {"max_concurrent", "4294967295", "is out of range"},
+    {"multiplier", "nan", "is not a number"},
+    {"retry_budget", "20", "could be a percentage or a fraction"},
+    {"retry_budget", "20%%", "is not a share"},
+    {"rate_limit", "100", "has no unit (write it like 100/s or 600/min)"},
+    {"rate_limit", "0/s", "is out of range"},
+    {"rate_limit", "5/0s", "is not a rate"},
+    {"rate_limit", "5 a second", "is not a rate"},
+    {"jitter", "\x1b[2J\xff", "jitter: \"?[2J?\" is not one of full, equal, decorrelated,"},
+    {"max_retrys", "3", "unknown key \"max_retrys\" (did you mean \"max_retries\"?)"},
+    {"burst", "3", "did you mean \"rate_burst\"?"},
+    {"colour", "3", "unknown key \"colour\""},
+    {NULL, "3", "unknown key \"\""},
+};
+
+TEST(a_mistake_is_named_with_its_cure_and_changes_nothing)
+{
+    static ballast_policy before;
+    static ballast_policy policy;
+    ballast_policy_init(&before, BALLAST_PRESET_DEFAULT);
+    memcpy(&policy, &before, sizeof policy);
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        ballast_error error = {0};
+        ck_assert(!ballast_policy_set(&policy, refused[i].key, refused[i].typed, NULL));
+        ck_assert(!ballast_policy_set(&policy, refused[i].key, refused[i].typed, &error));
+        ck_assert_contains(error.message, refused[i].message);
+        bool unknown = strstr(error.message, "unknown key") != NULL;
+        ck_assert_int_eq(error.code, unknown ? BALLAST_ERROR_NOT_FOUND : BALLAST_ERROR_INVALID);
+        ck_assert_mem_eq(&policy, &before, sizeof policy);
+    }
+}

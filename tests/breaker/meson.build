@@ -1,0 +1,1 @@
+suites += {'breaker/breaker': [rule_suite]}

@@ -1,0 +1,445 @@
+/* What stands before an attempt: the breaker, a pause, the limiter or a quota, max_concurrent. */
+#include <ballast/quota.h>
+
+#include "support/scripted.h"
+
+#define TEXTBOOK "breaker_failures=1 breaker_silence=0s breaker_open=10s breaker_open_max=1m "
+
+static void given_open(const char *settings)
+{
+    given(TEXTBOOK "max_retries=0");
+    update(settings);
+    run("lost");
+    assert_breaker("open");
+}
+
+/* The breaker. */
+
+TEST(an_open_breaker_ends_a_call_at_once)
+{
+    given_open("");
+    now = 4 * SEC;
+    ballast_result result = run("success");
+    assert_ends(result, "breaker_open", 0);
+    ck_assert_uint_eq(result.elapsed, 0);
+    ck_assert_uint_eq(result.retry_after, 6 * SEC);
+    ck_assert_int_eq(result.verdict, BALLAST_LOCAL);
+}
+
+TEST(an_attempt_that_the_breaker_refuses_spends_no_token)
+{
+    given_open("rate_limit=1/d rate_burst=2");
+    run_many(5, "success");
+    now = 10 * SEC;
+    assert_ends(run("success"), "none", 1);
+    assert_ends(run("success"), "rate_limited", 0);
+}
+
+TEST(one_poisoned_call_adds_one_to_the_streak)
+{
+    given("breaker_failures=2 breaker_silence=0s");
+    assert_ends(run("transient"), "retries_exhausted", 5);
+    ck_assert_uint_eq(snapshot().breaker.streak, 1);
+}
+
+TEST(a_cancelled_probe_frees_its_slot)
+{
+    given_open("");
+    now = 10 * SEC;
+    ballast_call probe;
+    begin(&probe);
+    assert_ends(run("success"), "breaker_open", 0);
+    ballast_call_cancel(&probe, now);
+    assert_ends(run("success"), "none", 1);
+    assert_breaker("closed");
+}
+
+TEST(a_hung_probe_is_replaced_after_its_deadline)
+{
+    given_open("attempt_timeout=5s total_timeout=off");
+    now = 10 * SEC;
+    ballast_call hung;
+    begin(&hung);
+    now = 15 * SEC + 10 * MS;
+    assert_ends(run("throttled"), "breaker_open", 0);
+    now++;
+    assert_ends(run("throttled"), "retries_exhausted", 1);
+    now = 60 * SEC;
+    report(&hung, BALLAST_SUCCESS);
+    assert_breaker("half_open");
+}
+
+static const struct {
+    ballast_time callers_deadline, latency;
+    const char *script, *then;
+} probes[] = {
+    {BALLAST_OFF, 5 * SEC, "transient", "open"}, {11 * SEC, SEC, "transient", "half_open"},
+    {11 * SEC, SEC - 1, "transient", "open"},    {11 * SEC, SEC, "broken", "open"},
+    {16 * SEC, 6 * SEC, "transient", "open"},    {BALLAST_OFF, 0, "local", "half_open"},
+    {BALLAST_OFF, 0, "rejected", "closed"},
+};
+
+TEST_EACH(a_probe_that_the_callers_deadline_cut_short_decides_nothing, probes)
+{
+    given_open("attempt_timeout=5s");
+    now = 10 * SEC;
+    options.deadline = probes[_i].callers_deadline;
+    dependency.latency = probes[_i].latency;
+    run(probes[_i].script);
+    assert_breaker(probes[_i].then);
+}
+
+TEST(a_later_gate_gives_the_probe_slot_back)
+{
+    given_open("rate_limit=1/12s rate_max_wait=0s");
+    now = 10 * SEC;
+    assert_ends(run("success"), "rate_limited", 0);
+    now = 12 * SEC;
+    assert_ends(run("success"), "none", 1);
+    assert_breaker("closed");
+}
+
+TEST(an_old_call_shows_only_in_the_metrics)
+{
+    given(TEXTBOOK "max_retries=0 total_timeout=off");
+    ballast_call old;
+    begin(&old);
+    run("transient");
+    now = 10 * SEC;
+    report(&old, BALLAST_SUCCESS);
+    run("transient");
+    assert_breaker("open");
+    ck_assert_uint_eq(snapshot().ok, 1);
+}
+
+static const struct {
+    const char *settings, *reason;
+    ballast_time elapsed;
+} patience[] = {
+    {"breaker_max_wait=10s", "none", 10 * SEC},
+    {"breaker_max_wait=9s", "breaker_open", 0},
+    {"breaker_max_wait=off", "none", 10 * SEC},
+    {"breaker_max_wait=off total_timeout=10s", "breaker_open", 0},
+    {"breaker_max_wait=1s breaker_force=open", "breaker_open", SEC},
+    {"breaker_max_wait=10s rate_limit=1/11s", "none", 11 * SEC},
+};
+
+TEST_EACH(breaker_max_wait_lets_a_call_wait, patience)
+{
+    given_open(patience[_i].settings);
+    ballast_result result = run("success");
+    ck_assert_str_eq(ballast_reason_name(result.reason), patience[_i].reason);
+    ck_assert_uint_eq(result.elapsed, patience[_i].elapsed);
+}
+
+TEST(those_who_waited_follow_soon_after_the_probe)
+{
+    given_open("breaker_max_wait=15s");
+    ballast_call first;
+    ballast_call second;
+    begin(&first);
+    begin(&second);
+    ck_assert_int_eq(wake(&first), BALLAST_STEP_ATTEMPT);
+    ck_assert_int_eq(wake(&second), BALLAST_STEP_WAIT);
+    report(&first, BALLAST_SUCCESS);
+    ck_assert_int_eq(wake(&second), BALLAST_STEP_ATTEMPT);
+    ck_assert_uint_eq(now, 10100 * MS);
+}
+
+/* The breaker's rate rules. */
+
+#define RATES_ONLY "breaker_failures=off base_delay=0s retry_budget=off "
+
+static void assert_tripped_by(const char *rule)
+{
+    ck_assert_str_eq(ballast_trip_name(snapshot().breaker.trip), rule);
+}
+
+TEST(the_failure_rate_opens_it_once_there_are_enough_calls)
+{
+    given(RATES_ONLY "max_retries=0 breaker_failure_rate=50%");
+    run_many(10, "success");
+    run_many(50, "throttled");
+    run_many(9, "transient");
+    assert_tripped_by("none");
+    run("broken");
+    assert_tripped_by("failure_rate");
+
+    now += 100 * MS;
+    run("success");
+    run_many(19, "transient"); /* closing forgot the earlier ones */
+    assert_breaker("closed");
+}
+
+TEST_ROUNDS(failures_leave_the_rate_with_time_a_reset_or_a_new_window, 3)
+{
+    given(RATES_ONLY "max_retries=0 breaker_failure_rate=50%");
+    run_many(19, "transient");
+    if (_i == 0)
+        now = 10 * SEC;
+    else if (_i == 1)
+        ballast_guard_reset(guard);
+    else
+        update("window=1m");
+    run_many(19, "transient");
+    assert_breaker("closed");
+    run("transient");
+    assert_breaker("open");
+}
+
+TEST(the_retry_rate_opens_it_only_while_it_climbs)
+{
+    given(RATES_ONLY "breaker_retry_rate=90%");
+    run_many(100, "transient transient transient success"); /* 75% */
+    now = 10 * SEC;
+    update("breaker_retry_rate=50%");
+    run_many(100, "transient transient success"); /* 67% */
+    assert_tripped_by("none");
+    now = 20 * SEC;
+    run_many(20, "transient transient transient success");
+    assert_tripped_by("retry_rate");
+}
+
+TEST_ROUNDS(throttling_is_no_part_of_the_breakers_retry_rate, 2)
+{
+    given(RATES_ONLY "breaker_retry_rate=10%");
+    update(_i ? "retry_budget=0% retry_reserve=0" : "");
+    run_many(30, "success");
+    run_many(30, "throttled throttled success");
+    assert_tripped_by("none");
+}
+
+TEST(retries_that_the_budget_refused_are_part_of_it)
+{
+    given(RATES_ONLY "breaker_retry_rate=40% retry_budget=0% retry_reserve=0");
+    run_many(20, "transient");
+    assert_tripped_by("retry_rate");
+}
+
+/* The limiter. */
+
+static const struct {
+    const char *settings, *reason;
+    ballast_time elapsed;
+} queues[] = {
+    {"rate_limit=1/s", "none", SEC},
+    {"rate_limit=1/s rate_max_wait=999ms", "rate_limited", 0},
+    {"rate_limit=1/9s rate_max_wait=off total_timeout=12s", "none", 9 * SEC},
+    {"rate_limit=1/10s rate_max_wait=off total_timeout=12s", "rate_limited", 0},
+    {"rate_limit=1/11s rate_max_wait=off total_timeout=12s attempt_timeout=1s", "none", 11 * SEC},
+    {"rate_limit=1/d rate_max_wait=off total_timeout=off", "none", BALLAST_DAY},
+};
+
+TEST_EACH(a_call_waits_for_a_token_if_that_leaves_its_attempt_time, queues)
+{
+    given(queues[_i].settings);
+    run("success");
+    ballast_result result = run("success");
+    ck_assert_str_eq(ballast_reason_name(result.reason), queues[_i].reason);
+    ck_assert_uint_eq(result.elapsed, queues[_i].elapsed);
+    ck_assert_int_eq(result.retry_after > 0, result.outcome == BALLAST_FAILED);
+}
+
+TEST(under_overload_no_attempt_starts_at_its_deadline)
+{
+    given("preset=interactive rate_limit=100/s");
+    static ballast_call calls[400];
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        begin(&calls[i]);
+    for (size_t i = 100; ballast_call_wake_time(&calls[i]) != BALLAST_OFF; i++)
+        ck_assert_int_eq(wake(&calls[i]), BALLAST_STEP_ATTEMPT);
+    ck_assert_uint_eq(now, 750 * MS);
+}
+
+TEST(every_attempt_pays_the_calls_cost)
+{
+    given("rate_limit=1/d rate_burst=7 base_delay=0s");
+    options.cost = 3;
+    ballast_result result = run("transient");
+    assert_ends(result, "rate_limited", 2);
+    ck_assert_int_eq(result.code, 502);
+    options.cost = 8;
+    result = run("success");
+    assert_ends(result, "local", 0);
+    ck_assert_int_eq(result.cause, BALLAST_CAUSE_INVALID);
+}
+
+TEST_ROUNDS(a_token_that_was_waited_for_in_vain_goes_back, 2)
+{
+    given("rate_limit=1/s");
+    run("success");
+    ballast_call call;
+    ck_assert_int_eq(begin(&call), BALLAST_STEP_WAIT);
+    ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+    if (_i == 0)
+        wake(&call);
+    else
+        ballast_call_cancel(&call, now);
+    assert_ends(*ballast_call_result(&call), _i == 0 ? "breaker_open" : "cancelled", 0);
+    ballast_guard_force(guard, BALLAST_FORCE_OFF);
+    run("success");
+    ck_assert_uint_eq(now, SEC);
+}
+
+TEST(a_probe_keeps_its_slot_while_it_waits_for_a_token)
+{
+    given_open("rate_limit=1/20s rate_max_wait=1m attempt_timeout=1s");
+    now = 10 * SEC;
+    ballast_call probe;
+    ck_assert_int_eq(begin(&probe), BALLAST_STEP_WAIT);
+    now = 19 * SEC;
+    assert_ends(run("success"), "breaker_open", 0);
+    ck_assert_int_eq(wake(&probe), BALLAST_STEP_ATTEMPT);
+    report(&probe, BALLAST_SUCCESS);
+    assert_breaker("closed");
+}
+
+/* A pause. */
+
+static const struct {
+    const char *settings;
+    ballast_time pause;
+} pauses[] = {{"", 0}, {"rate_pause_max=2s", 2 * SEC}, {"rate_pause_max=1m", 5 * SEC}};
+
+TEST_EACH(one_retry_after_pauses_everyone_for_at_most_rate_pause_max, pauses)
+{
+    given("max_retries=0 rate_max_wait=10s");
+    update(pauses[_i].settings);
+    dependency.retry_after = 5 * SEC;
+    run("throttled");
+    ck_assert_uint_eq(snapshot().paused_until, pauses[_i].pause);
+    ck_assert_uint_eq(run("success").elapsed, pauses[_i].pause);
+}
+
+TEST(a_pause_is_never_shortened_and_refuses_those_who_cannot_wait)
+{
+    given("");
+    ballast_guard_pause(guard, 5 * SEC);
+    ballast_guard_pause(guard, SEC);
+    ballast_result result = run("success");
+    assert_ends(result, "rate_limited", 0);
+    ck_assert_uint_eq(result.retry_after, 5 * SEC);
+}
+
+TEST(a_pause_also_holds_a_call_that_has_its_token)
+{
+    given("rate_limit=1/s rate_max_wait=5s");
+    run("success");
+    ballast_call call;
+    begin(&call);
+    ballast_guard_pause(guard, 3 * SEC);
+    ck_assert_int_eq(wake(&call), BALLAST_STEP_WAIT);
+    ballast_guard_pause(guard, 6 * SEC); /* the waits add up to more than is allowed */
+    ck_assert_int_eq(wake(&call), BALLAST_STEP_DONE);
+    assert_ends(*ballast_call_result(&call), "rate_limited", 0);
+}
+
+/* max_concurrent. */
+
+TEST(max_concurrent_never_queues_and_a_refusal_spends_no_token)
+{
+    given("max_concurrent=1 rate_limit=1/d rate_burst=2");
+    ballast_call call;
+    begin(&call);
+    assert_ends(run("success"), "too_busy", 0);
+    ck_assert_int_eq(report(&call, BALLAST_TRANSIENT), BALLAST_STEP_WAIT); /* with no slot */
+    assert_ends(run("success"), "none", 1);
+}
+
+/* A quota. */
+
+static struct {
+    ballast_quota_answer first, then;
+    ballast_time delay, paused_until;
+    ballast_claim claim;
+    unsigned abandoned, released;
+} store;
+
+static ballast_quota_answer take(ballast_quota *quota, ballast_claim *claim, ballast_time time)
+{
+    (void)quota;
+    claim->when = time + store.delay;
+    store.claim = *claim;
+    return claim->notes[0]++ == 0 ? store.first : store.then;
+}
+
+static void abandon(ballast_quota *quota, ballast_claim *claim, ballast_time time)
+{
+    (void)quota, (void)claim, (void)time;
+    store.abandoned++;
+}
+
+static void paused(ballast_quota *quota, ballast_time until, ballast_time time)
+{
+    (void)quota, (void)time;
+    store.paused_until = until;
+}
+
+static void release(ballast_quota *quota)
+{
+    (void)quota;
+    store.released++;
+}
+
+static ballast_quota quota = {take, abandon, paused, release, {0}};
+
+static const struct {
+    ballast_quota_answer first, then;
+    ballast_time delay, elapsed;
+    const char *reason;
+} answers[] = {
+    {BALLAST_QUOTA_GRANTED, 0, 0, 0, "none"},
+    {BALLAST_QUOTA_GRANTED, 0, MS, MS, "none"},
+    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_GRANTED, MS, 2 * MS, "none"},
+    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_REFUSED, MS, MS, "rate_limited"},
+    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_UNUSED, MS, SEC, "none"},
+    {BALLAST_QUOTA_BAD_COST, 0, 0, 0, "local"},
+    {BALLAST_QUOTA_GRANTED, 0, BALLAST_HOUR, 0, "rate_limited"},
+};
+
+TEST_EACH(a_quota_takes_the_limiters_place, answers)
+{
+    given("rate_limit=1/s");
+    run("success"); /* the guard's own bucket is now empty */
+    ck_assert(ballast_guard_attach_quota(guard, &quota));
+    store.first = answers[_i].first;
+    store.then = answers[_i].then;
+    store.delay = answers[_i].delay;
+
+    ballast_result result = run("success");
+    ck_assert_str_eq(ballast_reason_name(result.reason), answers[_i].reason);
+    ck_assert_uint_eq(result.elapsed, answers[_i].elapsed);
+    ck_assert_uint_eq(store.claim.latest, SEC);
+    ck_assert_uint_eq(store.abandoned, store.delay == BALLAST_HOUR);
+}
+
+TEST_ROUNDS(a_claim_that_will_not_be_used_is_abandoned_once, 2)
+{
+    given("");
+    ballast_guard_attach_quota(guard, &quota);
+    store.first = _i ? BALLAST_QUOTA_PENDING : BALLAST_QUOTA_GRANTED;
+    store.delay = MS;
+    ballast_call call;
+    begin(&call);
+    ballast_call_cancel(&call, now);
+    ballast_call_cancel(&call, now);
+    ck_assert_uint_eq(store.abandoned, 1);
+}
+
+TEST(a_quota_hears_of_pauses_and_of_the_guards_end)
+{
+    given("max_retries=0 rate_pause_max=2s");
+    ck_assert(ballast_guard_attach_quota(guard, &quota));
+    ck_assert(!ballast_guard_attach_quota(guard, &quota));
+    ck_assert_ptr_eq(ballast_guard_quota(guard), &quota);
+    dependency.retry_after = 5 * SEC;
+    run("transient");
+    ck_assert_uint_eq(store.paused_until, 2 * SEC);
+
+    ck_assert_uint_eq(ballast_guard_owners(ballast_guard_retain(guard)), 2);
+    ballast_guard_free(guard);
+    ck_assert_uint_eq(store.released, 0);
+    ballast_guard_free(guard);
+    guard = NULL;
+    ck_assert_uint_eq(store.released, 1);
+}

@@ -1,0 +1,212 @@
+/* Presets, making a guard, and changing one that is in use. */
+#include <string.h>
+
+#include "support/scripted.h"
+
+static void assert_same(const ballast_policy *policy, const ballast_policy *expected)
+{
+    for (size_t i = 0; ballast_policy_key(i); i++) {
+        const char *key = ballast_policy_key(i);
+        ballast_value values[2];
+        ballast_policy_get(policy, key, &values[0]);
+        ballast_policy_get(expected, key, &values[1]);
+        ck_assert_msg(values[0].number == values[1].number || strcmp(key, "preset") == 0,
+                      "%s is %s, not %s", key, values[0].text, values[1].text);
+    }
+}
+
+static const char *const presets[] = {
+    [BALLAST_PRESET_DEFAULT] =
+        "max_retries=4 base_delay=200ms max_delay=30s multiplier=2 jitter=full jitter_factor=1 "
+        "jitter_range=100ms retry_budget=100% retry_reserve=100 connect_timeout=2s "
+        "read_timeout=off attempt_timeout=5s total_timeout=30s max_concurrent=off "
+        "breaker_failures=5 breaker_silence=2s breaker_open=100ms breaker_open_max=2s "
+        "breaker_probes=1 breaker_successes=1 breaker_max_wait=0s breaker_force=off "
+        "breaker_failure_rate=off breaker_retry_rate=off window=10s window_min_calls=20 "
+        "rate_limit=off rate_max_wait=1s rate_pause_max=0s alert_yellow_retry_rate=10% "
+        "alert_yellow_for=5m alert_red_retry_rate=30% alert_red_error_rate=5%",
+    [BALLAST_PRESET_INTERNAL] =
+        "base_delay=50ms max_retries=3 max_delay=10s attempt_timeout=500ms total_timeout=2s",
+    [BALLAST_PRESET_EXTERNAL] = "total_timeout=10s",
+    [BALLAST_PRESET_INTERACTIVE] =
+        "base_delay=100ms max_retries=3 max_delay=10s attempt_timeout=300ms total_timeout=1s",
+    [BALLAST_PRESET_TRANSFER] = "base_delay=1s max_retries=3 attempt_timeout=off read_timeout=10s",
+    [BALLAST_PRESET_BATCH] = "base_delay=500ms max_retries=6 max_delay=2m attempt_timeout=30s "
+                             "total_timeout=5m breaker_max_wait=off rate_max_wait=off",
+};
+
+TEST_EACH(a_preset_has_its_values_by_constant_and_by_name, presets)
+{
+    ballast_policy expected = policy_from(presets[_i]);
+    ballast_policy policy;
+    ballast_policy_init(&policy, _i);
+    ck_assert(ballast_policy_check(&policy, NULL));
+    assert_same(&policy, &expected);
+
+    ballast_value name;
+    ballast_policy_get(&policy, "preset", &name);
+    ballast_policy_init(&policy, BALLAST_PRESET_BATCH);
+    ck_assert(ballast_policy_set(&policy, "preset", name.text, NULL));
+    assert_same(&policy, &expected);
+}
+
+TEST(setting_the_preset_keeps_what_was_already_set)
+{
+    ballast_policy policy = policy_from("max_retries=4"); /* as it was, but now by choice */
+    policy.base_delay = 7 * MS;
+    ballast_policy_set(&policy, "preset", "internal", NULL);
+    ballast_policy expected = policy_from("preset=internal max_retries=4 base_delay=7ms");
+    assert_same(&policy, &expected);
+    ck_assert_uint_eq(policy.total_timeout, 2 * SEC);
+}
+
+static const struct {
+    const char *settings, *key, *text;
+} automatic[] = {
+    {"rate_limit=250/s", "rate_burst", "250"},
+    {"rate_limit=10/min", "rate_burst", "1"},
+    {"rate_limit=9/s rate_burst=2", "rate_burst", "2"},
+    {"breaker_open=1s", "breaker_open_max", "2s"},
+    {"breaker_open=5s", "breaker_open_max", "5s"},
+};
+
+TEST_EACH(some_defaults_follow_other_settings, automatic)
+{
+    ballast_policy policy = policy_from(automatic[_i].settings);
+    ballast_value value;
+    ck_assert(!ballast_policy_get(&policy, "colour", &value));
+    ck_assert(ballast_policy_get(&policy, automatic[_i].key, &value));
+    ck_assert_str_eq(value.text, automatic[_i].text);
+}
+
+TEST_ROUNDS(the_schedule_of_a_policy_bounds_its_real_waits, BALLAST_JITTER_NONE + 1)
+{
+    given("max_retries=70 total_timeout=off retry_budget=off");
+    ballast_policy policy;
+    ballast_guard_policy(guard, &policy);
+    policy.jitter = _i;
+    ck_assert(ballast_guard_update(guard, &policy, NULL));
+    for (int round = 0; round < 30; round++) {
+        ballast_call call;
+        begin(&call);
+        for (uint32_t n = 0; report(&call, BALLAST_THROTTLED) == BALLAST_STEP_WAIT; n++) {
+            ballast_wait_range range = ballast_policy_backoff(&policy, n);
+            ballast_time wait = ballast_call_wake_time(&call) - now;
+            expect(wait >= range.shortest && wait <= range.longest && range.longest <= 30 * SEC);
+            wake(&call);
+        }
+    }
+    static const ballast_time second_longest[] = {400, 400, 1800, 600, 500, 400};
+    ck_assert_uint_eq(ballast_policy_backoff(&policy, 1).longest, second_longest[_i] * MS);
+}
+
+static void assert_refused(const char *name, const ballast_policy *policy,
+                           const ballast_guard_options *with, const char *message)
+{
+    ballast_error error = {0};
+    ck_assert_ptr_null(ballast_guard_new_with(name, policy, with, &error));
+    ck_assert_int_eq(error.code, BALLAST_ERROR_INVALID);
+    ck_assert_contains(error.message, message);
+}
+
+TEST(an_unusable_policy_is_refused_by_name)
+{
+    ballast_policy policy = {0};
+    assert_refused("stock", &policy, NULL, "stock: multiplier: 0 is out of range (use 1 to 100)");
+    ballast_policy_init(&policy, 77);
+    assert_refused("stock", &policy, NULL, "preset: \"77\" is not one of default, internal,");
+    policy = policy_from("breaker_open=5s breaker_open_max=1s");
+    assert_refused("stock", &policy, NULL, "breaker_open_max: 1s is shorter than breaker_open");
+    policy = policy_from("rate_limit=1/d rate_burst=1000000");
+    assert_refused("stock", &policy, NULL, "rate_burst: 1000000 tokens would take over 100 years");
+    policy.rate_limit = NAN;
+    assert_refused("stock", &policy, NULL, "rate_limit: nan/s is out of range");
+}
+
+TEST(an_unusable_name_or_clock_is_refused)
+{
+    static const char *const malformed[] = {"caf\xe9", "\x80", "\xc0\xaf", "\xed\xa0\x80", "\xf5"};
+    for (size_t i = 0; i < COUNT_OF(malformed); i++)
+        assert_refused(malformed[i], NULL, NULL, "is not UTF-8");
+    assert_refused(NULL, NULL, NULL, "needs a name");
+    assert_refused("", NULL, NULL, "needs a name");
+    char name[257] = "";
+    memset(name, 'n', 256);
+    assert_refused(name, NULL, NULL, "over 255 bytes");
+
+    ballast_guard_options half = fake_clock_options(&now);
+    half.clock.sleep_until = NULL;
+    assert_refused("stock", NULL, &half, "set both now and sleep_until");
+
+    memcpy(name + 1, "caf\xc3\xa9", 5);
+    guard = ballast_guard_new(name + 1, NULL, NULL);
+    ck_assert_str_eq(ballast_guard_name(guard), name + 1);
+}
+
+TEST(an_update_keeps_the_breaker_the_counters_and_calls_in_flight)
+{
+    given("breaker_failures=1 breaker_open=10s");
+    ballast_call in_flight;
+    begin(&in_flight);
+    run("broken");
+    update("breaker_failures=9");
+
+    ballast_policy policy = policy_from("max_retries=1");
+    policy.window = 0;
+    ballast_error error = {0};
+    ck_assert(!ballast_guard_update(guard, &policy, &error));
+    ck_assert_contains(error.message, "stock: window: 0s is out of range");
+    ballast_guard_policy(guard, &policy);
+    ck_assert_uint_eq(policy.breaker_failures, 9);
+    ck_assert_uint_eq(policy.max_retries, 4);
+
+    report(&in_flight, BALLAST_SUCCESS);
+    assert_breaker("open");
+    ck_assert_uint_eq(snapshot().calls, 2);
+}
+
+TEST(a_call_keeps_the_settings_that_it_began_with)
+{
+    given("jitter=none");
+    ballast_call call;
+    begin(&call);
+    update("max_retries=0 attempt_timeout=1s max_concurrent=1");
+    report(&call, BALLAST_TRANSIENT);
+    ck_assert_int_eq(wake(&call), BALLAST_STEP_ATTEMPT);
+    ck_assert_uint_eq(ballast_call_attempt(&call)->deadline, 5200 * MS);
+    report(&call, BALLAST_SUCCESS);
+    assert_ends(run("transient"), "retries_exhausted", 1);
+}
+
+TEST(an_update_grants_no_new_burst_unless_the_limit_was_off)
+{
+    given("rate_limit=10/s rate_max_wait=0s");
+    run_many(7, "success");
+    update("rate_limit=1000/s");
+    run_many(20, "success");
+    ck_assert_uint_eq(snapshot().ok, 10);
+    update("rate_limit=off");
+    update("rate_limit=5/s");
+    run_many(20, "success");
+    ck_assert_uint_eq(snapshot().ok, 15);
+}
+
+TEST(forcing_by_hand_outlasts_updates_until_that_setting_changes)
+{
+    given("");
+    ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+    update("max_retries=0");
+    ballast_guard_reset(guard);
+    assert_ends(run("success"), "breaker_open", 0);
+
+    update("breaker_force=closed");
+    ck_assert_int_eq(last_event(BALLAST_EVENT_BREAKER_CHANGED).breaker.to, BALLAST_BREAKER_CLOSED);
+    run_many(50, "transient");
+    assert_breaker("closed");
+
+    update("breaker_force=off");
+    run_many(5, "transient");
+    assert_breaker("open");
+    ballast_guard_reset(guard);
+    assert_ends(run("success"), "none", 1);
+}

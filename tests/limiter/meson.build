@@ -1,0 +1,1 @@
+suites += {'limiter/limiter': [rule_suite]}

@@ -1,0 +1,1 @@
+suites += {'metrics/snapshot': [rule_suite]}

@@ -1,0 +1,1 @@
+suites += {'retry/retrier': [rule_suite]}

@@ -1,0 +1,1 @@
+suites += {'time/clock': [rule_suite]}
