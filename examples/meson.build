@@ -6,6 +6,10 @@ endif
 # Each name is a program's source file; the value is what it needs.
 programs = {
   'quickstart': [ballast_core_dep],
+  'limiter': [ballast_core_dep],
+  'breaker': [ballast_core_dep],
+  'retrier': [ballast_core_dep],
+  'datagram': [ballast_core_dep],
 }
 
 microhttpd = dependency('libmicrohttpd', version: '>=0.9.71', required: wants['examples'])

@@ -32,6 +32,7 @@ product   libjansson-dev             Jansson, with headers
 product   libhiredis-dev             hiredis 0.14 or later, with headers
 demo      libmicrohttpd-dev          libmicrohttpd 0.9.71 or later, with headers
 tests     check                      the Check test framework
+tests     locales                    localedef and the sources of locales
 tests     libuv1-dev                 libuv, with headers
 tests     nginx-light                nginx
 tests     python3-httpbin            httpbin, for /usr/bin/python3

@@ -35,7 +35,8 @@ typedef struct ballast_event {
 
     ballast_breaker_change breaker; /* BREAKER_CHANGED */
     ballast_alert alert;            /* ALERT_CHANGED */
-    const char *problem;            /* RELOADED: why nothing changed, or NULL on success */
+    /* RELOADED: why nothing changed. ALERT_CHANGED: a new fault of the quota store. Or NULL. */
+    const char *problem;
 } ballast_event;
 
 /*

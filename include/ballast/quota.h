@@ -11,7 +11,7 @@ BALLAST_BEGIN_DECLS
 
 typedef enum ballast_quota_answer {
     BALLAST_QUOTA_GRANTED,  /* the attempt may be sent at `when` */
-    BALLAST_QUOTA_PENDING,  /* ask again at `when`, which is after `now` and not after `latest` */
+    BALLAST_QUOTA_PENDING,  /* ask again at `when`, which is after `now` and before `deadline` */
     BALLAST_QUOTA_REFUSED,  /* nothing by `latest`; `when` is the best guess */
     BALLAST_QUOTA_BAD_COST, /* the cost can never be met */
     BALLAST_QUOTA_UNUSED,   /* the guard's own limiter decides */
@@ -20,9 +20,10 @@ typedef enum ballast_quota_answer {
 /* One attempt's request for tokens. */
 typedef struct ballast_claim {
     uint32_t cost;
-    ballast_time latest; /* the attempt cannot wait past this */
-    ballast_time when;   /* set by `take` */
-    uint64_t notes[4];   /* the quota's own; zero at the first `take`, and kept while PENDING */
+    ballast_time latest;   /* the attempt cannot wait past this for tokens */
+    ballast_time deadline; /* the call's; until then it can wait for an answer */
+    ballast_time when;     /* set by `take` */
+    uint64_t notes[4];     /* the quota's own; zero at the first `take`, and kept while PENDING */
 } ballast_claim;
 
 typedef struct ballast_quota ballast_quota;
@@ -46,7 +47,11 @@ BALLAST_API ballast_quota *ballast_guard_quota(ballast_guard *guard);
 /* Holds every attempt until then. It never shortens a pause, and the quota is not told. */
 BALLAST_API void ballast_guard_pause(ballast_guard *guard, ballast_time until);
 
-/* Raises or lowers the `quota_store` alert. */
+/*
+ * Raises the `quota_store` alert, and tells the program why in an ALERT_CHANGED event; so call it
+ * only when the problem changes. NULL lets the alert clear.
+ */
+BALLAST_API void ballast_guard_set_quota_problem(ballast_guard *guard, const char *problem);
 BALLAST_API void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble);
 
 BALLAST_END_DECLS

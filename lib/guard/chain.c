@@ -183,7 +183,8 @@ static ballast_step take_from_quota(chain *call, ballast_quota *quota, ballast_t
 {
     ballast_claim *claim = &call->claim;
     if (!(call->holds & HOLDS_CLAIM))
-        *claim = (ballast_claim){.cost = call->cost, .latest = latest_token(call, now)};
+        *claim = (ballast_claim){
+            .cost = call->cost, .latest = latest_token(call, now), .deadline = call->deadline};
     call->holds &= ~(unsigned)HOLDS_CLAIM;
 
     switch (quota->take(quota, claim, now)) {

@@ -15,16 +15,21 @@ static void emit(ballast_guard *guard, ballast_event event)
         guard->options.on_event(&event, guard->options.user);
 }
 
-void ballast_guard_advance(ballast_guard *guard, ballast_time now)
+static void advance(ballast_guard *guard, const char *new_problem, ballast_time now)
 {
     ballast_conditions conditions = {
         .breaker_open_until = ballast_breaker_open_until(&guard->breaker),
         .quota_trouble = atomic_load(&guard->quota_trouble),
     };
-    ballast_alert alert;
-    if (ballast_metrics_advance(&guard->metrics, conditions, now, &alert))
-        emit(guard,
-             (ballast_event){.kind = BALLAST_EVENT_ALERT_CHANGED, .time = now, .alert = alert});
+    ballast_event event = {
+        .kind = BALLAST_EVENT_ALERT_CHANGED, .time = now, .problem = new_problem};
+    if (ballast_metrics_advance(&guard->metrics, conditions, now, &event.alert) || new_problem)
+        emit(guard, event);
+}
+
+void ballast_guard_advance(ballast_guard *guard, ballast_time now)
+{
+    advance(guard, NULL, now);
 }
 
 static void breaker_changed(const ballast_breaker_change *change, void *user)
@@ -267,9 +272,14 @@ void ballast_guard_pause(ballast_guard *guard, ballast_time until)
         continue;
 }
 
-void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble)
+void ballast_guard_set_quota_problem(ballast_guard *guard, const char *problem)
 {
     ballast_time now = catch_up(guard);
-    atomic_store(&guard->quota_trouble, trouble);
-    ballast_guard_advance(guard, now);
+    atomic_store(&guard->quota_trouble, problem != NULL);
+    advance(guard, problem, now);
+}
+
+void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble)
+{
+    ballast_guard_set_quota_problem(guard, trouble ? "the store cannot be reached" : NULL);
 }

@@ -62,7 +62,7 @@ bool ballast_metrics_init(ballast_metrics *metrics, const ballast_alert_settings
 void ballast_metrics_destroy(ballast_metrics *metrics);
 void ballast_metrics_configure(ballast_metrics *metrics, const ballast_alert_settings *settings);
 
-/* True if the alert changed; `alert` is then the new one. */
+/* Fills in `alert`. True if it changed. */
 bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions conditions,
                              ballast_time now, ballast_alert *alert);
 

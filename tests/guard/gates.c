@@ -410,6 +410,7 @@ TEST_EACH(a_quota_takes_the_limiters_place, answers)
     ck_assert_str_eq(ballast_reason_name(result.reason), answers[_i].reason);
     ck_assert_uint_eq(result.elapsed, answers[_i].elapsed);
     ck_assert_uint_eq(store.claim.latest, SEC);
+    ck_assert_uint_eq(store.claim.deadline, 30 * SEC);
     ck_assert_uint_eq(store.abandoned, store.delay == BALLAST_HOUR);
 }
 

@@ -2,3 +2,6 @@ foreach name : ['chain', 'gates', 'policy', 'run', 'system']
   suites += {'guard' / name: [rule_suite]}
 endforeach
 suites += {'guard/memory': [rule_suite, failing_allocations]}
+if 'quickstart' in examples
+  scripts += 'guard/examples'
+endif

@@ -270,9 +270,12 @@ TEST(a_new_window_neither_clears_an_alert_nor_holds_it_for_the_old_one)
 TEST(trouble_with_the_quota_store_is_yellow)
 {
     given("");
-    ballast_guard_set_quota_trouble(guard, true);
+    ballast_guard_set_quota_problem(guard, "no answer");
+    ballast_guard_set_quota_problem(guard, "wrong password");
+    ck_assert_uint_eq(count_events(BALLAST_EVENT_ALERT_CHANGED), 2);
+    ck_assert_pstr_eq(last_event(BALLAST_EVENT_ALERT_CHANGED).problem, "wrong password");
     now = BALLAST_HOUR;
-    ballast_guard_set_quota_trouble(guard, false);
+    ballast_guard_set_quota_problem(guard, NULL);
     assert_alert("yellow", "quota_store");
     now += 10 * SEC;
     assert_alert("none", "none");

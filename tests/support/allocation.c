@@ -6,8 +6,9 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
-static atomic_size_t count;
+static atomic_size_t count, bytes;
 static atomic_size_t first_to_fail = SIZE_MAX;
 static atomic_size_t last_to_fail;
 static atomic_bool failed;
@@ -16,6 +17,11 @@ static _Thread_local bool inside_check;
 size_t allocation_count(void)
 {
     return count;
+}
+
+size_t allocation_bytes(void)
+{
+    return bytes;
 }
 
 void allocation_fail(size_t nth, allocation_fault fault)
@@ -53,10 +59,11 @@ size_t fail_each_allocation(void (*scenario)(void *user), void *user)
     return made;
 }
 
-static bool refuse(void)
+static bool refuse(size_t size)
 {
     if (inside_check)
         return false;
+    bytes += size;
     size_t number = ++count;
     if (number < first_to_fail || number > last_to_fail)
         return false;
@@ -67,20 +74,20 @@ static bool refuse(void)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 
-#define WRAP(function, parameters, arguments)                 \
-    void *__real_##function parameters;                       \
-    void *__wrap_##function parameters;                       \
-    void *__wrap_##function parameters                        \
-    {                                                         \
-        return refuse() ? NULL : __real_##function arguments; \
+#define WRAP(function, parameters, arguments, asked)               \
+    void *__real_##function parameters;                            \
+    void *__wrap_##function parameters;                            \
+    void *__wrap_##function parameters                             \
+    {                                                              \
+        return refuse(asked) ? NULL : __real_##function arguments; \
     }
 
-WRAP(malloc, (size_t size), (size))
-WRAP(calloc, (size_t items, size_t size), (items, size))
-WRAP(realloc, (void *old, size_t size), (old, size))
-WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-WRAP(strdup, (const char *text), (text))
-WRAP(strndup, (const char *text, size_t size), (text, size))
+WRAP(malloc, (size_t size), (size), size)
+WRAP(calloc, (size_t items, size_t size), (items, size), items *size)
+WRAP(realloc, (void *old, size_t size), (old, size), size)
+WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
+WRAP(strdup, (const char *text), (text), strlen(text) + 1)
+WRAP(strndup, (const char *text, size_t size), (text, size), strnlen(text, size) + 1)
 
 /* Check may be a static library, and it allocates for every assertion, passed or failed. */
 

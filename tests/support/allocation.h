@@ -18,6 +18,9 @@ typedef enum allocation_fault {
 /* How many have been asked for so far, failed ones included. */
 size_t allocation_count(void);
 
+/* The bytes that they asked for. Freeing takes nothing off. */
+size_t allocation_bytes(void);
+
 /* Makes the `nth` allocation from now fail, counting from 1. */
 void allocation_fail(size_t nth, allocation_fault fault);
 
