@@ -1,10 +1,28 @@
 #!/usr/bin/env bash
 # Runs the core's own suites, and fails if they take under 95% of the branches in any of the three
-# modules or the guard. Needs gcc and gcovr. The details are left in build-coverage/coverage.txt.
+# modules or the guard. It lists the lines that have a branch left. Needs gcc, gcovr and jq.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build="build-coverage"
 least=95
+
+run_suites() {
+    meson test -C "$build" --print-errorlogs "$@" >"$build/suites.txt" 2>&1 && return
+    tail -n 60 "$build/suites.txt" >&2
+    exit 1
+}
+
+# Prints "FILE LINE TAKEN" for each branch. The interleaving suites compile the sources again, and
+# gcov numbers their branches differently, so the two reports are matched by order within a line.
+branches() {
+    local folder
+    for folder in lib tests; do
+        gcovr "$build/$folder" --root . --filter lib/ --json
+    done | jq --raw-output --slurp '
+        [.[].files[] | .file as $file | .lines[] | .line_number as $line
+            | .branches | to_entries[] | {id: [$file, $line, .key], taken: (.value.count > 0)}]
+        | group_by(.id)[] | "\(.[0].id[0]) \(.[0].id[1]) \(any(.taken))"'
+}
 
 if [[ ! -e $build/build.ninja ]]; then
     # Forced inlining would count a function's branches again in each of its callers.
@@ -14,24 +32,23 @@ if [[ ! -e $build/build.ninja ]]; then
         >/dev/null
 fi
 find "$build" -name '*.gcda' -delete
-if ! meson test -C "$build" --print-errorlogs \
-    --suite={base,time,limiter,breaker,retry,metrics,guard} >"$build/suites.txt" 2>&1; then
-    tail -n 60 "$build/suites.txt" >&2
-    exit 1
-fi
-
-gcovr "$build/lib" --root . --branches --filter 'lib/(limiter|breaker|retry|guard)/' \
-    --txt "$build/coverage.txt" --json-summary "$build/coverage.json"
+run_suites --suite={base,time,limiter,breaker,retry,metrics,guard}
+# This takes the branches that need a race, which real threads meet only by luck.
+CK_RUN_CASE=two_threads_break_no_claim run_suites --suite=interleave
+branches >"$build/branches.txt"
 
 status=0
 for module in limiter breaker retry guard; do
-    read -r taken all < <(jq -r --arg folder "lib/$module/" '
-        .files | map(select(.filename | startswith($folder)))
-        | "\(map(.branch_covered) | add // 0) \(map(.branch_total) | add // 0)"' "$build/coverage.json")
-    echo "lib/$module: $taken of $all branches"
-    if ((all == 0 || taken * 100 < all * least)); then
-        echo "lib/$module is under $least%: see $build/coverage.txt" >&2
-        status=1
-    fi
+    awk -v folder="lib/$module/" -v least=$least '
+        index($1, folder) == 1 {
+            all++
+            if ($3 == "true") taken++; else left = left " " substr($1, length(folder) + 1) ":" $2
+        }
+        END {
+            enough = all > 0 && taken * 100 >= all * least
+            printf "%s %d of %d branches%s%s\n", folder, taken, all,
+                (enough ? "" : ", UNDER " least "%"), (left ? "; not taken:" left : "")
+            exit !enough
+        }' "$build/branches.txt" || status=1
 done
 exit $status

@@ -308,7 +308,9 @@ TEST(a_call_that_cannot_be_made_is_counted)
     ballast_call_refuse(&call, guard, NULL, BALLAST_CAUSE_RESOURCES, now);
     assert_ends(*ballast_call_result(&call), "local", 0);
     ck_assert_int_eq(ballast_call_result(&call)->cause, BALLAST_CAUSE_RESOURCES);
-    ck_assert_uint_eq(snapshot().failed, 1);
+    ballast_call_refuse(&call, guard, NULL, BALLAST_CAUSE_CANCELLED, now);
+    assert_ends(*ballast_call_result(&call), "cancelled", 0);
+    ck_assert_uint_eq(snapshot().failed, 2);
 }
 
 static const struct {

@@ -294,6 +294,19 @@ TEST(a_probe_keeps_its_slot_while_it_waits_for_a_token)
     assert_breaker("closed");
 }
 
+TEST(a_probe_that_loses_its_slot_during_the_wait_is_not_sent)
+{
+    given_open("rate_limit=1/20s rate_max_wait=1m total_timeout=off attempt_timeout=1s");
+    now = 10 * SEC;
+    ballast_call overslept;
+    ballast_call next;
+    begin(&overslept);
+    now = 22 * SEC;
+    ck_assert_int_eq(begin(&next), BALLAST_STEP_WAIT);
+    wake(&overslept);
+    assert_ends(*ballast_call_result(&overslept), "breaker_open", 0);
+}
+
 /* A pause. */
 
 static const struct {

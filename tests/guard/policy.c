@@ -5,6 +5,7 @@
 
 static void assert_same(const ballast_policy *policy, const ballast_policy *expected)
 {
+    ck_assert_ptr_null(ballast_policy_key(SIZE_MAX));
     for (size_t i = 0; ballast_policy_key(i); i++) {
         const char *key = ballast_policy_key(i);
         ballast_value values[2];

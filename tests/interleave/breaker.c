@@ -189,9 +189,13 @@ static const char *explore_from(struct opening opening, unsigned threads)
     return explore(&all, threads);
 }
 
-TEST_EACH(never_too_many_probes_and_never_stuck, openings)
+TEST_EACH(two_threads_break_no_claim, openings)
 {
     ck_assert_str_eq(explore_from(openings[_i], 2), "");
+}
+
+TEST_EACH(three_threads_break_no_claim, openings)
+{
     ck_assert_str_eq(explore_from(openings[_i], 3), "");
 }
 

@@ -76,6 +76,16 @@ void explore_access(const void *place, size_t size)
     running->history = mix_bytes(running->history, place, size);
 }
 
+bool explore_swap(_Atomic uint64_t *place, uint64_t *expected, uint64_t value)
+{
+    bool swaps = atomic_load(place) == *expected || planted_bug == SWAP_DOES_NOT_COMPARE;
+    if (swaps)
+        *place = value;
+    else
+        *expected = *place;
+    return swaps;
+}
+
 void explore_recap(unsigned stage, const void *kept, size_t size)
 {
     if (running)

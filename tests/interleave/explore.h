@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
     MAX_THREADS = 3
@@ -40,6 +41,7 @@ void explore_fail(const char *text);
 
 /* Lets other threads run, before this one reads `size` bytes at `place`, or writes anywhere. */
 void explore_access(const void *place, size_t size);
+bool explore_swap(_Atomic uint64_t *place, uint64_t *expected, uint64_t value);
 
 /*
  * Says that this thread is at that stage of its role, and will use nothing that it has read but

@@ -136,9 +136,13 @@ static const char *explore_from(uint32_t in_hand, unsigned threads)
     return explore(&all, threads);
 }
 
-TEST_ROUNDS(never_over_the_bound, 3)
+TEST_ROUNDS(two_threads_break_no_claim, 3)
 {
     ck_assert_str_eq(explore_from(_i, 2), "");
+}
+
+TEST_ROUNDS(three_threads_break_no_claim, 3)
+{
     ck_assert_str_eq(explore_from(_i, 3), "");
 }
 

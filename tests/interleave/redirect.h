@@ -22,11 +22,8 @@
 #define atomic_store(place, value) (explore_access(NULL, 0), (void)(*(place) = (value)))
 #define atomic_store_explicit(place, value, order) atomic_store(place, value)
 #define atomic_fetch_and(place, bits) (explore_access(NULL, 0), (void)(*(place) &= (bits)))
-#define atomic_compare_exchange_strong(place, expected, value)                 \
-    (atomic_load(place) == *(expected) || planted_bug == SWAP_DOES_NOT_COMPARE \
-         ? ((void)(*(place) = (value)), true)                                  \
-         : ((void)(*(expected) = *(place)), false))
-#define atomic_compare_exchange_weak atomic_compare_exchange_strong
+#define atomic_compare_exchange_strong explore_swap
+#define atomic_compare_exchange_weak explore_swap
 
 /* The rest would run unseen, so using one must not compile until it is redirected too. */
 #undef atomic_exchange
