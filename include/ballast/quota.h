@@ -53,6 +53,7 @@ BALLAST_API void ballast_guard_pause(ballast_guard *guard, ballast_time until);
  */
 BALLAST_API void ballast_guard_set_quota_problem(ballast_guard *guard, const char *problem);
 BALLAST_API void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble);
+BALLAST_API void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble);
 
 BALLAST_END_DECLS
 
