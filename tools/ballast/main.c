@@ -6,10 +6,14 @@
 #include "check/check.h"
 #include "cli.h"
 #include "fetch/fetch.h"
+#include "simulate/simulate.h"
+#include "tune/tune.h"
 
 static const cli_command *const commands[] = {
     &fetch_command,
     &check_command,
+    &simulate_command,
+    &tune_command,
     NULL,
 };
 

@@ -5,6 +5,11 @@ command_sources = files('cli.c', 'target.c')
 foreach part : [
   'fetch',
   'check',
+  'show',
+  'sim',
+  'simulate',
+  'trace',
+  'tune',
 ]
   subdir(part)
 endforeach

@@ -1,0 +1,126 @@
+#include "show/comparison.h"
+
+#include <stdlib.h>
+
+bool comparison_run(comparison *runs)
+{
+    for (sim_variant *variant = runs->variants; variant < runs->variants + runs->count; variant++) {
+        variant->timeline = cli_must(malloc(sizeof *variant->timeline));
+        if (!sim_run(runs->scenario, variant))
+            return false;
+    }
+    return true;
+}
+
+void comparison_clear(comparison *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        free(runs->variants[i].timeline);
+}
+
+short_text describe_traffic(const sim_scenario *scenario)
+{
+    short_text clients = text_of("%s client%s", text_count(scenario->clients).text,
+                                 scenario->clients == 1 ? "" : "s");
+    short_text steady =
+        text_of("%s calls a second from %s for %s", text_number(scenario->rate).text, clients.text,
+                text_time(scenario->duration).text);
+    if (!scenario->herd)
+        return text_of("%s.", steady.text);
+    if (scenario->rate > 0)
+        return text_of("%s, and one from each at %s.", steady.text,
+                       text_time(scenario->fault_at).text);
+    return text_of("One call from each of %s at %s.", clients.text,
+                   text_time(scenario->fault_at).text);
+}
+
+static short_text describe_fault(const sim_scenario *scenario)
+{
+    short_text failing = text_of("%s of attempts fail", text_share(scenario->failures).text);
+    short_text slow = scenario->capacity > 0
+                          ? text_of("it runs at %s speed", text_share(scenario->capacity).text)
+                          : text_of("it stalls");
+    if (scenario->failures > 0 && scenario->capacity < 1)
+        return text_of("%s and %s", failing.text, slow.text);
+    if (scenario->failures > 0)
+        return failing;
+    return scenario->capacity < 1 ? slow : text_of("nothing goes wrong");
+}
+
+short_text describe_server(const sim_scenario *scenario)
+{
+    if (scenario->replay)
+        return text_of("Arrivals, latency and failures are those of the trace.");
+    short_text when = {""};
+    if (sim_has_episode(scenario))
+        when = text_of(" for %s from %s", text_time(scenario->fault_for).text,
+                       text_time(scenario->fault_at).text);
+    return text_of("The server (%s worker%s, %s a request, %.0f%% busy): %s%s.",
+                   text_count(scenario->workers).text, scenario->workers == 1 ? "" : "s",
+                   text_time(scenario->latency).text, 100 * scenario->busy,
+                   describe_fault(scenario).text, when.text);
+}
+
+const struct figure_heading figure_headings[COLUMN_COUNT] = {
+    [COLUMN_OK] = {"ok", NULL},
+    [COLUMN_DEGRADED] = {"degraded", NULL},
+    [COLUMN_FAILED] = {"failed", NULL},
+    [COLUMN_LOST] = {"lost",
+                     "the calls that the dependency did not serve, as time at full traffic"},
+    [COLUMN_LOAD] = {"load", "attempts for each call during the fault"},
+    [COLUMN_PEAK] = {"peak", "the most retries in 10ms"},
+    [COLUMN_P99] = {"p99", NULL},
+    [COLUMN_RECOVERY] = {"recovery", "from the end of the fault until 99% of calls are served"},
+};
+
+short_text figure_cell(const sim_figures *figures, figure_column column)
+{
+    switch (column) {
+    case COLUMN_OK:
+        return text_share(share_of(figures->ok, figures->calls));
+    case COLUMN_DEGRADED:
+        return text_share(share_of(figures->degraded, figures->calls));
+    case COLUMN_FAILED:
+        return text_share(share_of(figures->failed, figures->calls));
+    case COLUMN_LOST:
+        return figures->lost_traffic == BALLAST_OFF ? text_of("-")
+                                                    : text_time(figures->lost_traffic);
+    case COLUMN_LOAD:
+        return figures->fault_calls ? text_of("%.2fx", figures->amplification) : text_of("-");
+    case COLUMN_PEAK:
+        return text_count(figures->peak_retries);
+    case COLUMN_P99:
+        return text_time(figures->p99);
+    default:
+        if (figures->later_calls == 0)
+            return text_of("-");
+        return figures->recovery == BALLAST_OFF ? text_of("never") : text_time(figures->recovery);
+    }
+}
+
+static void put_count(json_t *object, const char *key, uint64_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+json_t *figures_json(const sim_scenario *scenario, const sim_variant *variant)
+{
+    const sim_figures *figures = &variant->figures;
+    json_t *object = cli_must(
+        json_pack("{ss ss}", "name", text_tame(variant->name).text, "scenario", scenario->name));
+    put_count(object, "calls", figures->calls);
+    put_count(object, "ok", figures->ok);
+    put_count(object, "degraded", figures->degraded);
+    put_count(object, "failed", figures->failed);
+    put_count(object, "attempts", figures->attempts);
+    json_object_set_new(object, "amplification",
+                        json_real(round(figures->amplification * 1e4) / 1e4));
+    json_object_set_new(object, "p50_ms", cli_json_ms(figures->p50));
+    json_object_set_new(object, "p99_ms", cli_json_ms(figures->p99));
+    json_object_set_new(object, "recovery_ms", cli_json_ms(figures->recovery));
+    json_object_set_new(object, "lost_ms", cli_json_ms(figures->lost_traffic));
+    put_count(object, "peak_retries", figures->peak_retries);
+    put_count(object, "peak_calls", figures->peak_calls);
+    put_count(object, "breaker_openings", figures->breaker_openings);
+    return object;
+}

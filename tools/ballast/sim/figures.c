@@ -1,0 +1,175 @@
+#include "sim/figures.h"
+
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "cli.h"
+
+#define SLOT (10 * BALLAST_MILLISECOND)
+
+enum {
+    RECOVERY_SLOTS = 16384,
+    CALLS_PER_LOSS = 100, /* recovered means losing at most one call in this many */
+    CALLS_FOR_FINE_BINS = 10000,
+};
+
+struct sim_meter {
+    const sim_scenario *scenario;
+    sim_figures figures;
+    histogram latency;
+    uint64_t fault_attempts;
+    uint64_t retry_slot, slot_retries;
+
+    ballast_time recovery_slot;
+    int64_t excess[RECOVERY_SLOTS]; /* of losses over what is allowed, by when the calls began */
+
+    sim_timeline *timeline;
+    ballast_time bin_length;
+    histogram *bin_latency;
+    uint32_t breakers[BALLAST_BREAKER_HALF_OPEN + 1]; /* how many are in each state */
+    ballast_time breakers_since;
+};
+
+sim_meter *sim_meter_new(const sim_scenario *scenario, sim_timeline *timeline)
+{
+    sim_meter *meter = cli_must(calloc(1, sizeof *meter));
+    meter->scenario = scenario;
+    ballast_time aftermath = scenario->duration - sim_fault_end(scenario);
+    meter->recovery_slot = (aftermath / RECOVERY_SLOTS / SLOT + 1) * SLOT;
+    meter->breakers[BALLAST_BREAKER_CLOSED] = scenario->clients;
+    if (!timeline)
+        return meter;
+
+    double calls = scenario->rate * (double)scenario->duration / BALLAST_SECOND;
+    bool fine = calls >= CALLS_FOR_FINE_BINS;
+    *timeline = (sim_timeline){.bins = fine ? TIMELINE_MOST_BINS : TIMELINE_FEWEST_BINS};
+    meter->timeline = timeline;
+    meter->bin_length = (scenario->duration - 1) / timeline->bins + 1;
+    meter->bin_latency = cli_must(calloc(timeline->bins, sizeof *meter->bin_latency));
+    return meter;
+}
+
+static double seconds(ballast_time time)
+{
+    return (double)time / BALLAST_SECOND;
+}
+
+static void count_retry(sim_meter *meter, ballast_time now)
+{
+    if (now / SLOT != meter->retry_slot)
+        meter->slot_retries = 0;
+    meter->retry_slot = now / SLOT;
+    if (++meter->slot_retries > meter->figures.peak_retries)
+        meter->figures.peak_retries = meter->slot_retries;
+}
+
+void sim_meter_attempt(sim_meter *meter, bool retry, ballast_time queued_for, ballast_time now)
+{
+    const sim_scenario *scenario = meter->scenario;
+    meter->figures.attempts++;
+    meter->fault_attempts += sim_in_fault(scenario, now) || !sim_has_episode(scenario);
+    if (retry)
+        count_retry(meter, now);
+    if (!meter->timeline || now >= scenario->duration)
+        return;
+    size_t bin = now / meter->bin_length;
+    meter->timeline->of[retry ? SERIES_RETRIES : SERIES_FIRST_ATTEMPTS][bin]++;
+    double *queue = &meter->timeline->of[SERIES_QUEUE][bin];
+    if (queued_for)
+        *queue = fmax(*queue, seconds(queued_for));
+}
+
+void sim_meter_call(sim_meter *meter, const ballast_result *result, ballast_time began)
+{
+    sim_figures *figures = &meter->figures;
+    bool lost = result->outcome != BALLAST_OK && result->reason != BALLAST_REASON_REJECTED;
+    figures->calls++;
+    figures->ok += result->outcome == BALLAST_OK;
+    figures->degraded += result->outcome == BALLAST_DEGRADED;
+    figures->failed += result->outcome == BALLAST_FAILED;
+    figures->lost += lost;
+    figures->fault_calls += sim_in_fault(meter->scenario, began);
+    histogram_add(&meter->latency, result->elapsed);
+
+    ballast_time fault_end = sim_fault_end(meter->scenario);
+    if (began >= fault_end) {
+        figures->later_calls++;
+        meter->excess[(began - fault_end) / meter->recovery_slot] += lost * CALLS_PER_LOSS - 1;
+    }
+    if (meter->timeline) {
+        size_t bin = began / meter->bin_length;
+        meter->timeline->of[SERIES_OK + result->outcome][bin]++;
+        histogram_add(&meter->bin_latency[bin], result->elapsed);
+    }
+}
+
+static void chart_breakers(sim_meter *meter, ballast_time until)
+{
+    until = time_min(until, meter->scenario->duration);
+    while (meter->timeline && meter->breakers_since < until) {
+        size_t bin = meter->breakers_since / meter->bin_length;
+        ballast_time end = time_min(until, (bin + 1) * meter->bin_length);
+        double weight =
+            share_of(end - meter->breakers_since, meter->bin_length) / meter->scenario->clients;
+        meter->timeline->of[SERIES_OPEN][bin] += weight * meter->breakers[BALLAST_BREAKER_OPEN];
+        meter->timeline->of[SERIES_HALF_OPEN][bin] +=
+            weight * meter->breakers[BALLAST_BREAKER_HALF_OPEN];
+        meter->breakers_since = end;
+    }
+}
+
+void sim_meter_breaker(sim_meter *meter, const ballast_breaker_change *change)
+{
+    chart_breakers(meter, change->time);
+    meter->breakers[change->from]--;
+    meter->breakers[change->to]++;
+    meter->figures.breaker_openings += change->from == BALLAST_BREAKER_CLOSED;
+}
+
+/* Where the running excess peaks: no stretch that starts there loses more than is allowed. */
+static ballast_time recovery(const sim_meter *meter)
+{
+    int64_t excess = 0;
+    int64_t peak = 0;
+    ballast_time peak_at = 0;
+    for (size_t slot = 0; slot < RECOVERY_SLOTS; slot++) {
+        excess += meter->excess[slot];
+        if (excess > peak) {
+            peak = excess;
+            peak_at = (slot + 1) * meter->recovery_slot;
+        }
+    }
+    ballast_time aftermath = meter->scenario->duration - sim_fault_end(meter->scenario);
+    return peak_at > aftermath - aftermath / 10 ? BALLAST_OFF : peak_at;
+}
+
+static void finish_timeline(sim_meter *meter)
+{
+    sim_timeline *timeline = meter->timeline;
+    chart_breakers(meter, BALLAST_OFF);
+    for (size_t bin = 0; bin < timeline->bins; bin++) {
+        for (sim_series series = SERIES_OK; series <= SERIES_RETRIES; series++)
+            timeline->of[series][bin] /= seconds(meter->bin_length);
+        timeline->of[SERIES_P50][bin] = seconds(histogram_quantile(&meter->bin_latency[bin], 0.5));
+        timeline->of[SERIES_P99][bin] = seconds(histogram_quantile(&meter->bin_latency[bin], 0.99));
+    }
+}
+
+sim_figures sim_meter_finish(sim_meter *meter)
+{
+    const sim_scenario *scenario = meter->scenario;
+    sim_figures figures = meter->figures;
+    figures.amplification = share_of(meter->fault_attempts, figures.fault_calls);
+    figures.mean = histogram_mean(&meter->latency);
+    figures.p50 = histogram_quantile(&meter->latency, 0.5);
+    figures.p99 = histogram_quantile(&meter->latency, 0.99);
+    figures.lost_traffic = scenario->rate > 0
+                               ? time_from_double((double)figures.lost * 1e9 / scenario->rate)
+                               : BALLAST_OFF;
+    figures.recovery = recovery(meter);
+    if (meter->timeline)
+        finish_timeline(meter);
+    free(meter->bin_latency);
+    free(meter);
+    return figures;
+}

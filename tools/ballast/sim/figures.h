@@ -1,0 +1,67 @@
+/* What a run measured. docs/tuning.md defines each figure. */
+#ifndef BALLAST_COMMAND_SIM_FIGURES_H
+#define BALLAST_COMMAND_SIM_FIGURES_H
+
+#include <ballast/breaker.h>
+
+#include "sim/scenario.h"
+
+typedef struct sim_figures {
+    uint64_t calls, ok, degraded, failed, attempts;
+    uint64_t lost; /* calls that were neither ok nor rejected by a healthy dependency */
+    uint64_t fault_calls, later_calls; /* begun during the fault, and after it */
+    uint64_t peak_retries;             /* in any 10 ms slot */
+    uint64_t peak_calls;               /* in progress at once */
+    uint64_t breaker_openings;
+    double amplification;
+    ballast_time mean, p50, p99;
+    ballast_time lost_traffic; /* BALLAST_OFF if there is no steady traffic to measure it in */
+    ballast_time recovery;     /* BALLAST_OFF for never */
+} sim_figures;
+
+typedef enum sim_series {
+    /* A second. A call counts at the time that it began. */
+    SERIES_OK,
+    SERIES_DEGRADED,
+    SERIES_FAILED,
+    SERIES_FIRST_ATTEMPTS,
+    SERIES_RETRIES,
+    /* Seconds. */
+    SERIES_P50,
+    SERIES_P99,
+    SERIES_QUEUE,
+    /* Shares of the clients. */
+    SERIES_OPEN,
+    SERIES_HALF_OPEN,
+    SERIES_COUNT
+} sim_series;
+
+enum {
+    TIMELINE_FEWEST_BINS = 60,
+    TIMELINE_MOST_BINS = 4 * TIMELINE_FEWEST_BINS
+};
+
+typedef struct sim_timeline {
+    size_t bins; /* a multiple of the fewest; they divide the run evenly */
+    double of[SERIES_COUNT][TIMELINE_MOST_BINS];
+} sim_timeline;
+
+/* Counts a run as it goes. Time never goes back. */
+typedef struct sim_meter sim_meter;
+
+/* `timeline` may be NULL, which is quicker. */
+sim_meter *sim_meter_new(const sim_scenario *scenario, sim_timeline *timeline);
+
+void sim_meter_attempt(sim_meter *meter, bool retry, ballast_time queued_for, ballast_time now);
+void sim_meter_call(sim_meter *meter, const ballast_result *result, ballast_time began);
+void sim_meter_breaker(sim_meter *meter, const ballast_breaker_change *change);
+
+/* Completes the timeline, and frees the meter. */
+sim_figures sim_meter_finish(sim_meter *meter);
+
+static inline double share_of(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+#endif

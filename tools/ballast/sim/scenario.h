@@ -1,0 +1,65 @@
+/* What the clients ask of the server, and what goes wrong with it. */
+#ifndef BALLAST_COMMAND_SIM_SCENARIO_H
+#define BALLAST_COMMAND_SIM_SCENARIO_H
+
+#include "trace/trace.h"
+
+#define SIM_MOST_SEED (UINT32_MAX - 2) /* the counts above it mean "auto" and "off" */
+
+enum {
+    SIM_MOST_CLIENTS = 10000
+};
+
+typedef struct sim_scenario {
+    const char *name;
+    uint32_t seed;
+    uint32_t clients;
+    double rate;           /* calls a second, from all clients together */
+    ballast_time duration; /* calls begin until then; BALLAST_AUTO is `aftermath` past the fault */
+    bool herd;             /* every client also makes a call as the fault begins */
+
+    ballast_time latency; /* mean time in a worker's hands */
+    uint32_t workers;     /* BALLAST_COUNT_AUTO is enough of them to be `busy` */
+    double busy;
+    uint32_t queue; /* requests that may wait for a worker, or BALLAST_COUNT_OFF */
+
+    ballast_time fault_at, fault_for, aftermath;
+    double failures; /* the share of attempts that fail during the fault */
+    double capacity; /* the workers' speed during it: 1 is normal, 0 is stalled */
+
+    const trace *replay;       /* if set, it stands in for the arrivals and the server */
+    const trace_facts *sample; /* if set, service times are drawn from its answers */
+} sim_scenario;
+
+/* The names, counted from 0; NULL after the last. */
+const char *sim_scenario_name(size_t index);
+
+/* False for an unknown name. Change what you like, then settle it. */
+bool sim_scenario_init(sim_scenario *scenario, const char *name);
+
+/* Takes the rate and the service times from a trace, which must outlive the scenario. */
+void sim_scenario_resemble(sim_scenario *scenario, const trace_facts *facts);
+
+/* Works out what was left automatic. False after complaining. */
+bool sim_scenario_settle(sim_scenario *scenario);
+
+/* A settled scenario that plays `recording` back. Its clients and seed may be changed. */
+sim_scenario sim_scenario_replay(const trace *recording);
+
+static inline ballast_time sim_fault_end(const sim_scenario *scenario)
+{
+    return scenario->fault_at + scenario->fault_for;
+}
+
+static inline bool sim_in_fault(const sim_scenario *scenario, ballast_time time)
+{
+    return time >= scenario->fault_at && time < sim_fault_end(scenario);
+}
+
+/* Whether the fault has a before or an after, rather than lasting the whole run. */
+static inline bool sim_has_episode(const sim_scenario *scenario)
+{
+    return scenario->fault_for < scenario->duration;
+}
+
+#endif

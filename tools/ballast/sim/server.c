@@ -1,0 +1,92 @@
+#include "sim/server.h"
+
+#include "base/arith.h"
+
+#define TIME_TO_FAIL BALLAST_MILLISECOND
+
+enum {
+    STAND_IN_REACH = 1000
+};
+
+/* Without a trace, the sum of two exponential stages: its p99 is 3.3 times its mean. */
+static ballast_time draw_work(sim_server *server)
+{
+    const sim_scenario *scenario = server->scenario;
+    double draw = ballast_random_unit(&server->random);
+    if (scenario->sample)
+        return scenario->sample->quantiles[(size_t)(draw * TRACE_QUANTILES)];
+    double second = ballast_random_unit(&server->random);
+    return time_scale(scenario->latency, -log((1 - draw) * (1 - second)) / 2);
+}
+
+/* Work goes at full speed before and after the fault, and at `capacity` during it. */
+static ballast_time finish_time(const sim_scenario *scenario, ballast_time start, ballast_time work)
+{
+    ballast_time end = sim_fault_end(scenario);
+    if (scenario->capacity == 1 || start >= end || start + work <= scenario->fault_at)
+        return start + work;
+    ballast_time slow_from = time_max(start, scenario->fault_at);
+    ballast_time left = work - (slow_from - start);
+    ballast_time possible = time_scale(end - slow_from, scenario->capacity);
+    return left < possible ? slow_from + time_scale(left, 1 / scenario->capacity)
+                           : end + (left - possible);
+}
+
+static bool join_queue(sim_server *server, ballast_time now)
+{
+    if (server->scenario->queue == BALLAST_COUNT_OFF)
+        return true;
+    agenda_expire(&server->waiting, now);
+    if (server->waiting.count >= server->scenario->queue)
+        return false;
+    agenda_add(&server->waiting, agenda_next(&server->working), NULL);
+    return true;
+}
+
+sim_reply sim_server_request(sim_server *server, ballast_time now)
+{
+    const sim_scenario *scenario = server->scenario;
+    sim_reply failure = {.at = now + TIME_TO_FAIL, .verdict = BALLAST_TRANSIENT};
+    if (scenario->failures > 0 && sim_in_fault(scenario, now) &&
+        ballast_random_unit(&server->random) < scenario->failures)
+        return failure;
+
+    ballast_time start = now;
+    agenda_expire(&server->working, now);
+    if (server->working.count >= scenario->workers) {
+        if (!join_queue(server, now))
+            return failure;
+        start = agenda_take(&server->working).time;
+    }
+    /* However long the queue grows, time must not wrap around. */
+    ballast_time finish =
+        time_min(finish_time(scenario, start, draw_work(server)), BALLAST_OFF / 4);
+    agenda_add(&server->working, finish, NULL);
+    return (sim_reply){.at = finish, .queued_for = start - now, .verdict = BALLAST_SUCCESS};
+}
+
+void sim_server_free(sim_server *server)
+{
+    agenda_free(&server->working);
+    agenda_free(&server->waiting);
+}
+
+/* All that is known of an abandoned attempt is that it would have lasted longer. */
+static const trace_attempt *stand_in(const trace *recording, size_t index)
+{
+    const trace_attempt *known = &recording->attempts[index % recording->count];
+    for (size_t ahead = 1; ahead < STAND_IN_REACH && known->ending == TRACE_ABANDONED; ahead++) {
+        const trace_attempt *other = &recording->attempts[(index + ahead) % recording->count];
+        if (other->microseconds > known->microseconds)
+            known = other;
+    }
+    return known;
+}
+
+sim_reply sim_replay_request(const trace *recording, size_t index, ballast_time now)
+{
+    const trace_attempt *attempt = stand_in(recording, index);
+    bool finished = attempt->ending == TRACE_FINISHED;
+    return (sim_reply){.at = finished ? now + trace_duration(attempt) : BALLAST_OFF,
+                       .verdict = attempt->verdict};
+}

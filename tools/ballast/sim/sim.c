@@ -1,0 +1,314 @@
+/* The event loop. It decides nothing about a call: it does what the call's guard says. */
+#include "sim/sim.h"
+
+#include <ballast/call.h>
+#include <stdlib.h>
+
+#include "base/arith.h"
+#include "cli.h"
+#include "sim/server.h"
+
+/* With no total_timeout, calls are cancelled this long after the last one began. */
+#define PATIENCE (10 * BALLAST_MINUTE)
+
+enum {
+    MOST_FLIGHTS = 1000000
+};
+
+/* Each has its own random numbers, so that every variant meets the same arrivals. */
+enum {
+    STREAM_ARRIVALS,
+    STREAM_SERVER,
+    STREAM_FIRST_GUARD
+};
+
+typedef struct client {
+    ballast_guard *guard;
+    ballast_time last_ok; /* BALLAST_OFF before the first */
+} client;
+
+/* A call in progress. It has exactly one entry in the agenda. */
+typedef struct flight {
+    ballast_call call;
+    struct world *world;
+    client *client;
+    ballast_time began;
+    size_t recorded_as; /* in a replay, the index of its first attempt */
+    ballast_step step;
+    ballast_verdict verdict; /* that the attempt in flight is going to end with */
+    struct flight *next_spare;
+} flight;
+
+typedef struct world {
+    const sim_scenario *scenario;
+    const sim_variant *variant;
+    ballast_time now, horizon;
+    client *clients;
+    sim_server server;
+    sim_meter *meter;
+
+    ballast_random random;
+    ballast_time next_arrival;
+    ballast_time next_herd;
+    size_t next_call, next_recorded; /* in a replay: the next first attempt, and the next of any */
+
+    agenda agenda;
+    flight *spare;
+    uint64_t flights; /* allocated, which is the most there have been at once */
+} world;
+
+/* The variants. */
+
+sim_variant sim_variant_of(const char *name, const ballast_policy *policy)
+{
+    sim_variant variant = {.name = name, .policy = *policy};
+    ballast_http_options_init(&variant.http);
+    return variant;
+}
+
+sim_variant sim_no_guard(const ballast_policy *policy)
+{
+    ballast_policy bare;
+    ballast_policy_init(&bare, BALLAST_PRESET_DEFAULT);
+    bare.attempt_timeout = policy->attempt_timeout;
+    bare.total_timeout = policy->total_timeout;
+    bare.max_retries = 0;
+    bare.breaker_failures = BALLAST_COUNT_OFF;
+    return sim_variant_of("no guard", &bare);
+}
+
+sim_variant sim_plain_retries(const ballast_policy *policy)
+{
+    ballast_policy plain = sim_no_guard(policy).policy;
+    plain.max_retries = 3;
+    plain.base_delay = policy->base_delay;
+    plain.jitter = BALLAST_JITTER_NONE;
+    plain.retry_budget = BALLAST_RATE_OFF;
+    return sim_variant_of("plain retries", &plain);
+}
+
+/* What the guards call back. */
+
+static ballast_time tell_time(void *user)
+{
+    return ((world *)user)->now;
+}
+
+static void never_sleep(ballast_time until, void *user)
+{
+    (void)until;
+    (void)user;
+}
+
+static void watch_breaker(const ballast_event *event, void *user)
+{
+    if (event->kind == BALLAST_EVENT_BREAKER_CHANGED)
+        sim_meter_breaker(((world *)user)->meter, &event->breaker);
+}
+
+/* Every call is taken to be a GET of the same thing. */
+static bool fall_back(const ballast_result *result, void *user)
+{
+    (void)result;
+    const flight *call = user;
+    const ballast_http_options *http = &call->world->variant->http;
+    ballast_time last_ok = call->client->last_ok;
+    return http->fallback_body || (http->fallback_stale != BALLAST_OFF && last_ok != BALLAST_OFF &&
+                                   call->world->now - last_ok <= http->fallback_stale);
+}
+
+/* A call's steps. */
+
+/* A retry meets what the trace's next attempts met, so that a recorded outage still lasts. */
+static sim_reply request(world *sim, const flight *call, uint32_t number)
+{
+    if (!sim->scenario->replay)
+        return sim_server_request(&sim->server, sim->now);
+    const trace *recording = sim->scenario->replay;
+    while (sim->next_recorded < recording->count &&
+           recording->attempts[sim->next_recorded].start <= sim->now)
+        sim->next_recorded++;
+    size_t index = number == 1 ? call->recorded_as : sim->next_recorded + number - 2;
+    return sim_replay_request(recording, index, sim->now);
+}
+
+/* Returns when the attempt will end. */
+static ballast_time attempt(world *sim, flight *call)
+{
+    const ballast_attempt *attempt = ballast_call_attempt(&call->call);
+    sim_reply reply = request(sim, call, attempt->number);
+    sim_meter_attempt(sim->meter, attempt->number > 1, reply.queued_for, sim->now);
+    call->verdict = reply.at <= attempt->deadline ? reply.verdict : BALLAST_TRANSIENT;
+    return time_min(reply.at, attempt->deadline);
+}
+
+static void land(world *sim, flight *call)
+{
+    const ballast_result *result = ballast_call_result(&call->call);
+    sim_meter_call(sim->meter, result, call->began);
+    if (result->outcome == BALLAST_OK)
+        call->client->last_ok = sim->now;
+    call->next_spare = sim->spare;
+    sim->spare = call;
+}
+
+static void follow(world *sim, flight *call, ballast_step step)
+{
+    call->step = step;
+    if (step == BALLAST_STEP_DONE) {
+        land(sim, call);
+        return;
+    }
+    ballast_time next =
+        step == BALLAST_STEP_ATTEMPT ? attempt(sim, call) : ballast_call_wake_time(&call->call);
+    agenda_add(&sim->agenda, time_min(next, sim->horizon), call);
+}
+
+static void begin(world *sim, client *caller, size_t recorded_as)
+{
+    flight *call = sim->spare;
+    if (call) {
+        sim->spare = call->next_spare;
+    } else {
+        call = cli_must(malloc(sizeof *call));
+        sim->flights++;
+    }
+    call->world = sim;
+    call->client = caller;
+    call->began = sim->now;
+    call->recorded_as = recorded_as;
+
+    ballast_call_options options;
+    ballast_call_options_init(&options);
+    options.fallback = fall_back;
+    options.fallback_user = call;
+    follow(sim, call, ballast_call_begin(&call->call, caller->guard, &options, sim->now));
+}
+
+static void wake(world *sim, flight *call)
+{
+    if (sim->now >= sim->horizon) {
+        ballast_call_cancel(&call->call, sim->now);
+        land(sim, call);
+    } else if (call->step == BALLAST_STEP_ATTEMPT) {
+        follow(sim, call, ballast_call_report(&call->call, call->verdict, sim->now));
+    } else {
+        follow(sim, call, ballast_call_resume(&call->call, sim->now));
+    }
+}
+
+/* Arrivals. */
+
+static void plan_arrival(world *sim)
+{
+    const sim_scenario *scenario = sim->scenario;
+    ballast_time at = BALLAST_OFF;
+    if (scenario->replay) {
+        const trace *recording = scenario->replay;
+        while (sim->next_call < recording->count && recording->attempts[sim->next_call].retry)
+            sim->next_call++;
+        if (sim->next_call < recording->count)
+            at = recording->attempts[sim->next_call].start;
+    } else if (scenario->rate > 0) {
+        double gap = -log(1 - ballast_random_unit(&sim->random)) / scenario->rate;
+        at = time_add(sim->now, time_scale(BALLAST_SECOND, gap));
+    }
+    sim->next_arrival = at < scenario->duration ? at : BALLAST_OFF;
+}
+
+static void arrive(world *sim)
+{
+    size_t caller = (size_t)(ballast_random_unit(&sim->random) * sim->scenario->clients);
+    begin(sim, &sim->clients[caller], sim->next_call++);
+    plan_arrival(sim);
+}
+
+static void stampede(world *sim)
+{
+    for (uint32_t i = 0; i < sim->scenario->clients; i++)
+        begin(sim, &sim->clients[i], 0);
+    sim->next_herd = BALLAST_OFF;
+}
+
+/* The run. */
+
+static uint64_t seed_for(const sim_scenario *scenario, uint32_t stream)
+{
+    return (uint64_t)scenario->seed << 32 | stream;
+}
+
+static void open_world(world *sim)
+{
+    const sim_scenario *scenario = sim->scenario;
+    const ballast_policy *policy = &sim->variant->policy;
+    bool endless = policy->total_timeout == BALLAST_OFF;
+    sim->horizon = scenario->duration + (endless ? PATIENCE : policy->total_timeout);
+    sim->meter = sim_meter_new(scenario, sim->variant->timeline);
+    sim->server.scenario = scenario;
+    ballast_random_init(&sim->server.random, seed_for(scenario, STREAM_SERVER));
+    ballast_random_init(&sim->random, seed_for(scenario, STREAM_ARRIVALS));
+    sim->next_herd = scenario->herd ? scenario->fault_at : BALLAST_OFF;
+    plan_arrival(sim);
+
+    ballast_guard_options options;
+    ballast_guard_options_init(&options);
+    options.clock = (ballast_clock){tell_time, never_sleep, sim};
+    options.on_event = watch_breaker;
+    options.user = sim;
+    sim->clients = cli_must(calloc(scenario->clients, sizeof *sim->clients));
+    for (uint32_t i = 0; i < scenario->clients; i++) {
+        options.seed = seed_for(scenario, STREAM_FIRST_GUARD + i);
+        sim->clients[i].guard = cli_must(ballast_guard_new_with("client", policy, &options, NULL));
+        sim->clients[i].last_ok = BALLAST_OFF;
+    }
+}
+
+static void close_world(world *sim)
+{
+    while (sim->spare) {
+        flight *call = sim->spare;
+        sim->spare = call->next_spare;
+        free(call);
+    }
+    for (uint32_t i = 0; i < sim->scenario->clients; i++)
+        ballast_guard_free(sim->clients[i].guard);
+    free(sim->clients);
+    agenda_free(&sim->agenda);
+    sim_server_free(&sim->server);
+}
+
+/* False when nothing is left to happen. */
+static bool advance(world *sim)
+{
+    ballast_time due = agenda_next(&sim->agenda);
+    ballast_time next = time_min(due, time_min(sim->next_arrival, sim->next_herd));
+    if (next == BALLAST_OFF)
+        return false;
+    sim->now = next;
+    if (next == due)
+        wake(sim, agenda_take(&sim->agenda).item);
+    else if (next == sim->next_herd)
+        stampede(sim);
+    else
+        arrive(sim);
+    return true;
+}
+
+bool sim_run(const sim_scenario *scenario, sim_variant *variant)
+{
+    world sim = {.scenario = scenario, .variant = variant};
+    open_world(&sim);
+    while (sim.flights <= MOST_FLIGHTS && advance(&sim))
+        continue;
+
+    bool finished = sim.agenda.count == 0;
+    sim.horizon = sim.now;
+    for (size_t i = 0; i < sim.agenda.count; i++)
+        wake(&sim, sim.agenda.entries[i].item);
+    variant->figures = sim_meter_finish(sim.meter);
+    variant->figures.peak_calls = sim.flights;
+    close_world(&sim);
+    return finished || cli_complain("%s: over a million calls would be in progress at once (lower "
+                                    "the rate, or the timeouts)",
+                                    variant->name);
+}

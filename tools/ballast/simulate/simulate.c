@@ -1,0 +1,319 @@
+/* `ballast simulate`: a policy beside its alternatives, in one scenario. */
+#include "simulate/simulate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "base/fields.h"
+#include "show/comparison.h"
+#include "target.h"
+
+enum {
+    BUILT_IN_VARIANTS = 3,
+    MOST_VERSUS = 9,
+};
+
+static const char help[] =
+    "Usage: ballast simulate --scenario NAME [OPTIONS]\n"
+    "       ballast simulate --trace FILE [OPTIONS]\n"
+    "\n"
+    "Runs real guards on virtual time, and shows your settings beside no guard and plain\n"
+    "retries. The same seed gives the same output.\n"
+    "\n"
+    "  --scenario NAME      steady: nothing goes wrong; flaky: 20% of attempts fail;\n"
+    "                       blip: all fail for 200ms; outage: all fail for 60s;\n"
+    "                       hang: no answers for 60s; overload: 80% busy, then half speed\n"
+    "                       for 10s; herd: 100 clients fail at one instant\n"
+    "  --trace FILE         replay this trace; with --scenario, take only its rate and latency\n"
+    "  --vs KEY=VALUE       add a variant with this change, or several joined by commas\n"
+    "  --report FILE        write an HTML page with charts\n"
+    "  --chart FILE         write the chart of calls as SVG\n"
+    "  --clients N          processes, each with its own guard (10; herd 100; a trace 1)\n"
+    "  --rate R             calls a second from all of them together (1000; herd 0)\n"
+    "  --seed N             for the random numbers (1)\n"
+    "  --duration DURATION  how long calls keep coming\n"
+    "  --fault-at DURATION  when the fault begins\n"
+    "  --fault-for DURATION how long it lasts\n"
+    "  --failures SHARE     attempts that fail during the fault, like 20%\n"
+    "  --capacity SHARE     the server's speed during the fault, like 50%\n"
+    "  --latency DURATION   the server's mean time for a request (10ms)\n"
+    "  --workers N          requests that it works on at once\n"
+    "  --busy SHARE         or size it to be this busy in normal times\n"
+    "  --queue N            requests that may wait for a worker; the rest fail (off)\n" TRACE_HELP;
+
+#define NUMBER(flag, name, of_kind, least, most, with_flags)                                    \
+    {                                                                                           \
+        .key = (flag), .offset = offsetof(sim_scenario, name), .kind = BALLAST_VALUE_##of_kind, \
+        .flags = (with_flags), .min = (double)(least), .max = (double)(most)                    \
+    }
+
+/* The flags that change one of a scenario's numbers. */
+static const ballast_field numbers[] = {
+    NUMBER("--clients", clients, COUNT, 1, SIM_MOST_CLIENTS, 0),
+    NUMBER("--seed", seed, COUNT, 0, SIM_MOST_SEED, 0),
+    NUMBER("--rate", rate, NUMBER, 0, 1e7, 0),
+    NUMBER("--duration", duration, DURATION, BALLAST_MILLISECOND, LONGEST_SETTING, 0),
+    NUMBER("--fault-at", fault_at, DURATION, 0, LONGEST_SETTING, 0),
+    NUMBER("--fault-for", fault_for, DURATION, BALLAST_MILLISECOND, LONGEST_SETTING, 0),
+    NUMBER("--failures", failures, SHARE, 0, 1, 0),
+    NUMBER("--capacity", capacity, SHARE, 0, 1, 0),
+    NUMBER("--latency", latency, DURATION, BALLAST_MICROSECOND, BALLAST_HOUR, 0),
+    NUMBER("--workers", workers, COUNT, 1, 1e9, 0),
+    NUMBER("--busy", busy, SHARE, 0.001, 1, 0),
+    NUMBER("--queue", queue, COUNT, 0, 1e9, MAY_BE_OFF),
+};
+
+enum {
+    FLAG_SCENARIO = FLAG_AFTER_TRACE,
+    FLAG_TRACE,
+    FLAG_VS,
+    FLAG_REPORT,
+    FLAG_CHART,
+    FLAG_NUMBER, /* and up, in the order of `numbers` */
+};
+
+static const struct option flags[] = {
+    {"scenario", required_argument, NULL, FLAG_SCENARIO},
+    {"trace", required_argument, NULL, FLAG_TRACE},
+    {"vs", required_argument, NULL, FLAG_VS},
+    {"report", required_argument, NULL, FLAG_REPORT},
+    {"chart", required_argument, NULL, FLAG_CHART},
+    {"clients", required_argument, NULL, FLAG_NUMBER},
+    {"seed", required_argument, NULL, FLAG_NUMBER + 1},
+    {"rate", required_argument, NULL, FLAG_NUMBER + 2},
+    {"duration", required_argument, NULL, FLAG_NUMBER + 3},
+    {"fault-at", required_argument, NULL, FLAG_NUMBER + 4},
+    {"fault-for", required_argument, NULL, FLAG_NUMBER + 5},
+    {"failures", required_argument, NULL, FLAG_NUMBER + 6},
+    {"capacity", required_argument, NULL, FLAG_NUMBER + 7},
+    {"latency", required_argument, NULL, FLAG_NUMBER + 8},
+    {"workers", required_argument, NULL, FLAG_NUMBER + 9},
+    {"busy", required_argument, NULL, FLAG_NUMBER + 10},
+    {"queue", required_argument, NULL, FLAG_NUMBER + 11},
+    TRACE_FLAGS,
+    {0},
+};
+
+typedef struct simulate_options {
+    const char *scenario, *trace, *report, *chart;
+    const char *numbers[COUNT_OF(numbers)]; /* as typed, until the scenario is known */
+    const char *versus[MOST_VERSUS];
+    size_t versus_count;
+    trace_options reading;
+} simulate_options;
+
+static bool take_flag(void *opaque, int code, const char *value)
+{
+    simulate_options *options = opaque;
+    switch (code) {
+    case FLAG_SCENARIO:
+        options->scenario = value;
+        return true;
+    case FLAG_TRACE:
+        options->trace = value;
+        return true;
+    case FLAG_REPORT:
+        options->report = value;
+        return true;
+    case FLAG_CHART:
+        options->chart = value;
+        return true;
+    case FLAG_VS:
+        if (options->versus_count == MOST_VERSUS)
+            return cli_complain("--vs %s: give at most %d of them", value, MOST_VERSUS);
+        options->versus[options->versus_count++] = value;
+        return true;
+    default:
+        if (code < FLAG_NUMBER)
+            return trace_take_flag(&options->reading, code, value);
+        options->numbers[code - FLAG_NUMBER] = value;
+        return true;
+    }
+}
+
+/* The scenario. */
+
+static bool complain_of_scenario(const char *name)
+{
+    ballast_suggestion suggestion = {.typed = name ? name : ""};
+    short_text names = {""};
+    for (size_t i = 0; sim_scenario_name(i); i++) {
+        ballast_suggestion_offer(&suggestion, sim_scenario_name(i));
+        names = text_of("%s%s%s", names.text, i ? ", " : "", sim_scenario_name(i));
+    }
+    if (!name)
+        return cli_complain("give --trace FILE, or --scenario and one of %s", names.text);
+    if (suggestion.best)
+        return cli_complain("unknown scenario \"%s\" (did you mean \"%s\"?)", name,
+                            suggestion.best);
+    return cli_complain("unknown scenario \"%s\" (use one of %s)", name, names.text);
+}
+
+static bool set_number(sim_scenario *scenario, ballast_field field, const char *text)
+{
+    bool shapes_traffic = field.offset != offsetof(sim_scenario, clients) &&
+                          field.offset != offsetof(sim_scenario, seed);
+    if (scenario->replay && shapes_traffic)
+        return cli_complain("%s: a replay takes that from the trace (add --scenario to change it)",
+                            field.key);
+    if (field.offset == offsetof(sim_scenario, latency))
+        scenario->sample = NULL;
+    if (field.offset == offsetof(sim_scenario, rate) && strchr(text, '/'))
+        field.kind = BALLAST_VALUE_RATE;
+    ballast_error error;
+    return ballast_field_set(&field, scenario, text, &error) || cli_complain("%s", error.message);
+}
+
+static bool make_scenario(sim_scenario *scenario, const simulate_options *options,
+                          const trace *recording)
+{
+    if (recording && !options->scenario)
+        *scenario = sim_scenario_replay(recording);
+    else if (!options->scenario || !sim_scenario_init(scenario, options->scenario))
+        return complain_of_scenario(options->scenario);
+    else if (recording)
+        sim_scenario_resemble(scenario, &recording->facts);
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        if (options->numbers[i] && !set_number(scenario, numbers[i], options->numbers[i]))
+            return false;
+    return scenario->replay || sim_scenario_settle(scenario);
+}
+
+/* The variants. */
+
+/* A comma ends a change only if another key follows, since a fallback_body may hold commas. */
+static char *split_off_rest(char *changes)
+{
+    for (char *comma = strchr(changes, ','); comma; comma = strchr(comma + 1, ',')) {
+        char *key = comma + 1 + strspn(comma + 1, " ");
+        size_t length = strspn(key, "abcdefghijklmnopqrstuvwxyz_");
+        if (length > 0 && key[length] == '=') {
+            *comma = '\0';
+            return key;
+        }
+    }
+    return NULL;
+}
+
+/* Cuts up `changes`, and borrows from it. */
+static bool apply_changes(sim_variant *variant, char *changes)
+{
+    ballast_error error;
+    while (changes) {
+        char *key = changes;
+        changes = split_off_rest(changes);
+        char *value = strchr(key, '=');
+        if (!value)
+            return cli_complain("--vs %s: write it as KEY=VALUE", key);
+        *value++ = '\0';
+        ballast_value unused;
+        if (ballast_http_options_get(&variant->http, key, &unused)
+                ? !ballast_http_options_set(&variant->http, key, value, &error)
+                : !ballast_policy_set(&variant->policy, key, value, &error))
+            return cli_complain("--vs: %s", error.message);
+    }
+    return ballast_policy_check(&variant->policy, &error) ||
+           cli_complain("--vs %s: %s", variant->name, error.message);
+}
+
+/* The output. */
+
+static void print_json(const comparison *runs, const trace *recording)
+{
+    const sim_scenario *scenario = runs->scenario;
+    json_t *object = figures_json(scenario, &runs->variants[0]);
+    json_t *others = json_array();
+    for (size_t i = 1; i < runs->count; i++)
+        json_array_append_new(others, figures_json(scenario, &runs->variants[i]));
+    json_object_update_new(object, json_pack("{sI sI sf so so}", "seed", (json_int_t)scenario->seed,
+                                             "clients", (json_int_t)scenario->clients, "rate",
+                                             scenario->rate, "duration_ms",
+                                             cli_json_ms(scenario->duration), "variants", others));
+    if (recording)
+        json_object_set_new(object, "trace", trace_json(recording));
+    cli_print_json(object);
+}
+
+static int show(const comparison *runs, const simulate_options *options,
+                const cli_arguments *arguments, const trace *recording)
+{
+    if (arguments->json)
+        print_json(runs, recording);
+    else
+        print_comparison(stdout, runs);
+    short_text title = text_of("Simulated calls%s%s", arguments->dep ? " to " : "",
+                               arguments->dep ? arguments->dep : "");
+    bool saved = !options->report || save_page(options->report, title.text, NULL, runs, 1);
+    saved &= !options->chart || save_chart(options->chart, runs);
+    return saved ? EXIT_OK : EXIT_FAILED;
+}
+
+static int compare(const simulate_options *options, const cli_arguments *arguments,
+                   const cli_target *target, const trace *recording)
+{
+    sim_scenario scenario;
+    if (!make_scenario(&scenario, options, recording))
+        return EXIT_USAGE;
+    sim_variant variants[BUILT_IN_VARIANTS + MOST_VERSUS] = {
+        {.name = "ballast", .policy = target->policy, .http = target->http},
+        sim_no_guard(&target->policy),
+        sim_plain_retries(&target->policy),
+    };
+    comparison runs = {&scenario, variants, BUILT_IN_VARIANTS};
+    char *changes[MOST_VERSUS] = {0};
+    bool valid = true;
+    for (size_t i = 0; valid && i < options->versus_count; i++) {
+        sim_variant *variant = &variants[runs.count++];
+        *variant = variants[0];
+        variant->name = options->versus[i];
+        changes[i] = cli_must(strdup(options->versus[i]));
+        valid = apply_changes(variant, changes[i]);
+    }
+    int status =
+        valid && comparison_run(&runs) ? show(&runs, options, arguments, recording) : EXIT_USAGE;
+    comparison_clear(&runs);
+    for (size_t i = 0; i < options->versus_count; i++)
+        free(changes[i]);
+    return status;
+}
+
+static bool check_usage(const simulate_options *options, const cli_arguments *arguments)
+{
+    if (arguments->operand_count)
+        return cli_complain("unexpected \"%s\" (put --scenario or --trace before it)",
+                            arguments->operands[0]);
+    if (options->reading.given && !options->trace)
+        return cli_complain("--format, --field and --match need --trace");
+    return trace_is_spared(options->trace, options->report) &&
+           trace_is_spared(options->trace, options->chart);
+}
+
+static int run(void *opaque, const cli_arguments *arguments)
+{
+    const simulate_options *options = opaque;
+    if (!check_usage(options, arguments))
+        return EXIT_USAGE;
+    cli_target target;
+    trace *recording = NULL;
+    bool ready = cli_target_open(&target, arguments);
+    if (ready && options->trace) {
+        recording = trace_load(options->trace, &options->reading);
+        ready = recording != NULL;
+    }
+    int status = ready ? compare(options, arguments, &target, recording) : EXIT_USAGE;
+    trace_free(recording);
+    cli_target_close(&target);
+    return status;
+}
+
+const cli_command simulate_command = {
+    .name = "simulate",
+    .summary = "see what settings do in an outage, an overload or a trace",
+    .help = help,
+    .flags = flags,
+    .options_size = sizeof(simulate_options),
+    .take_flag = take_flag,
+    .run = run,
+};

@@ -1,0 +1,1 @@
+command_sources += files('digest.c', 'line.c', 'options.c', 'read.c', 'value.c')

@@ -1,0 +1,1 @@
+command_sources += files('evidence.c', 'search.c', 'trials.c', 'tune.c')

@@ -1,0 +1,224 @@
+/* The search: from a start that the trace suggests, turn one knob at a time while that helps. */
+#include <ballast/config.h>
+#include <string.h>
+
+#include "base/arith.h"
+#include "show/progress.h"
+#include "tune/proposal.h"
+
+#define MS BALLAST_MILLISECOND
+
+/* Under this, a pause for garbage collection or a new TLS connection would pass for a hang. */
+#define LEAST_TIMEOUT (100 * MS)
+
+/* A smaller gain is within the noise, and no reason to leave a value. */
+#define WORTHWHILE 0.02
+
+enum {
+    ROUNDS = 2,
+    LEAST_CONCURRENT = 16,
+    MOST_RETRIES = 5,
+    MOST_VALUES = 6,
+};
+
+typedef struct search {
+    proposal *plan;
+    double cost; /* of plan->after */
+    bool moved;
+} search;
+
+static const struct {
+    const char *key;
+    const char *values[MOST_VALUES + 1];
+} knobs[] = {
+    {"breaker_failure_rate", {"off"}},
+    {"breaker_retry_rate", {"off"}},
+    {"breaker_silence", {"500ms", "1s", "2s", "5s"}},
+    {"breaker_failures", {"3", "5", "10", "20"}},
+    {"breaker_open", {"100ms", "250ms", "1s"}},
+    {"breaker_open_max", {"1s", "2s", "5s"}},
+    {"retry_budget", {"25%", "50%", "100%"}},
+};
+
+ballast_time proposal_tail(const trace_facts *facts)
+{
+    if (facts->answers.count < ANSWERS_FOR_P99)
+        return 0;
+    double share = facts->answers.count < ANSWERS_FOR_P999 ? 1 : 0.999;
+    return time_max(histogram_quantile(&facts->answers, share), BALLAST_MICROSECOND);
+}
+
+uint64_t proposal_peak(const proposal *plan)
+{
+    const trace_facts *facts = plan->facts;
+    if (facts->answers.count < ANSWERS_FOR_P999 || facts->span < SECONDS_FOR_PEAK * BALLAST_SECOND)
+        return 0;
+    return (facts->peak_answering + plan->clients - 1) / plan->clients;
+}
+
+/* Up, to two figures. */
+static uint64_t rounded(uint64_t number)
+{
+    uint64_t unit = 1;
+    while (number / unit >= 100)
+        unit *= 10;
+    return (number + unit - 1) / unit * unit;
+}
+
+static void set_timeout(ballast_policy *policy, const ballast_policy *before, ballast_time timeout)
+{
+    policy->attempt_timeout = time_min(rounded(timeout), policy->total_timeout);
+    policy->connect_timeout = time_min(before->connect_timeout, policy->attempt_timeout);
+}
+
+static ballast_time timeout_for(const proposal *plan, unsigned headroom)
+{
+    return time_max(headroom * proposal_tail(plan->facts), LEAST_TIMEOUT);
+}
+
+static uint32_t limit_for(const proposal *plan, unsigned headroom)
+{
+    return (uint32_t)rounded(time_max(headroom * proposal_peak(plan), LEAST_CONCURRENT));
+}
+
+static ballast_time total_timeout(const proposal *plan)
+{
+    if (plan->user_wait != BALLAST_OFF)
+        return plan->user_wait / 3 / MS * MS;
+    ballast_policy usual;
+    ballast_policy_init(&usual, BALLAST_PRESET_DEFAULT);
+    ballast_time total = plan->before.total_timeout;
+    return time_max(total == BALLAST_OFF ? usual.total_timeout : total,
+                    rounded(2 * proposal_tail(plan->facts)) / MS * MS);
+}
+
+/* Puts right what the review objects to and no knob reaches. */
+static void heed_review(ballast_policy *policy)
+{
+    ballast_policy usual;
+    ballast_policy_init(&usual, BALLAST_PRESET_DEFAULT);
+    ballast_policy retrying = *policy;
+    retrying.max_retries = 1;
+    retrying.base_delay = usual.base_delay;
+    ballast_review review = {0};
+    ballast_policy_review(&retrying, BALLAST_OFF, &review, NULL);
+    for (uint32_t i = 0; i < review.warning_count; i++) {
+        if (review.warnings[i].kind == BALLAST_WARNING_SHORT_DELAY)
+            policy->max_delay = usual.max_delay;
+        if (review.warnings[i].kind == BALLAST_WARNING_LITTLE_JITTER) {
+            policy->jitter = usual.jitter;
+            policy->jitter_factor = usual.jitter_factor;
+        }
+    }
+}
+
+static ballast_policy starting_point(const proposal *plan)
+{
+    ballast_policy start = plan->before;
+    start.breaker_force = BALLAST_FORCE_OFF;
+    start.total_timeout = total_timeout(plan);
+    ballast_time kept = time_min(start.attempt_timeout, start.total_timeout);
+    set_timeout(&start, &plan->before, proposal_tail(plan->facts) ? timeout_for(plan, 3) : kept);
+    if (proposal_peak(plan))
+        start.max_concurrent = limit_for(plan, 4);
+    heed_review(&start);
+    return start;
+}
+
+static bool passes_review(const proposal *plan, const ballast_policy *policy)
+{
+    ballast_review review;
+    return ballast_policy_review(policy, plan->user_wait, &review, NULL) &&
+           review.warning_count == 0;
+}
+
+static void consider(search *state, const ballast_policy *candidate)
+{
+    proposal *plan = state->plan;
+    if (!passes_review(plan, candidate))
+        return;
+    show_progress(text_of("Searching: candidate %u", ++plan->candidates).text);
+    double cost = trials_cost(plan->trials, candidate);
+    if (cost < state->cost - WORTHWHILE || state->cost == HUGE_VAL) {
+        plan->after = *candidate;
+        state->cost = cost;
+        state->moved = true;
+    }
+}
+
+/* Together, since more retries fit in the time only with shorter waits. */
+static void turn_backoff(search *state)
+{
+    static const ballast_time delays[] = {50 * MS, 100 * MS, 200 * MS, 500 * MS, 1000 * MS};
+    ballast_policy candidate = state->plan->after;
+    for (candidate.max_retries = 0; candidate.max_retries <= MOST_RETRIES;
+         candidate.max_retries++) {
+        for (size_t i = 0; i < (candidate.max_retries ? COUNT_OF(delays) : 1); i++) {
+            candidate.base_delay = delays[i];
+            consider(state, &candidate);
+        }
+    }
+}
+
+static void turn_timeout(search *state)
+{
+    const proposal *plan = state->plan;
+    ballast_policy candidate = plan->after;
+    if (!proposal_tail(plan->facts))
+        return;
+    static const unsigned headrooms[] = {2, 3, 5};
+    for (size_t i = 0; i < COUNT_OF(headrooms); i++) {
+        set_timeout(&candidate, &plan->before, timeout_for(plan, headrooms[i]));
+        consider(state, &candidate);
+    }
+    /* When time is short, leaving half of it for a retry may serve more calls. */
+    ballast_time half = candidate.total_timeout / 2 / MS * MS;
+    if (half < timeout_for(plan, 2) && half > histogram_quantile(&plan->facts->answers, 0.99)) {
+        set_timeout(&candidate, &plan->before, half);
+        consider(state, &candidate);
+    }
+}
+
+static void turn_concurrency(search *state)
+{
+    ballast_policy candidate = state->plan->after;
+    for (unsigned headroom = 2; proposal_peak(state->plan) && headroom <= 64; headroom *= 2) {
+        uint32_t limit = limit_for(state->plan, headroom);
+        if (limit == candidate.max_concurrent)
+            continue;
+        candidate.max_concurrent = limit;
+        consider(state, &candidate);
+    }
+}
+
+static void turn_other_knobs(search *state)
+{
+    for (size_t i = 0; i < COUNT_OF(knobs); i++) {
+        for (const char *const *value = knobs[i].values; *value; value++) {
+            ballast_policy candidate = state->plan->after;
+            ballast_value now;
+            ballast_policy_get(&candidate, knobs[i].key, &now);
+            if (strcmp(now.text, *value) != 0 &&
+                ballast_policy_set(&candidate, knobs[i].key, *value, NULL))
+                consider(state, &candidate);
+        }
+    }
+}
+
+void proposal_search(proposal *plan)
+{
+    search state = {.plan = plan, .cost = HUGE_VAL, .moved = true};
+    ballast_policy start = starting_point(plan);
+    plan->after = start;
+    consider(&state, &start);
+    if (state.cost == HUGE_VAL)
+        turn_backoff(&state);
+    for (int round = 0; round < ROUNDS && state.moved; round++) {
+        state.moved = false;
+        turn_other_knobs(&state);
+        turn_backoff(&state);
+        turn_timeout(&state);
+        turn_concurrency(&state);
+    }
+    show_progress("");
+}
