@@ -132,26 +132,19 @@ static void write_scale(FILE *out, const panel *plot)
     }
 }
 
-/* Round in the unit that the labels will be in. */
-static ballast_time time_step(ballast_time duration)
-{
-    ballast_time unit = BALLAST_SECOND;
-    if (duration >= 5 * BALLAST_MINUTE)
-        unit = duration >= 2 * BALLAST_HOUR ? BALLAST_HOUR : BALLAST_MINUTE;
-    if (duration >= 3 * BALLAST_DAY)
-        unit = BALLAST_DAY;
-    return time_scale(unit, round_step(share_of(duration, unit) / 6));
-}
-
 static void write_time_axis(FILE *out, const panel *plot)
 {
-    ballast_time step = time_step(plot->scenario->duration);
+    time_unit unit = time_unit_for(plot->scenario->duration);
+    double length = share_of(plot->scenario->duration, unit.size);
+    double step = round_step(length / 6);
     fprintf(out, "<path d='M0 0h%.1f' stroke='" FAINT_INK "'/>", plot->width);
-    for (ballast_time at = 0; at <= plot->scenario->duration; at += step)
+    for (int tick = 0; tick * step <= length * 1.001; tick++) {
+        double x = plot->width * tick * step / length;
         fprintf(out,
                 "<path d='M%.1f 0v4' stroke='" FAINT_INK "'/>"
-                "<text x='%.1f' y='17' text-anchor='%s'>%s</text>",
-                x_of(plot, at), x_of(plot, at), at ? "middle" : "start", text_time(at).text);
+                "<text x='%.1f' y='17' text-anchor='%s'>%g%s</text>",
+                x, x, tick ? "middle" : "start", tick * step, tick ? unit.name : "");
+    }
 }
 
 static void write_layer(FILE *out, const panel *plot, const struct layer *layer)

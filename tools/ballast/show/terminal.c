@@ -9,7 +9,7 @@ enum {
     CELLS = TIMELINE_FEWEST_BINS
 };
 
-static const int widths[COLUMN_COUNT] = {8, 10, 8, 8, 7, 6, 8, 10};
+static const int widths[COLUMN_COUNT] = {8, 9, 8, 8, 7, 6, 8, 9};
 
 void print_headings(FILE *out, const char *margin, int name_width)
 {

@@ -31,15 +31,12 @@ short_text text_number(double number)
     return number >= 100 ? text_count((uint64_t)round(number)) : text_of("%.3g", number);
 }
 
-short_text text_time(ballast_time duration)
+time_unit time_unit_for(ballast_time duration)
 {
-    static const struct {
-        const char *name;
-        ballast_time size, from;
-    } units[] = {
+    static const time_unit units[] = {
         {"d", BALLAST_DAY, 3 * BALLAST_DAY},
-        {"h", BALLAST_HOUR, 2 * BALLAST_HOUR},
-        {"m", BALLAST_MINUTE, 5 * BALLAST_MINUTE},
+        {"h", BALLAST_HOUR, 3 * BALLAST_HOUR},
+        {"m", BALLAST_MINUTE, 10 * BALLAST_MINUTE},
         {"s", BALLAST_SECOND, 999500 * BALLAST_MICROSECOND},
         {"ms", BALLAST_MILLISECOND, 1},
         {"s", BALLAST_SECOND, 0},
@@ -47,8 +44,13 @@ short_text text_time(ballast_time duration)
     size_t i = 0;
     while (duration < units[i].from)
         i++;
-    return text_of("%s%s", text_number((double)duration / (double)units[i].size).text,
-                   units[i].name);
+    return units[i];
+}
+
+short_text text_time(ballast_time duration)
+{
+    time_unit unit = time_unit_for(duration);
+    return text_of("%s%s", text_number((double)duration / (double)unit.size).text, unit.name);
 }
 
 short_text text_share(double share)

@@ -16,6 +16,13 @@ short_text text_count(uint64_t count);
 /* To three figures, or whole from 100 up. */
 short_text text_number(double number);
 
+typedef struct time_unit {
+    const char *name;
+    ballast_time size, from;
+} time_unit;
+
+time_unit time_unit_for(ballast_time duration);
+
 /* "12.3ms", to three figures. */
 short_text text_time(ballast_time duration);
 

@@ -17,6 +17,7 @@
 enum {
     ROUNDS = 2,
     LEAST_CONCURRENT = 16,
+    ROOM_TO_GROW = 3, /* the faults favour a low limit, but tomorrow may be busier than the trace */
     MOST_RETRIES = 5,
     MOST_VALUES = 6,
 };
@@ -37,7 +38,7 @@ static const struct {
     {"breaker_failures", {"3", "5", "10", "20"}},
     {"breaker_open", {"100ms", "250ms", "1s"}},
     {"breaker_open_max", {"1s", "2s", "5s"}},
-    {"retry_budget", {"25%", "50%", "100%"}},
+    {"retry_budget", {"50%", "100%"}},
 };
 
 ballast_time proposal_tail(const trace_facts *facts)
@@ -88,8 +89,9 @@ static ballast_time total_timeout(const proposal *plan)
     ballast_policy usual;
     ballast_policy_init(&usual, BALLAST_PRESET_DEFAULT);
     ballast_time total = plan->before.total_timeout;
-    return time_max(total == BALLAST_OFF ? usual.total_timeout : total,
-                    rounded(2 * proposal_tail(plan->facts)) / MS * MS);
+    total = total == BALLAST_OFF ? usual.total_timeout : total;
+    ballast_time tail = proposal_tail(plan->facts);
+    return tail < total ? total : rounded(time_max(4 * tail, LEAST_TIMEOUT));
 }
 
 /* Puts right what the review objects to and no knob reaches. */
@@ -120,7 +122,7 @@ static ballast_policy starting_point(const proposal *plan)
     ballast_time kept = time_min(start.attempt_timeout, start.total_timeout);
     set_timeout(&start, &plan->before, proposal_tail(plan->facts) ? timeout_for(plan, 3) : kept);
     if (proposal_peak(plan))
-        start.max_concurrent = limit_for(plan, 4);
+        start.max_concurrent = limit_for(plan, ROOM_TO_GROW);
     heed_review(&start);
     return start;
 }
@@ -166,9 +168,8 @@ static void turn_timeout(search *state)
     ballast_policy candidate = plan->after;
     if (!proposal_tail(plan->facts))
         return;
-    static const unsigned headrooms[] = {2, 3, 5};
-    for (size_t i = 0; i < COUNT_OF(headrooms); i++) {
-        set_timeout(&candidate, &plan->before, timeout_for(plan, headrooms[i]));
+    for (unsigned headroom = 2; headroom <= 3; headroom++) {
+        set_timeout(&candidate, &plan->before, timeout_for(plan, headroom));
         consider(state, &candidate);
     }
     /* When time is short, leaving half of it for a retry may serve more calls. */
@@ -182,7 +183,8 @@ static void turn_timeout(search *state)
 static void turn_concurrency(search *state)
 {
     ballast_policy candidate = state->plan->after;
-    for (unsigned headroom = 2; proposal_peak(state->plan) && headroom <= 64; headroom *= 2) {
+    for (unsigned headroom = ROOM_TO_GROW; proposal_peak(state->plan) && headroom < 50;
+         headroom *= 2) {
         uint32_t limit = limit_for(state->plan, headroom);
         if (limit == candidate.max_concurrent)
             continue;

@@ -83,10 +83,11 @@ static sim_scenario plan_fault(trial which, const sim_scenario *like, double str
     return fault;
 }
 
-trials *trials_new(const sim_scenario *replay, ballast_time user_wait)
+trials *trials_new(const sim_scenario *replay, ballast_time patience)
 {
     const trace *recording = replay->replay;
     trials *suite = cli_must(calloc(1, sizeof *suite));
+    suite->patience = patience;
     suite->scenarios[TRIAL_TRACE] = *replay;
     if (recording->count > (size_t)BLOCKS * BLOCK) {
         take_excerpt(&suite->excerpt, recording);
@@ -96,7 +97,6 @@ trials *trials_new(const sim_scenario *replay, ballast_time user_wait)
     /* A slow dependency needs longer faults, with fewer calls a second. */
     ballast_time p99 = histogram_quantile(&recording->facts.answers, 0.99);
     double stretch = ceil(fmax(share_of(p99, 500 * MS), 1));
-    suite->patience = user_wait != BALLAST_OFF ? user_wait : time_scale(3 * S, stretch);
 
     /* A breaker feels its own client's rate, so keep that, and add clients to have enough calls. */
     double real_rate = replay->rate / replay->clients;

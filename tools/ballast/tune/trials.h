@@ -22,8 +22,8 @@ typedef struct trials {
     ballast_time patience; /* waiting this long is as bad as failing */
 } trials;
 
-/* The trace of `replay` must outlive them. `user_wait` may be BALLAST_OFF. */
-trials *trials_new(const sim_scenario *replay, ballast_time user_wait);
+/* The trace of `replay` must outlive them. */
+trials *trials_new(const sim_scenario *replay, ballast_time patience);
 void trials_free(trials *suite);
 
 /* `policy` with its limits in proportion to the traffic of that trial. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arith.h"
 #include "base/fields.h"
 #include "config/load.h"
 #include "show/progress.h"
@@ -220,9 +221,21 @@ static bool measure(tuning *result, const sim_scenario *replay, const cli_target
 static const char *name_for(const trace *recording, const cli_target *target,
                             const cli_arguments *arguments)
 {
-    bool named = arguments->dep || arguments->config || !recording->dependency;
-    bool fits = !named && ballast_dependency_check_name(recording->dependency, NULL);
-    return fits ? recording->dependency : target->name;
+    if (arguments->dep || arguments->config)
+        return target->name;
+    bool named = ballast_dependency_check_name(recording->dependency, NULL);
+    return named ? recording->dependency : "service";
+}
+
+/* With no word from the user: a few seconds, or more for patient settings or slow answers. */
+static ballast_time patience(ballast_time user_wait, const ballast_policy *policy,
+                             const trace_facts *facts)
+{
+    if (user_wait != BALLAST_OFF)
+        return user_wait;
+    ballast_time allowed = policy->total_timeout == BALLAST_OFF ? 0 : policy->total_timeout / 10;
+    ballast_time slow = 6 * histogram_quantile(&facts->answers, 0.99);
+    return time_max(3 * BALLAST_SECOND, time_max(allowed, slow));
 }
 
 static int tune(const trace *recording, const tune_options *options, const cli_arguments *arguments,
@@ -232,7 +245,7 @@ static int tune(const trace *recording, const tune_options *options, const cli_a
     replay.clients = options->clients ? options->clients : replay.clients;
     replay.seed = options->seeded ? options->seed : replay.seed;
     ballast_time user_wait = options->user_wait ? options->user_wait : BALLAST_OFF;
-    trials *suite = trials_new(&replay, user_wait);
+    trials *suite = trials_new(&replay, patience(user_wait, &target->policy, &recording->facts));
 
     tuning *result = cli_must(calloc(1, sizeof *result));
     result->name = name_for(recording, target, arguments);
