@@ -234,7 +234,8 @@ static nanos review(ballast_account *account, ballast_claim *claim, uint64_t tok
     nanos soonest = is_alone(account)
                         ? share_ready(account, claim->cost, tokens_needed)
                         : most(bucket_ready(account, tokens_needed), account->next_ask);
-    nanos patience = most(instant(claim->latest), came + ANSWER_WAIT);
+    nanos patience =
+        most(instant(claim->latest), least(came + ANSWER_WAIT, instant(claim->deadline) - 1));
     if (soonest > last_chance(account, claim) || now >= patience)
         dequeue(account, claim, CLAIM_OVER, most(soonest, now + SHORTEST_POLL));
 

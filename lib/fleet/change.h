@@ -15,8 +15,8 @@ ballast_fleet_change *ballast_fleet_prepare(ballast_fleet *fleet, ballast_guard 
                                             const ballast_policy *policy, ballast_error *error);
 
 /*
- * Each frees the change, and allows NULL. Neither runs a callback on this thread, apart from the
- * ALERT_CHANGED of a guard that leaves a troubled store. Ending a store waits for its thread.
+ * Each frees the change, and allows NULL. A guard that leaves a troubled store may emit
+ * ALERT_CHANGED on this thread. Ending a store waits for its thread.
  */
 void ballast_fleet_commit(ballast_fleet_change *change);
 void ballast_fleet_discard(ballast_fleet_change *change);

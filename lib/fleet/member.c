@@ -41,7 +41,7 @@ bool ballast_member_announce(ballast_member *member)
         member->announcer = self;
         problem = *problem ? member->announced.message : NULL;
         ballast_fleet_unlock(member->fleet);
-        ballast_guard_set_quota_trouble(member->guard, problem != NULL);
+        ballast_guard_set_quota_problem(member->guard, problem);
         ballast_fleet_lock(member->fleet);
         member->announcer = 0;
         pthread_cond_broadcast(&member->fleet->news);
