@@ -19,6 +19,7 @@ if with_http and microhttpd.found()
     'demo': [ballast_dep],
     'http_get': [ballast_dep],
   }
+  programs += with_fleet ? {'shared_quota': [ballast_dep]} : {}
 
   json = dependency('jansson', required: wants['examples'])
   libuv = dependency('libuv', required: wants['examples'])
