@@ -35,6 +35,7 @@ foreach folder : [
   'guard',
   'interleave',
   'examples',
+  'fleet',
   'fuzz',
   'install',
   'scripts',

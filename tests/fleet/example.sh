@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# The example's forked workers, against a real Redis.
+# shellcheck source=tests/support/tap.sh
+source "$BALLAST_SOURCE/tests/support/tap.sh"
+# shellcheck source=examples/support/launch.sh
+source "$BALLAST_SOURCE/examples/support/launch.sh"
+
+socket=$scratch/redis.sock
+background "${REDIS_SERVER:-redis-server}" --port 0 --unixsocket "$socket" --dir "$scratch" \
+    --save '' --requirepass s3cret >"$scratch/redis.log"
+for ((tick = 0; tick < 600; tick++)); do
+    [[ -S $socket ]] && break
+    sleep 0.05
+done
+maps=
+launch maps "$EXAMPLE_STAND_IN"
+
+workers_share_one_quota() {
+    local began=${EPOCHREALTIME//[.,]/} requests
+    # The thread sanitizer would otherwise end a forked worker as it starts its store's thread.
+    TSAN_OPTIONS="${TSAN_OPTIONS:-} die_after_fork=0" \
+        "$EXAMPLE_SHARED_QUOTA" "unix://:s3cret@$socket" "$maps" 2s >"$scratch/out"
+    requests=$(requests_to "$maps")
+    ((requests <= 10 + (${EPOCHREALTIME//[.,]/} - began) / 10000))
+    (($(awk '$2 == "0:" { calls += $3 } END { print calls }' "$scratch/out") > 60))
+    grep '^worker 3: ' "$scratch/out"
+}
+
+a_wrong_password_stops_it() {
+    local status=0
+    "$EXAMPLE_SHARED_QUOTA" "unix://:not-s3cret@$socket" "$maps" 1s 2>"$scratch/err" || status=$?
+    ((status == 2))
+    [[ $(<"$scratch/err") == "maps: rate_store $socket: wrong password or user name" ]]
+}
+
+check "the example's workers share one quota" workers_share_one_quota
+check "a wrong password stops the example" a_wrong_password_stops_it
+finish
