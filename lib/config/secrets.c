@@ -90,3 +90,16 @@ const char *ballast_without_secrets(ballast_arena *arena, const char *url)
     append_masking_query(out, at_sign);
     return masked;
 }
+
+void ballast_drop_quoted_url(char *message)
+{
+    char *opening = strchr(message, '"');
+    const char *closing = strrchr(message, '"');
+    const char *sign = opening ? strstr(opening, ":/") : NULL;
+    if (opening && (!sign || sign > closing))
+        sign = strchr(opening, '@');
+    if (!sign || sign > closing || closing - opening <= 3)
+        return;
+    memset(opening + 1, '.', 3);
+    memmove(opening + 4, closing, strlen(closing) + 1);
+}

@@ -9,4 +9,7 @@
  */
 const char *ballast_without_secrets(ballast_arena *arena, const char *url);
 
+/* Takes out a URL that `message` quotes, for events and the status, which hold none. */
+void ballast_drop_quoted_url(char *message);
+
 #endif

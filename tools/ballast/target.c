@@ -1,5 +1,7 @@
 #include "target.h"
 
+#define STORE_PATIENCE (2 * BALLAST_SECOND)
+
 void cli_print_problem(const ballast_problem *problem, void *unused)
 {
     (void)unused;
@@ -34,4 +36,29 @@ void cli_target_close(cli_target *target)
 {
     ballast_config_free(target->config);
     *target = (cli_target){0};
+}
+
+/* A store that is down is no reason to stop: the guard keeps to its own share. */
+static bool share_quota(ballast_guard *guard, const cli_target *target, ballast_error *error)
+{
+    ballast_fleet *fleet = ballast_fleet_new(error);
+    bool joined = fleet && ballast_fleet_join(fleet, guard, &target->fleet, error);
+    ballast_fleet_free(fleet);
+    if (!joined || ballast_fleet_wait(guard, STORE_PATIENCE, error))
+        return joined;
+    if (error->code != BALLAST_ERROR_IO)
+        return false;
+    cli_complain("warning: %s", error->message);
+    return true;
+}
+
+ballast_guard *cli_target_guard(const cli_target *target, const ballast_guard_options *options)
+{
+    ballast_error error;
+    ballast_guard *guard = ballast_guard_new_with(target->name, &target->policy, options, &error);
+    if (guard && share_quota(guard, target, &error))
+        return guard;
+    cli_complain("%s", error.message);
+    ballast_guard_free(guard);
+    return NULL;
 }

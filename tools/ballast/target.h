@@ -18,6 +18,12 @@ typedef struct cli_target {
 bool cli_target_open(cli_target *target, const cli_arguments *arguments);
 void cli_target_close(cli_target *target);
 
+/*
+ * A guard for real calls, which draws on the shared quota if `rate_store` is set. `options` may be
+ * NULL. NULL after complaining.
+ */
+ballast_guard *cli_target_guard(const cli_target *target, const ballast_guard_options *options);
+
 /* Prints a problem with the settings on standard error. */
 void cli_print_problem(const ballast_problem *problem, void *unused);
 

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "config/load.h"
 #include "findings.h"
+#include "http/settings.h"
 #include "target.h"
 
 enum {
@@ -43,14 +45,30 @@ static void note_problem(const ballast_problem *problem, void *user)
                           cli_must(json_string(problem->message)));
 }
 
+/* Certificates are often only where the service runs, so one that is absent is a warning. */
+static void try_certificates(const ballast_config *config, const char *path, tally *found)
+{
+    ballast_problems problems = {.path = path};
+    for (size_t i = 0; i < ballast_config_count(config); i++) {
+        const ballast_dependency *dependency = ballast_config_at(config, i);
+        ballast_error error;
+        http_settings *settings = ballast_http_settings_new(&dependency->http, &error);
+        if (!settings) {
+            error.code = error.code == BALLAST_ERROR_IO ? BALLAST_ERROR_NONE : error.code;
+            ballast_dependency_blame(dependency, &error, &problems);
+        }
+        ballast_http_settings_release(settings);
+    }
+    ballast_problems_tell(&problems, note_problem, found);
+    ballast_problems_free(&problems);
+}
+
 static void review(const ballast_dependency *dependency, const check_options *options, bool as_json,
                    tally *found)
 {
     check_findings findings = {.dependency = dependency};
     ballast_time user_wait = options->user_wait ? options->user_wait : BALLAST_OFF;
     ballast_policy_review(&dependency->policy, user_wait, &findings.review, NULL);
-    for (uint32_t i = 0; i < findings.review.warning_count; i++)
-        findings.warnings[i] = findings.review.warnings[i].message;
     found->warning_count += findings.review.warning_count;
 
     if (as_json)
@@ -72,13 +90,15 @@ static int check_file(const char *path, const check_options *options,
     loading.on_problem = note_problem;
     loading.user = &found;
     ballast_config *config = ballast_config_load(path, &loading, NULL);
+    if (config)
+        try_certificates(config, path, &found);
 
-    size_t count = config ? ballast_config_count(config) : 0;
+    bool valid = json_array_size(found.errors) == 0;
+    size_t count = valid ? ballast_config_count(config) : 0;
     for (size_t i = 0; i < count; i++)
         review(ballast_config_at(config, i), options, arguments->json, &found);
     ballast_config_free(config);
 
-    bool valid = json_array_size(found.errors) == 0;
     if (arguments->json)
         cli_print_json(json_incref(report));
     else if (valid)

@@ -12,7 +12,6 @@ enum {
 typedef struct check_findings {
     const ballast_dependency *dependency;
     ballast_review review;
-    const char *warnings[20]; /* ends with NULL */
 } check_findings;
 
 void check_print(const check_findings *findings);

@@ -33,8 +33,9 @@ json_t *check_json(const check_findings *findings)
         json_object_set_new(origins, key, cli_must(origin_of(&setting)));
     }
     json_t *warnings = json_array();
-    for (const char *const *warning = findings->warnings; *warning; warning++)
-        json_array_append_new(warnings, cli_must(json_string(*warning)));
+    for (uint32_t i = 0; i < findings->review.warning_count; i++)
+        json_array_append_new(warnings,
+                              cli_must(json_string(findings->review.warnings[i].message)));
 
     const ballast_review *review = &findings->review;
     return cli_must(json_pack("{so so so so so sI so}", "settings", settings, "origins", origins,

@@ -95,8 +95,8 @@ void check_print(const check_findings *findings)
     print_time("longest call", findings->review.worst_call);
     printf("  %-24s %u of %u, if each times out\n", "attempts that fit",
            findings->review.attempts_that_fit, dependency->policy.max_retries + 1);
-    for (const char *const *warning = findings->warnings; *warning; warning++)
-        printf("  warning: %s\n", *warning);
+    for (uint32_t i = 0; i < findings->review.warning_count; i++)
+        printf("  warning: %s\n", findings->review.warnings[i].message);
     putchar('\n');
 }
 
