@@ -18,6 +18,7 @@ if with_http and microhttpd.found()
   programs += {
     'demo': [ballast_dep],
     'http_get': [ballast_dep],
+    'retuned': [ballast_dep, service_dep],
   }
   programs += with_fleet ? {'shared_quota': [ballast_dep]} : {}
 
