@@ -38,6 +38,7 @@ foreach folder : [
   'fleet',
   'fuzz',
   'install',
+  'config',
   'scripts',
 ]
   subdir(folder)

@@ -1,12 +1,13 @@
 /* libyaml's own loader has no limits, and takes quadratic time over anchors: so, its events. */
 #include "config/document.h"
 
+#include <stdlib.h>
 #include <string.h>
-#include <yaml.h>
 
 #include "base/arith.h"
 #include "base/units.h"
 #include "config/index.h"
+#include "config/syntax.h"
 
 enum {
     NODE_BYTES = 32 /* what a node counts toward MOST_EXPANDED_BYTES, beside its text */
@@ -164,11 +165,21 @@ static ballast_node_kind kind_of_scalar(const yaml_event_t *event)
                                                                              : NODE_TEXT;
 }
 
+/* To YAML it is a letter, so it can quietly join a key to its value, or undo an indentation. */
+static bool has_no_break_space_for_a_space(const yaml_event_t *event)
+{
+    const char *text = (const char *)event->data.scalar.value;
+    return event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           (strstr(text, ":" NO_BREAK_SPACE) || strncmp(text, NO_BREAK_SPACE, 2) == 0);
+}
+
 static bool take_scalar(builder *build, const yaml_event_t *event)
 {
     size_t length = event->data.scalar.length;
     if (memchr(event->data.scalar.value, '\0', length))
         return REFUSE(build->problems, build->place, "text cannot hold a zero byte (remove it)");
+    if (has_no_break_space_for_a_space(event))
+        return REFUSE(build->problems, build->place, "not valid YAML (" NO_BREAK_CURE ")");
     if (!check_tag(build, (const char *)event->data.scalar.tag) ||
         !make_room(build, NODE_BYTES + length, 0))
         return false;
@@ -271,25 +282,6 @@ static bool take_event(builder *build, const yaml_event_t *event)
     }
 }
 
-static bool refuse_bytes(builder *build, const yaml_parser_t *parser, const char *text, size_t size)
-{
-    ballast_place place = {.line = 1};
-    for (size_t i = 0; i < parser->problem_offset && i < size; i++)
-        place.line += text[i] == '\n';
-    return REFUSE(build->problems, place, "%s (save the file as UTF-8 text)", parser->problem);
-}
-
-static bool refuse_syntax(builder *build, const yaml_parser_t *parser)
-{
-    ballast_place place = {.line = (uint32_t)parser->problem_mark.line + 1};
-    const char *cure = "check the indentation, which must be spaces and not tabs, and put quotes "
-                       "around a value that starts with punctuation or holds \": \"";
-    if (!parser->context)
-        return REFUSE(build->problems, place, "not valid YAML: %s (%s)", parser->problem, cure);
-    return REFUSE(build->problems, place, "not valid YAML: %s %s from line %zu (%s)",
-                  parser->problem, parser->context, parser->context_mark.line + 1, cure);
-}
-
 static bool take_events(builder *build, yaml_parser_t *parser, const char *text, size_t size)
 {
     yaml_parser_set_input_string(parser, (const unsigned char *)text, size);
@@ -301,11 +293,11 @@ static bool take_events(builder *build, yaml_parser_t *parser, const char *text,
         if (last || !taken)
             return taken;
     }
-    if (parser->error == YAML_READER_ERROR)
-        return refuse_bytes(build, parser, text, size);
-    if (parser->error == YAML_SCANNER_ERROR || parser->error == YAML_PARSER_ERROR)
-        return refuse_syntax(build, parser);
-    return out_of_memory(build);
+    /* libyaml does not always say that it was memory. */
+    if (parser->error == YAML_MEMORY_ERROR || parser->error == YAML_NO_ERROR)
+        return out_of_memory(build);
+    ballast_refuse_syntax(parser, text, size, build->problems);
+    return false;
 }
 
 const ballast_node *ballast_document_read(const void *text, size_t size, ballast_arena *arena,
@@ -319,11 +311,16 @@ const ballast_node *ballast_document_read(const void *text, size_t size, ballast
         return NULL;
     }
     yaml_parser_t parser;
-    if (!yaml_parser_initialize(&parser)) {
+    char *copy = calloc(size + 1, 1);
+    if (!copy || !yaml_parser_initialize(&parser)) {
+        free(copy);
         out_of_memory(&build);
         return NULL;
     }
-    bool whole = take_events(&build, &parser, size ? text : "", size);
+    memcpy(copy, size ? text : "", size);
+    ballast_join_surrogates(copy, &size);
+    bool whole = take_events(&build, &parser, copy, size);
+    free(copy);
     yaml_parser_delete(&parser);
     ballast_index_clear(&build.anchors);
     if (!whole)

@@ -16,5 +16,6 @@ ballast_sources += files(
   'roster.c',
   'secrets.c',
   'sections.c',
+  'syntax.c',
   'watcher.c',
 )

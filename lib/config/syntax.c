@@ -1,0 +1,95 @@
+#include "config/syntax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ESCAPE_LENGTH = 6,
+    PAIR_LENGTH = 2 * ESCAPE_LENGTH
+};
+
+/* The ten bits in an escape whose code starts at `first`, or -1 if it is anything else. */
+static long surrogate(const char *escape, long first)
+{
+    char digits[5] = "";
+    if (strncmp(escape, "\\u", 2) != 0)
+        return -1;
+    memcpy(digits, escape + 2, strnlen(escape + 2, 4));
+    long bits = strtol(digits, NULL, 16) - first;
+    return bits >= 0 && bits < 0x400 ? bits : -1;
+}
+
+void ballast_join_surrogates(char *text, size_t *size)
+{
+    const char *in = text + strspn(text, "\xef\xbb\xbf \t\r\n");
+    if (*in != '{')
+        return;
+    char *out = text + (in - text);
+    /* A comment or a single quote shows that it is not JSON after all. */
+    for (bool quoted = false; *in && (quoted || !strchr("#'", *in));) {
+        long high = quoted ? surrogate(in, 0xd800) : -1;
+        long low = high < 0 ? -1 : surrogate(in + ESCAPE_LENGTH, 0xdc00);
+        if (low >= 0) {
+            out += snprintf(out, PAIR_LENGTH, "\\U%08lx", 0x10000 + (high << 10) + low);
+            in += PAIR_LENGTH;
+            continue;
+        }
+        if (*in == '\\' && in[1])
+            *out++ = *in++;
+        else if (*in == '"')
+            quoted = !quoted;
+        *out++ = *in++;
+    }
+    memmove(out, in, *size - (size_t)(in - text) + 1);
+    *size -= (size_t)(in - out);
+}
+
+/* The usual causes are invisible, or came with a paste. libyaml may notice only a line later. */
+static const char *likely_cure(const char *text, size_t problem_line)
+{
+    const char *cure = "check the indentation, and put quotes around a value that starts with "
+                       "punctuation or holds \": \"";
+    for (size_t line = 0; *text && line <= problem_line; line++) {
+        const char *end = text + strcspn(text, "\n");
+        const char *start = text + strspn(text, " \t");
+        bool near = line + 1 >= problem_line;
+        const char *no_break = near ? strstr(text, NO_BREAK_SPACE) : NULL;
+        if (no_break && no_break < end)
+            cure = NO_BREAK_CURE;
+        else if (near && strncmp(start, "```", 3) == 0)
+            cure = "remove the lines of ```, which belong to Markdown";
+        else if (near && (strncmp(start, "//", 2) == 0 || strncmp(start, "/*", 2) == 0))
+            cure = "start a comment with #";
+        else if (line == problem_line && text[strspn(text, " ")] == '\t')
+            cure = "indent with spaces, not tabs";
+        text = end + (*end != '\0');
+    }
+    return cure;
+}
+
+static void refuse_bytes(const yaml_parser_t *parser, const char *text, size_t size,
+                         ballast_problems *problems)
+{
+    ballast_place place = {.line = 1};
+    for (size_t i = 0; i < parser->problem_offset && i < size; i++)
+        place.line += text[i] == '\n';
+    ballast_problems_add(problems, BALLAST_ERROR_INVALID, place, "%s (save the file as UTF-8 text)",
+                         parser->problem);
+}
+
+void ballast_refuse_syntax(const yaml_parser_t *parser, const char *text, size_t size,
+                           ballast_problems *problems)
+{
+    if (parser->error == YAML_READER_ERROR) {
+        refuse_bytes(parser, text, size, problems);
+        return;
+    }
+    char context[96] = "";
+    if (parser->context && parser->context_mark.line != parser->problem_mark.line)
+        snprintf(context, sizeof context, " %s from line %zu", parser->context,
+                 parser->context_mark.line + 1);
+    ballast_problems_add(problems, BALLAST_ERROR_INVALID,
+                         (ballast_place){.line = (uint32_t)parser->problem_mark.line + 1},
+                         "not valid YAML: %s%s (%s)", parser->problem, context,
+                         likely_cure(text, parser->problem_mark.line));
+}

@@ -1,0 +1,117 @@
+/* Time and memory to load and reload files of 1,000 and 10,000 dependencies. */
+#include <ballast/registry.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support/process.h"
+
+enum {
+    LOAD,
+    OPEN,
+    UNCHANGED,
+    RELOAD,
+    MEMORY,
+    FIGURES
+};
+
+static const char *const labels[FIGURES] = {"parse", "open a registry", "reload, unchanged",
+                                            "reload, all changed", "peak memory"};
+
+static void write_settings(const char *path, unsigned count, unsigned retries)
+{
+    FILE *file = must(fopen(path, "w"));
+    fprintf(file, "x-slow: &slow {attempt_timeout: 1s, total_timeout: 5s}\n"
+                  "defaults: {preset: internal}\n"
+                  "dependencies:\n");
+    for (unsigned i = 0; i < count; i++)
+        fprintf(file,
+                "  service-%u:\n    <<: *slow\n    url: http://127.0.0.1:8081/%u\n"
+                "    max_retries: %u\n    rate_limit: %u/s\n",
+                i, i, retries, 1 + i);
+    insist(fclose(file) == 0, path);
+}
+
+static double peak_mebibytes(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (double)usage.ru_maxrss / 1024;
+}
+
+static double milliseconds_since(ballast_time start)
+{
+    return (double)(ballast_now() - start) / (double)BALLAST_MILLISECOND;
+}
+
+static void measure(const char *path, unsigned count, double *figures)
+{
+    /* A first, small registry pays for starting libcurl. */
+    write_settings(path, 1, 2);
+    ballast_registry_free(must(ballast_registry_open(path, NULL, NULL)));
+    write_settings(path, count, 2);
+    double memory_before = peak_mebibytes();
+
+    ballast_time start = ballast_now();
+    ballast_config_free(must(ballast_config_load(path, NULL, NULL)));
+    figures[LOAD] = milliseconds_since(start);
+
+    start = ballast_now();
+    ballast_registry *registry = must(ballast_registry_open(path, NULL, NULL));
+    figures[OPEN] = milliseconds_since(start);
+    figures[MEMORY] = peak_mebibytes() - memory_before;
+
+    start = ballast_now();
+    insist(ballast_registry_reload(registry, NULL) == BALLAST_RELOAD_UNCHANGED, "no reload");
+    figures[UNCHANGED] = milliseconds_since(start);
+
+    write_settings(path, count, 3);
+    start = ballast_now();
+    insist(ballast_registry_reload(registry, NULL) == BALLAST_RELOAD_APPLIED, "a reload");
+    figures[RELOAD] = milliseconds_since(start);
+    ballast_registry_free(registry);
+}
+
+/* In a new process, so that it starts with no memory left over from another run. */
+static void measure_apart(const char *path, unsigned count, double *figures)
+{
+    const ssize_t size = FIGURES * sizeof *figures;
+    int ends[2];
+    insist(pipe(ends) == 0, "pipe");
+    pid_t child = fork();
+    if (child == 0) {
+        measure(path, count, figures);
+        _exit(write(ends[1], figures, (size_t)size) != size);
+    }
+    close(ends[1]);
+    insist(read(ends[0], figures, (size_t)size) == size, "the figures");
+    close(ends[0]);
+    waitpid(child, NULL, 0);
+}
+
+int main(int argc, char **argv)
+{
+    bool quick = argc > 1 && strcmp(argv[1], "--quick") == 0;
+    const unsigned counts[2] = {quick ? 100 : 1000, quick ? 1000 : 10000};
+    const int rounds = quick ? 1 : 7;
+    double least[2][FIGURES];
+    for (int round = 0; round < rounds; round++) {
+        for (int size = 0; size < 2; size++) {
+            double figures[FIGURES];
+            measure_apart(scratch("deps.yaml"), counts[size], figures);
+            for (int i = 0; i < FIGURES; i++)
+                least[size][i] = round ? fmin(least[size][i], figures[i]) : figures[i];
+        }
+    }
+    printf("settings, runs of which the least is shown: %d\n", rounds);
+    for (int i = 0; i < FIGURES; i++) {
+        for (int size = 0; size < 2; size++)
+            printf("settings, %s, %u dependencies: %.2f %s\n", labels[i], counts[size],
+                   least[size][i], i == MEMORY ? "MiB" : "ms");
+        printf("settings, %s, growth for 10 times as many: %.1f times\n", labels[i],
+               least[1][i] / least[0][i]);
+    }
+    return 0;
+}

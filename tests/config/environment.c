@@ -1,0 +1,77 @@
+/* BALLAST_<DEPENDENCY>_<KEY>. */
+#include "config/loading.h"
+
+#define FILE_TEXT \
+    "dependencies: {stock: , stock-eu: , caf\xc3\xa9.v2: , a-b: , a_b: , pay: , pay_breaker: }\n"
+
+static const char *const applied[][2] = {
+    {"BALLAST_STOCK_MAX_RETRIES=1", "stock"},
+    {"BALLAST_stock_max_retries=1", "stock"},
+    {"BALLAST_STOCK_EU_MAX_RETRIES=1", "stock-eu"},
+    {"BALLAST_STOCK-EU_MAX_RETRIES=1", "stock-eu"},
+    {"BALLAST_CAF__V2_MAX_RETRIES=1", "caf\xc3\xa9.v2"},
+};
+
+TEST_EACH(a_variable_changes_its_own_dependency_alone, applied)
+{
+    ballast_config *config = must_load(FILE_TEXT, LIST(applied[_i][0]), NULL);
+    const ballast_dependency *dependency;
+    for (size_t i = 0; (dependency = ballast_config_at(config, i)); i++)
+        ck_assert_uint_eq(dependency->policy.max_retries,
+                          strcmp(dependency->name, applied[_i][1]) == 0 ? 1 : 4);
+    ballast_config_free(config);
+}
+
+static const struct {
+    const char *variables[3];
+    bool fatal;
+    const char *message;
+} noticed[] = {
+    {{"BALLAST_STOCK_MAX_RETRYS=1"},
+     true,
+     "BALLAST_STOCK_MAX_RETRYS: stock: unknown key \"max_retrys\" (did you mean \"max_retries\"?)"},
+    {{"BALLAST_STOCK_EU_TIMEOUT=1s"}, true, "stock-eu: unknown key \"timeout\""},
+    {{"BALLAST_STOCK_WINDOW=5"}, true, "BALLAST_STOCK_WINDOW: stock: window: \"5\" has no unit"},
+    {{"BALLAST_STOCK_WINDOW="}, true, "is empty"},
+    {{"BALLAST_STOCK_FALLBACK_BODY=\xff"}, true, "fallback_body: the value is not UTF-8"},
+    {{"BALLAST_STOCK_BREAKER_OPEN_MAX=1ms"}, true, "_OPEN_MAX: stock: breaker_open_max: 1ms is"},
+    {{"BALLAST_A_B_WINDOW=5s"}, true, "could be window of \"a-b\" or window of \"a_b\""},
+    {{"BALLAST_STOCK_WINDOW=5s", "BALLAST_stock_window=6s"}, true, "also set by BALLAST_STOCK_W"},
+    {{"BALLAST_STOKC_WINDOW=5s"}, false, "BALLAST_STOKC_WINDOW: names no dependency"},
+    {{"BALLAST_MAX_RETRIES=1"}, false, "BALLAST_MAX_RETRIES: names no dependency"},
+    {{"BALLAST_STOCK_US_WINDOW=5s"}, false, "stock: unknown key \"us_window\""},
+};
+
+TEST_EACH(a_variable_that_cannot_apply_is_not_ignored_in_silence, noticed)
+{
+    told problems;
+    ballast_config_free(try_load(FILE_TEXT, noticed[_i].variables, NULL, &problems));
+    ck_assert_contains(problems.text, noticed[_i].message);
+    ck_assert_uint_eq(problems.errors, noticed[_i].fatal);
+    ck_assert_uint_eq(problems.warnings, !noticed[_i].fatal);
+}
+
+TEST(a_longer_name_does_not_capture_a_key_that_starts_like_it)
+{
+    ballast_config *config = must_load(FILE_TEXT, LIST("BALLAST_PAY_BREAKER_OPEN=1s"), NULL);
+    assert_value(config, "pay", "breaker_open", "1s");
+    ballast_config_free(config);
+}
+
+TEST(variables_meant_for_something_else_are_left_alone)
+{
+    ballast_config_free(must_load(
+        FILE_TEXT, LIST("BALLAST=1", "BALLAST_=1", "BALLAST_HOME=/", "STOCK_URL=x", "BALLAST_X"),
+        NULL));
+}
+
+TEST(the_process_environment_applies_even_with_no_file)
+{
+    setenv("BALLAST_STOCK_MAX_RETRIES", "1", 1);
+    ballast_config_options options;
+    ballast_config_options_init(&options);
+    options.only = "stock";
+    ballast_config *config = ballast_config_load(NULL, &options, NULL);
+    assert_value(config, "stock", "max_retries", "1");
+    ballast_config_free(config);
+}
