@@ -19,6 +19,7 @@ if with_http and microhttpd.found()
     'demo': [ballast_dep],
     'http_get': [ballast_dep],
     'retuned': [ballast_dep, service_dep],
+    'monitored': [ballast_dep, service_dep],
   }
   programs += with_fleet ? {'shared_quota': [ballast_dep]} : {}
 
