@@ -39,6 +39,7 @@ foreach folder : [
   'fuzz',
   'install',
   'config',
+  'report',
   'scripts',
 ]
   subdir(folder)

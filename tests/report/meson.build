@@ -1,0 +1,21 @@
+report_suite = declare_dependency(
+  link_with: static_library('reports', 'reports.c', dependencies: [core_suite, servers]),
+  dependencies: [rule_suite, servers],
+)
+suites += {
+  'report/prometheus': [report_suite],
+  'report/sinks': [
+    report_suite,
+    declare_dependency(compile_args: '-DLOCALE_FOLDER="@0@"'.format(locale.full_path() / '..')),
+  ],
+  'report/memory': [report_suite, failing_allocations],
+}
+if jansson.found()
+  suites += {'report/json': [report_suite, jansson]}
+endif
+if with_http
+  suites += {'report/http': [report_suite, ballast_internals]}
+endif
+if 'monitored' in examples
+  scripts += 'report/monitoring'
+endif
