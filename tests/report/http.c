@@ -1,5 +1,6 @@
 /* What is reported of real HTTP calls. */
 #include <ballast/http.h>
+#include <ballast/registry.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -239,4 +240,39 @@ TEST_EACH(an_error_in_the_options_quotes_no_url, bad_options)
     ck_assert_contains(error.message, bad_options[_i].key);
     expect_discreet(error.message);
     ballast_guard_free(guard);
+}
+
+static const char *const bad_settings[] = {
+    "url: http://me:" SECRET "@127.0.0.1:99999/",
+    "urll: http://me:" SECRET "@127.0.0.1/",
+    "url:http://me:" SECRET "@127.0.0.1/",
+    "url: \"http://me:" SECRET "@127.0.0.1/",
+    "proxy: http://me:" SECRET "@127.0.0.1:99999",
+    "rate_store: rediz://:" SECRET "@127.0.0.1:99999",
+    "rate_limit: redis://:" SECRET "@127.0.0.1:99999",
+};
+
+TEST_EACH(a_refused_reload_is_reported_without_its_urls, bad_settings)
+{
+    const char *path = scratch("deps.yaml");
+    const char *good = "dependencies:\n  stock:\n    max_retries: 1\n";
+    write_file(path, good, strlen(good));
+    ballast_buffer buffer;
+    ballast_sink sink = ballast_buffer_sink(&buffer, events, sizeof events);
+    ballast_registry_options options;
+    ballast_registry_options_init(&options);
+    options.on_event = ballast_event_log_write;
+    options.user = ballast_event_log_new(sink, NULL, NULL);
+    ballast_registry *registry = must(ballast_registry_open(path, &options, NULL));
+
+    const char *bad = text("%s    %s\n", good, bad_settings[_i]);
+    write_file(path, bad, strlen(bad));
+    ck_assert(!ballast_registry_reload(registry, NULL));
+    ck_assert(ballast_registry_status(registry, sink, NULL));
+    ck_assert(ballast_registry_prometheus(registry, sink, NULL));
+    ck_assert_uint_eq(occurrences(events, "\"ok\":false,\"problem\":\""), 2);
+    ck_assert_contains(events, "\nballast_reload_failing 1\n");
+    expect_discreet(events);
+    ballast_registry_free(registry);
+    ballast_event_log_free(options.user);
 }
