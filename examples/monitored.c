@@ -85,8 +85,6 @@ static ballast_event_log *open_log(ballast_error *error)
 
 static ballast_http *open_stock(const char *url, ballast_event_log *log, ballast_error *error)
 {
-    ballast_policy policy;
-    ballast_policy_init(&policy, BALLAST_PRESET_INTERNAL);
     ballast_guard_options events;
     ballast_guard_options_init(&events);
     events.on_event = ballast_event_log_write;
@@ -95,7 +93,7 @@ static ballast_http *open_stock(const char *url, ballast_event_log *log, ballast
     ballast_http_options_init(&http);
     http.url = url;
 
-    ballast_guard *guard = ballast_guard_new_with("stock", &policy, &events, error);
+    ballast_guard *guard = ballast_guard_new_with("stock", NULL, &events, error);
     ballast_http *stock = guard ? ballast_http_new(guard, &http, error) : NULL;
     ballast_guard_free(guard); /* the client keeps it */
     return stock;
