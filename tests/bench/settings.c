@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "support/process.h"
@@ -41,9 +42,9 @@ static double peak_mebibytes(void)
     return (double)usage.ru_maxrss / 1024;
 }
 
-static double milliseconds_since(ballast_time start)
+static double cpu_milliseconds(void)
 {
-    return (double)(ballast_now() - start) / (double)BALLAST_MILLISECOND;
+    return (double)clock() * 1000 / CLOCKS_PER_SEC;
 }
 
 static void measure(const char *path, unsigned count, double *figures)
@@ -54,23 +55,23 @@ static void measure(const char *path, unsigned count, double *figures)
     write_settings(path, count, 2);
     double memory_before = peak_mebibytes();
 
-    ballast_time start = ballast_now();
+    double start = cpu_milliseconds();
     ballast_config_free(must(ballast_config_load(path, NULL, NULL)));
-    figures[LOAD] = milliseconds_since(start);
+    figures[LOAD] = cpu_milliseconds() - start;
 
-    start = ballast_now();
+    start = cpu_milliseconds();
     ballast_registry *registry = must(ballast_registry_open(path, NULL, NULL));
-    figures[OPEN] = milliseconds_since(start);
+    figures[OPEN] = cpu_milliseconds() - start;
     figures[MEMORY] = peak_mebibytes() - memory_before;
 
-    start = ballast_now();
+    start = cpu_milliseconds();
     insist(ballast_registry_reload(registry, NULL) == BALLAST_RELOAD_UNCHANGED, "no reload");
-    figures[UNCHANGED] = milliseconds_since(start);
+    figures[UNCHANGED] = cpu_milliseconds() - start;
 
     write_settings(path, count, 3);
-    start = ballast_now();
+    start = cpu_milliseconds();
     insist(ballast_registry_reload(registry, NULL) == BALLAST_RELOAD_APPLIED, "a reload");
-    figures[RELOAD] = milliseconds_since(start);
+    figures[RELOAD] = cpu_milliseconds() - start;
     ballast_registry_free(registry);
 }
 
@@ -109,7 +110,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < FIGURES; i++) {
         for (int size = 0; size < 2; size++)
             printf("settings, %s, %u dependencies: %.2f %s\n", labels[i], counts[size],
-                   least[size][i], i == MEMORY ? "MiB" : "ms");
+                   least[size][i], i == MEMORY ? "MiB" : "ms of CPU");
         printf("settings, %s, growth for 10 times as many: %.1f times\n", labels[i],
                least[1][i] / least[0][i]);
     }

@@ -15,8 +15,17 @@ endforeach
 suites += {'config/memory': [dependency('yaml-0.1', static: true), config_suite, failing_allocations]}
 
 if with_command
-  scripts += ['config/check']
+  scripts += ['config/check', 'config/manual']
 endif
 if with_command and 'retuned' in examples
-  scripts += ['config/retuned']
+  scripts += ['config/retuned', 'config/target']
 endif
+if with_command and with_fleet
+  suites += {'config/sharing': [config_suite, redis_server, command_internals]}
+endif
+
+benchmark(
+  'settings',
+  executable('bench_settings', '../bench/settings.c', dependencies: [servers, ballast_internals, math]),
+  timeout: 120,
+)

@@ -20,3 +20,9 @@ command_internals = declare_dependency(
   link_with: command_parts, include_directories: command_headers, dependencies: command_needs,
 )
 ballast_command = executable('ballast', 'main.c', dependencies: command_internals, install: true)
+
+install_man('ballast.1')
+install_data(
+  'completion.sh',
+  rename: 'ballast', install_dir: get_option('datadir') / 'bash-completion' / 'completions',
+)
