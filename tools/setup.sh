@@ -44,6 +44,7 @@ tests     g++                        a C++ compiler
 tests     git                        Git
 tests     curl                       the curl command
 tests     jq                         jq
+tests     groff-base                 groff, to check the man page
 bench     golang-go                  Go
 bench     golang-golang-x-time-dev   Go's x/time
 bench     golang-github-juju-ratelimit-dev              Go's juju/ratelimit

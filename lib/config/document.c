@@ -10,6 +10,7 @@
 #include "config/syntax.h"
 
 enum {
+    MOST_TAG_DIRECTIVES = 100,
     NODE_BYTES = 32 /* what a node counts toward MOST_EXPANDED_BYTES, beside its text */
 };
 
@@ -198,8 +199,9 @@ static bool take_alias(builder *build, const char *name)
     if (!named)
         return REFUSE(build->problems, build->place,
                       "*%.60s refers to nothing (&%.60s must end before this line)", name, name);
-    for (ballast_node *node = named->node; node; node = node->parent)
-        node->aliased = true;
+    named->node->aliased = true;
+    for (ballast_node *above = named->node->parent; above; above = above->parent)
+        above->aliased = true;
     if (!make_room(build, named->node->expanded_bytes, named->node->levels))
         return false;
     if (is_collection(named->node))
@@ -276,7 +278,7 @@ static bool take_event(builder *build, const yaml_event_t *event)
                           event->data.mapping_start.tag);
     case YAML_SEQUENCE_END_EVENT:
     case YAML_MAPPING_END_EVENT:
-        return close_level(build);
+        return build->depth > 0 && close_level(build);
     default:
         return true;
     }
@@ -308,6 +310,12 @@ const ballast_node *ballast_document_read(const void *text, size_t size, ballast
     if (size > MOST_FILE_BYTES) {
         ballast_problems_add(problems, BALLAST_ERROR_INVALID, build.place,
                              "the file is over %d MiB (split it)", MOST_FILE_BYTES >> 20);
+        return NULL;
+    }
+    if (ballast_count_tag_directives(text, size) > MOST_TAG_DIRECTIVES) {
+        ballast_problems_add(problems, BALLAST_ERROR_INVALID, build.place,
+                             "the file has over %d %%TAG lines (settings need none)",
+                             MOST_TAG_DIRECTIVES);
         return NULL;
     }
     yaml_parser_t parser;

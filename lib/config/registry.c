@@ -81,10 +81,10 @@ ballast_registry *ballast_registry_open(const char *path, const ballast_registry
     ballast_mutex_init(&registry->reloading);
     ballast_mutex_init(&registry->mutex);
     ballast_reload_status_init(&registry->status);
-    registry->shut_down = ballast_cancel_new(error);
+    registry->stop_watching = ballast_cancel_new(error);
     registry->maker.fleet = ballast_fleet_new(error);
 
-    if (registry->shut_down && registry->maker.fleet &&
+    if (registry->stop_watching && registry->maker.fleet &&
         take_options(registry, path, options ? options : &usual, error) &&
         ballast_registry_look(registry, NULL, error))
         return registry;
@@ -100,12 +100,12 @@ void ballast_registry_free(ballast_registry *registry)
     bool has_watcher = registry->has_watcher;
     ballast_mutex_unlock(&registry->mutex);
     if (has_watcher) {
-        ballast_cancel_request(registry->shut_down);
+        ballast_cancel_request(registry->stop_watching);
         pthread_join(registry->watcher, NULL);
     }
     ballast_roster_release(registry->roster);
     ballast_fleet_free(registry->maker.fleet);
-    ballast_cancel_free(registry->shut_down);
+    ballast_cancel_free(registry->stop_watching);
     ballast_mutex_destroy(&registry->mutex);
     ballast_mutex_destroy(&registry->reloading);
     ballast_arena_free(&registry->arena);
@@ -142,7 +142,8 @@ ballast_config *ballast_registry_config(ballast_registry *registry)
 
 void ballast_registry_shutdown(ballast_registry *registry)
 {
-    ballast_cancel_request(registry->shut_down);
+    atomic_store(&registry->shut_down, true);
+    ballast_cancel_request(registry->stop_watching);
     ballast_roster *roster = hold_roster(registry);
     for (size_t i = 0; i < roster->count; i++)
         ballast_guard_shutdown(ballast_http_guard(roster->members[i].client));

@@ -12,7 +12,9 @@ struct ballast_registry {
     const char *path_as_given, *path;
     ballast_config_options loading;
     ballast_guard_maker maker;
-    ballast_cancel *shut_down;
+
+    atomic_bool shut_down;
+    ballast_cancel *stop_watching;
 
     /* Held through a whole reload. Calls and lookups never wait for it. */
     ballast_mutex reloading;

@@ -68,7 +68,7 @@ static bool apply(ballast_registry *registry, const ballast_file *file, ballast_
         return false;
     publish(registry, roster);
     registry->in_force = fingerprint;
-    if (ballast_cancel_requested(registry->shut_down)) /* meanwhile: it missed the new guards */
+    if (atomic_load(&registry->shut_down)) /* meanwhile: it missed the new guards */
         ballast_registry_shutdown(registry);
     return true;
 }
@@ -133,7 +133,7 @@ static void announce(const ballast_guard_options *options, const ballast_reload_
 ballast_reload ballast_registry_look(ballast_registry *registry, uint64_t *last_seen,
                                      ballast_error *error)
 {
-    bool shut_down = ballast_cancel_requested(registry->shut_down);
+    bool shut_down = atomic_load(&registry->shut_down);
     if (shut_down || !take_turn(registry)) {
         ballast_error_set(error, BALLAST_ERROR_INVALID, "cannot reload %s",
                           shut_down ? "a registry that has been shut down"

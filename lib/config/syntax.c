@@ -44,6 +44,22 @@ void ballast_join_surrogates(char *text, size_t *size)
     *size -= (size_t)(in - out);
 }
 
+size_t ballast_count_tag_directives(const char *text, size_t size)
+{
+    static const char directive[] = "%TAG";
+    size_t count = 0;
+    size_t matched = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] != '\0') /* every other byte, in UTF-16 */
+            matched = text[i] == directive[matched] ? matched + 1 : text[i] == directive[0];
+        if (!directive[matched]) {
+            count++;
+            matched = 0;
+        }
+    }
+    return count;
+}
+
 /* The usual causes are invisible, or came with a paste. libyaml may notice only a line later. */
 static const char *likely_cure(const char *text, size_t problem_line)
 {

@@ -17,7 +17,7 @@ static void *watch(void *opaque)
 {
     ballast_registry *registry = opaque;
     uint64_t last_seen = 0;
-    while (ballast_sleep_until(next_look(registry), registry->shut_down))
+    while (ballast_sleep_until(next_look(registry), registry->stop_watching))
         ballast_registry_look(registry, &last_seen, NULL);
     return NULL;
 }

@@ -143,6 +143,7 @@ static const struct {
     {"x-0: &a0 {a: b}\n", "x-%1$d: &a%1$d {<<: [*a%2$d, *a%2$d, *a%2$d, *a%2$d, *a%2$d]}\n", 14,
      "would take over 64 MiB"},
     {STOCK, "#%1022d\n", 16 * 1024, "the file is over 16 MiB"},
+    {"", "%%TAG !t%d! t\n", 100000, "the file has over 100 %TAG lines"},
     {"dependencies:\n", " d%d:\n", 100001, "there are over 100000"},
 };
 

@@ -133,10 +133,10 @@ TEST_ROUNDS(utf16_is_read_in_either_byte_order, 2)
 
 TEST(an_emoji_that_json_escapes_as_a_pair_is_one_character)
 {
-    ballast_config *config =
-        must_load("{\"dependencies\": {\"a\": {\"fallback_body\": \"\\\"'\\ud83d\\uDE00\\\\ud83d\"},"
-                  " \"b\": {\"fallback_body\": '\"\\ud83d\\ude00\"'}}}",
-                  NULL, NULL);
+    ballast_config *config = must_load(
+        "{\"dependencies\": {\"a\": {\"fallback_body\": \"\\\"'\\ud83d\\uDE00\\\\ud83d\"},"
+        " \"b\": {\"fallback_body\": '\"\\ud83d\\ude00\"'}}}",
+        NULL, NULL);
     assert_value(config, "a", "fallback_body", "\"'\xf0\x9f\x98\x80\\ud83d");
     assert_value(config, "b", "fallback_body", "\"\\ud83d\\ude00\"");
     ballast_config_free(config);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/live.h"
+#include "config/registry.h"
 #include "support/fault_server.h"
 #include "support/nginx.h"
 
@@ -187,6 +188,27 @@ TEST(rotated_certificates_are_picked_up_but_not_half_of_a_pair)
     ballast_registry_free(it.registry);
     ck_assert_contains(it.problems.text, "deps.yaml:5: stock: client_cert: ");
     nginx_stop(&server);
+}
+
+static void wait_to_be_freed(const ballast_event *event, void *user)
+{
+    if (event->kind == BALLAST_EVENT_BREAKER_CHANGED)
+        AWAIT(ballast_cancel_requested(((live *)user)->registry->stop_watching));
+}
+
+TEST(freeing_in_the_middle_of_a_reload_leaves_held_guards_working)
+{
+    live it = {.on_event = wait_to_be_freed};
+    live_open(&it, STOCK " other:\n");
+    ballast_guard *forced = live_guard(&it, "stock");
+    ballast_guard *other = live_guard(&it, "other");
+    ck_assert(ballast_registry_watch(it.registry, MS, NULL));
+    live_write(&it, STOCK "  breaker_force: open\n other:\n");
+    AWAIT(snapshot_of(forced).breaker.state == BALLAST_BREAKER_OPEN);
+    ballast_registry_free(it.registry);
+    ck_assert_int_eq(call_ending_in(other, BALLAST_SUCCESS).outcome, BALLAST_OK);
+    ballast_guard_free(forced);
+    ballast_guard_free(other);
 }
 
 static atomic_int pausing; /* 1 asks the watcher to stop inside a reload; 2 says that it has */
