@@ -32,8 +32,8 @@ static const char *const presets[] = {
     [BALLAST_PRESET_INTERACTIVE] =
         "base_delay=100ms max_retries=3 max_delay=10s attempt_timeout=300ms total_timeout=1s",
     [BALLAST_PRESET_TRANSFER] = "base_delay=1s max_retries=3 attempt_timeout=off read_timeout=10s",
-    [BALLAST_PRESET_BATCH] = "base_delay=500ms max_retries=6 max_delay=2m attempt_timeout=30s "
-                             "total_timeout=5m breaker_max_wait=off rate_max_wait=off",
+    [BALLAST_PRESET_BATCH] = ("base_delay=500ms max_retries=6 max_delay=2m attempt_timeout=30s "
+                              "total_timeout=5m breaker_max_wait=off rate_max_wait=off"),
 };
 
 TEST_EACH(a_preset_has_its_values_by_constant_and_by_name, presets)
@@ -139,7 +139,7 @@ TEST(an_unusable_name_or_clock_is_refused)
     half.clock.sleep_until = NULL;
     assert_refused("stock", NULL, &half, "set both now and sleep_until");
 
-    memcpy(name + 1, "caf\xc3\xa9", 5);
+    memcpy(name + sizeof name - 3, "\xc3\xa9", 3);
     guard = ballast_guard_new(name + 1, NULL, NULL);
     ck_assert_str_eq(ballast_guard_name(guard), name + 1);
 }

@@ -55,7 +55,7 @@ static void choose_policy(void)
     policy.breaker_retry_rate = one_in(3) ? 0.3 : BALLAST_RATE_OFF;
     policy.breaker_force = one_in(8) ? random_between(0, BALLAST_FORCE_CLOSED) : BALLAST_FORCE_OFF;
     policy.window = random_between(1, 3) * SEC;
-    policy.rate_limit = random_between(10, MOST_TOKENS_A_SECOND);
+    policy.rate_limit = (double)random_between(10, MOST_TOKENS_A_SECOND);
     policy.rate_burst = random_between(1, LARGEST_BURST);
     policy.rate_max_wait = random_between(0, 3) * 100 * MS;
     policy.rate_pause_max = random_between(0, 1) * 200 * MS;

@@ -159,9 +159,9 @@ static const role roles[] = {
 
 static const struct opening {
     unsigned failures; /* so far; two open it */
-    ballast_time now;
     uint32_t probes;
-} openings[] = {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}, {2, OPEN_TIME, 1}, {2, OPEN_TIME, 2}};
+    ballast_time now;
+} openings[] = {{0, 1, 0}, {1, 1, 0}, {2, 1, 0}, {2, 1, OPEN_TIME}, {2, 2, OPEN_TIME}};
 
 static const char *explore_from(struct opening opening, unsigned threads)
 {

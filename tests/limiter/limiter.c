@@ -280,7 +280,7 @@ TEST_ROUNDS(no_interval_holds_more_than_the_bound, 16)
     seed_round(_i);
     double rate = RANDOM_OF(rates);
     uint32_t burst = random_between(1, 20);
-    ballast_time interval = 1e9 / rate;
+    ballast_time interval = time_from_double(1e9 / rate);
     bool updates = one_in(2); /* always to within that rate and burst */
     ballast_limiter *limiter = make(rate, burst);
 

@@ -85,7 +85,8 @@ TEST_ROUNDS(percentiles_are_within_five_percent, 10)
     static ballast_time durations[5000];
     double shortest = 1e3 * pow(8, _i); /* over all rounds, from 1 us to 2 hours */
     for (size_t i = 0; i < COUNT_OF(durations); i++) {
-        durations[i] = shortest * pow(50, (double)random_between(0, 9999) / 10000);
+        durations[i] =
+            time_from_double(shortest * pow(50, (double)random_between(0, 9999) / 10000));
         take(durations[i]);
     }
     qsort(durations, COUNT_OF(durations), sizeof *durations, ascending);
