@@ -52,8 +52,6 @@ BALLAST_API void ballast_guard_pause(ballast_guard *guard, ballast_time until);
  * only when the problem changes. NULL lets the alert clear.
  */
 BALLAST_API void ballast_guard_set_quota_problem(ballast_guard *guard, const char *problem);
-BALLAST_API void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble);
-BALLAST_API void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble);
 
 BALLAST_END_DECLS
 

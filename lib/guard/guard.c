@@ -278,8 +278,3 @@ void ballast_guard_set_quota_problem(ballast_guard *guard, const char *problem)
     atomic_store(&guard->quota_trouble, problem != NULL);
     advance(guard, problem, now);
 }
-
-void ballast_guard_set_quota_trouble(ballast_guard *guard, bool trouble)
-{
-    ballast_guard_set_quota_problem(guard, trouble ? "the store cannot be reached" : NULL);
-}
