@@ -82,6 +82,23 @@ static double times(decimal amount, double size)
                                   : amount.digits / (amount.divisor / size);
 }
 
+/* JSON writers turn 0.00001 into 1e-05, and a million into 1e+06. Returns where it ends. */
+static const char *apply_exponent(const char *at, decimal *amount)
+{
+    if (ascii_lower(*at) != 'e')
+        return at;
+    bool negative = at[1] == '-';
+    const char *end = at + 1 + (negative || at[1] == '+');
+    if (!is_digit(*end))
+        return at;
+    int power = 0;
+    for (; is_digit(*end); end++)
+        power = power < 20 ? power * 10 + (*end - '0') : 199; /* far out of any range */
+    for (; power > 0; power--)
+        *(negative ? &amount->divisor : &amount->digits) *= 10;
+    return end;
+}
+
 static bool take_decimal(const char **at, decimal *amount)
 {
     const char *end = *at;
@@ -93,15 +110,17 @@ static bool take_decimal(const char **at, decimal *amount)
         digits = digits * 10 + (*end - '0');
     if (*end == '.') {
         for (end++; is_digit(*end); end++) {
-            if (divisor < 1e18) {
+            if (digits < 1e17 && divisor < 1e60) {
                 digits = digits * 10 + (*end - '0');
                 divisor *= 10;
             }
         }
     }
+    *amount = (decimal){digits, divisor};
+    *at = skip_blanks(apply_exponent(end, amount));
     /* Any setting's range ends below this, and infinity would read as "off". */
-    *amount = digits < 1e60 ? (decimal){digits, divisor} : (decimal){1e40, 1};
-    *at = skip_blanks(end);
+    if (amount->digits / amount->divisor > 1e40)
+        *amount = (decimal){1e40, 1};
     return true;
 }
 
