@@ -13,8 +13,7 @@ export ASAN_OPTIONS=$common:detect_stack_use_after_return=1
 export UBSAN_OPTIONS=$common:print_stacktrace=1
 export TSAN_OPTIONS=$common:second_deadlock_stack=1
 
-# The suites left out test the build and the scripts, not the code.
-"$(dirname "$0")/../tests/support/run_suites.sh" "$@" --no-suite install --no-suite scripts
+"$(dirname "$0")/../tests/support/run_suites.sh" "$@"
 status=$?
 
 found=("$reports"/*)

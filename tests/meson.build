@@ -1,4 +1,9 @@
-check = dependency('check', required: wants['tests'])
+# Where the tests could not be built, they must not break the build of a user who did not ask.
+has_locales = import('fs').exists('/usr/share/i18n/locales')
+check = dependency(
+  'check',
+  required: wants['tests'].require(has_locales, error_message: 'install the sources of the locales'),
+)
 with_tests = check.found()
 if not with_tests
   subdir_done()

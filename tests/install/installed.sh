@@ -90,6 +90,7 @@ check "the exports are what the headers declare" exports_are_what_the_headers_de
 check "every name in the libraries starts with ballast_" every_name_has_the_prefix
 check "the core needs only libc" core_needs_only_libc
 check "the header, the command and pkg-config give one version" versions_agree
+check "the installed command fetches" command_fetches
 check "ballast-core links shared" links_shared core ballast-core
 check "ballast links shared" links_shared full ballast
 check "ballast-core links into a static program" core_links_fully_static

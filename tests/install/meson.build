@@ -1,3 +1,8 @@
+# A user's program cannot link libraries that were built with a sanitizer.
+if get_option('b_sanitize') != 'none'
+  subdir_done()
+endif
+
 scripts += ['install/without_libcurl']
 if with_command and 'stand_in' in examples
   scripts += ['install/installed', 'install/subproject']

@@ -17,7 +17,8 @@ give_up() {
 
 echo "Building $build."
 [[ -t 1 ]] || quiet=--quiet
-ninja -C "$build" ${quiet:+"$quiet"} || give_up "The build failed, so no suite ran."
+ninja -C "$build" ${quiet:+"$quiet"} all meson-test-prereq ||
+    give_up "The build failed, so no suite ran."
 
 # Most suites wait on timers and servers, so more of them run at once than there are cores.
 rm -f "$log"
