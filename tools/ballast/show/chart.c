@@ -7,7 +7,7 @@
 #define INK "#1f2933"
 #define FAINT_INK "#616e7c"
 #define RULE "#d9dee4"
-#define FAULT "#fdf0d5"
+#define FAULT "#e3e9f2"
 
 enum {
     WIDTH = 960,
@@ -54,7 +54,7 @@ static const chart charts[CHART_COUNT] = {
                        SECONDS,
                        false,
                        {{"p99", "#b9a5dc", SERIES_P99}, {"median", "#5f449b", SERIES_P50}}},
-    [CHART_QUEUE] = {"Wait in the server's queue",
+    [CHART_QUEUE] = {"Wait that attempts met in the server's queue",
                      SECONDS,
                      false,
                      {{"longest", "#7b8794", SERIES_QUEUE}}},
@@ -234,7 +234,7 @@ void write_chart(FILE *out, const comparison *runs, chart_kind kind)
     most = is->unit == SHARE || most == 0 ? 1 : most;
     size_t across = runs->count == 2 || runs->count == 4 ? 2 : 3;
     panel plot = {.chart = is, .scenario = runs->scenario, .step = round_step(most / 4)};
-    plot.top = fmax(most, floor(most / plot.step + 0.5) * plot.step);
+    plot.top = fmax(is->unit == SHARE ? most : 1.04 * most, floor(most / plot.step + 0.5) * plot.step);
     plot.width = (double)(WIDTH - LEFT - RIGHT + GAP) / (double)across - GAP;
 
     size_t height = TOP + (runs->count + across - 1) / across * ROW_HEIGHT;

@@ -18,47 +18,48 @@ void comparison_clear(comparison *runs)
         free(runs->variants[i].timeline);
 }
 
-short_text describe_traffic(const sim_scenario *scenario)
+static short_text describe_traffic(const sim_scenario *scenario)
 {
     short_text clients = text_of("%s client%s", text_count(scenario->clients).text,
                                  scenario->clients == 1 ? "" : "s");
-    short_text steady =
-        text_of("%s calls a second from %s for %s", text_number(scenario->rate).text, clients.text,
-                text_time(scenario->duration).text);
-    if (!scenario->herd)
-        return text_of("%s.", steady.text);
-    if (scenario->rate > 0)
-        return text_of("%s, and one from each at %s.", steady.text,
-                       text_time(scenario->fault_at).text);
-    return text_of("One call from each of %s at %s.", clients.text,
-                   text_time(scenario->fault_at).text);
+    if (scenario->herd && scenario->rate == 0)
+        return text_of("one call from each of %s as the fault begins", clients.text);
+    return text_of("%s calls a second from %s for %s%s", text_number(scenario->rate).text,
+                   clients.text, text_time(scenario->duration).text,
+                   scenario->herd ? ", and one from each as the fault begins" : "");
+}
+
+static short_text describe_server(const sim_scenario *scenario)
+{
+    if (scenario->replay)
+        return text_of("each attempt meets the latency or the failure that the trace holds");
+    short_text queue = text_of(", a queue of %s", text_count(scenario->queue).text);
+    return text_of("%s worker%s, %s a request, %.0f%% busy%s", text_count(scenario->workers).text,
+                   scenario->workers == 1 ? "" : "s", text_time(scenario->latency).text,
+                   100 * scenario->busy, scenario->queue == BALLAST_COUNT_OFF ? "" : queue.text);
 }
 
 static short_text describe_fault(const sim_scenario *scenario)
 {
+    bool fails = scenario->failures > 0;
+    bool slows = scenario->capacity < 1;
+    if (!fails && !slows)
+        return text_of("none%s", scenario->replay ? " added" : "");
     short_text failing = text_of("%s of attempts fail", text_share(scenario->failures).text);
-    short_text slow = scenario->capacity > 0
-                          ? text_of("it runs at %s speed", text_share(scenario->capacity).text)
-                          : text_of("it stalls");
-    if (scenario->failures > 0 && scenario->capacity < 1)
-        return text_of("%s and %s", failing.text, slow.text);
-    if (scenario->failures > 0)
-        return failing;
-    return scenario->capacity < 1 ? slow : text_of("nothing goes wrong");
+    short_text slow = text_of("the server runs at %s speed", text_share(scenario->capacity).text);
+    if (scenario->capacity == 0)
+        slow = text_of("the server stalls");
+    short_text when = text_of(" for %s, from %s", text_time(scenario->fault_for).text,
+                              text_time(scenario->fault_at).text);
+    return text_of("%s%s%s%s", fails ? failing.text : "", fails && slows ? " and " : "",
+                   slows ? slow.text : "", sim_has_episode(scenario) ? when.text : "");
 }
 
-short_text describe_server(const sim_scenario *scenario)
+void write_description(FILE *out, const sim_scenario *scenario, const char *line_end)
 {
-    if (scenario->replay)
-        return text_of("Arrivals, latency and failures are those of the trace.");
-    short_text when = {""};
-    if (sim_has_episode(scenario))
-        when = text_of(" for %s from %s", text_time(scenario->fault_for).text,
-                       text_time(scenario->fault_at).text);
-    return text_of("The server (%s worker%s, %s a request, %.0f%% busy): %s%s.",
-                   text_count(scenario->workers).text, scenario->workers == 1 ? "" : "s",
-                   text_time(scenario->latency).text, 100 * scenario->busy,
-                   describe_fault(scenario).text, when.text);
+    fprintf(out, "Traffic: %s%s", describe_traffic(scenario).text, line_end);
+    fprintf(out, "Server:  %s%s", describe_server(scenario).text, line_end);
+    fprintf(out, "Fault:   %s%s", describe_fault(scenario).text, line_end);
 }
 
 const struct figure_heading figure_headings[COLUMN_COUNT] = {
@@ -86,7 +87,9 @@ short_text figure_cell(const sim_figures *figures, figure_column column)
         return figures->lost_traffic == BALLAST_OFF ? text_of("-")
                                                     : text_time(figures->lost_traffic);
     case COLUMN_LOAD:
-        return figures->fault_calls ? text_of("%.2fx", figures->amplification) : text_of("-");
+        if (figures->fault_calls == 0)
+            return text_of("-");
+        return text_of("%.*fx", figures->amplification < 0.01 ? 3 : 2, figures->amplification);
     case COLUMN_PEAK:
         return text_count(figures->peak_retries);
     case COLUMN_P99:

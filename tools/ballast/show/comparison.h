@@ -15,9 +15,8 @@ typedef struct comparison {
 bool comparison_run(comparison *runs);
 void comparison_clear(comparison *runs);
 
-/* What the clients did, and what the server did, each as a sentence. */
-short_text describe_traffic(const sim_scenario *scenario);
-short_text describe_server(const sim_scenario *scenario);
+/* Three lines, with no markup or text of the user's in them. */
+void write_description(FILE *out, const sim_scenario *scenario, const char *line_end);
 
 /* The table of figures, which the terminal and the page share. */
 typedef enum figure_column {

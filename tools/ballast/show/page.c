@@ -51,9 +51,9 @@ static void write_table(FILE *out, const comparison *runs)
 
 static void write_section(FILE *out, const comparison *runs, bool open)
 {
-    fprintf(out, "<details%s><summary>%s</summary>\n<p>%s %s</p>\n", open ? " open" : "",
-            runs->scenario->name, describe_traffic(runs->scenario).text,
-            describe_server(runs->scenario).text);
+    fprintf(out, "<details%s><summary>%s</summary>\n<p>", open ? " open" : "", runs->scenario->name);
+    write_description(out, runs->scenario, "<br>\n");
+    fputs("</p>", out);
     write_table(out, runs);
     fputs("<div class='card'>", out);
     for (chart_kind kind = 0; kind < CHART_COUNT; kind++)

@@ -89,8 +89,8 @@ static void print_strips(FILE *out, const sim_variant *variant, double highest_l
 void print_comparison(FILE *out, const comparison *runs)
 {
     const sim_scenario *scenario = runs->scenario;
-    fprintf(out, "%s: %s\n%s\n\n", scenario->name, describe_traffic(scenario).text,
-            describe_server(scenario).text);
+    write_description(out, scenario, "\n");
+    fputc('\n', out);
     print_headings(out, "", NAME_WIDTH);
     double highest_load = 0;
     for (size_t i = 0; i < runs->count; i++) {

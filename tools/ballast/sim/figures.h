@@ -38,7 +38,7 @@ typedef enum sim_series {
 
 enum {
     TIMELINE_FEWEST_BINS = 60,
-    TIMELINE_MOST_BINS = 4 * TIMELINE_FEWEST_BINS
+    TIMELINE_MOST_BINS = 2 * TIMELINE_FEWEST_BINS
 };
 
 typedef struct sim_timeline {

@@ -28,7 +28,7 @@ static const struct outline {
     {"outage", 10 * S, 60 * S, 50 * S, 1, 1, 0, false},
     {"hang", 10 * S, 60 * S, 50 * S, 0, 0, 0, false},
     {"overload", 10 * S, 10 * S, 40 * S, 0, 0.5, 0.8, false},
-    {"herd", 100 * MS, MS, 1099 * MS, 1, 1, 0, true},
+    {"herd", 99 * MS, MS, 1100 * MS, 1, 1, 0, true},
 };
 
 const char *sim_scenario_name(size_t index)

@@ -261,6 +261,9 @@ static int compare(const simulate_options *options, const cli_arguments *argumen
         sim_no_guard(&target->policy),
         sim_plain_retries(&target->policy),
     };
+    if (target->fleet.rate_store && *target->fleet.rate_store && scenario.clients > 1)
+        cli_complain("rate_store is not simulated: each client gets the whole rate_limit (add "
+                     "--clients 1 to see the fleet as one)");
     comparison runs = {&scenario, variants, BUILT_IN_VARIANTS};
     char *changes[MOST_VERSUS] = {0};
     bool valid = true;
