@@ -39,6 +39,8 @@ foreach folder : [
   'metrics',
   'guard',
   'interleave',
+  'simulate',
+  'tune',
   'examples',
   'fleet',
   'fuzz',

@@ -234,7 +234,8 @@ void write_chart(FILE *out, const comparison *runs, chart_kind kind)
     most = is->unit == SHARE || most == 0 ? 1 : most;
     size_t across = runs->count == 2 || runs->count == 4 ? 2 : 3;
     panel plot = {.chart = is, .scenario = runs->scenario, .step = round_step(most / 4)};
-    plot.top = fmax(is->unit == SHARE ? most : 1.04 * most, floor(most / plot.step + 0.5) * plot.step);
+    plot.top =
+        fmax(is->unit == SHARE ? most : 1.04 * most, floor(most / plot.step + 0.5) * plot.step);
     plot.width = (double)(WIDTH - LEFT - RIGHT + GAP) / (double)across - GAP;
 
     size_t height = TOP + (runs->count + across - 1) / across * ROW_HEIGHT;

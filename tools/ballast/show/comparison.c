@@ -26,7 +26,7 @@ static short_text describe_traffic(const sim_scenario *scenario)
         return text_of("one call from each of %s as the fault begins", clients.text);
     return text_of("%s calls a second from %s for %s%s", text_number(scenario->rate).text,
                    clients.text, text_time(scenario->duration).text,
-                   scenario->herd ? ", and one from each as the fault begins" : "");
+                   scenario->herd ? ", and all at the fault" : "");
 }
 
 static short_text describe_server(const sim_scenario *scenario)

@@ -51,7 +51,8 @@ static void write_table(FILE *out, const comparison *runs)
 
 static void write_section(FILE *out, const comparison *runs, bool open)
 {
-    fprintf(out, "<details%s><summary>%s</summary>\n<p>", open ? " open" : "", runs->scenario->name);
+    fprintf(out, "<details%s><summary>%s</summary>\n<p>", open ? " open" : "",
+            runs->scenario->name);
     write_description(out, runs->scenario, "<br>\n");
     fputs("</p>", out);
     write_table(out, runs);

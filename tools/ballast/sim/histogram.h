@@ -1,12 +1,12 @@
-/* Durations counted in buckets, each within 1% of its middle. Zero it to begin. */
+/* Durations counted in buckets, each under 1% wide. Zero it to begin. */
 #ifndef BALLAST_COMMAND_SIM_HISTOGRAM_H
 #define BALLAST_COMMAND_SIM_HISTOGRAM_H
 
 #include <ballast/base.h>
 
 enum {
-    HISTOGRAM_STEP_BITS = 6,
-    HISTOGRAM_BUCKETS = 36 << HISTOGRAM_STEP_BITS, /* microseconds, up to 25 days */
+    HISTOGRAM_STEP_BITS = 7,
+    HISTOGRAM_BUCKETS = 35 << HISTOGRAM_STEP_BITS, /* microseconds, up to 25 days */
 };
 
 typedef struct histogram {

@@ -95,7 +95,7 @@ static void explain_envoy(json_t *line, trace_attempt *last)
     } endings[] = {
         {"UT", TRACE_TIMED_OUT}, {"SI", TRACE_TIMED_OUT}, {"UMSDR", TRACE_TIMED_OUT},
         {"UC", TRACE_FINISHED},  {"UR", TRACE_FINISHED},  {"UPE", TRACE_FINISHED},
-        {"DC", TRACE_ABANDONED},
+        {"DC", TRACE_ABANDONED}, {"DR", TRACE_ABANDONED},
     };
     explain_caddy(line, last);
     const char *flags = text_in(line, "response_flags");
@@ -154,7 +154,8 @@ static trace_format recognise(json_t *line)
     if (json_object_get(line, "response_code"))
         return FORMAT_ENVOY;
     /* "duration" alone could be in any unit, so it takes more than that to be Caddy's. */
-    bool caddy = json_object_get(line, "logger") || json_object_get(line, "request");
+    bool caddy = json_object_get(line, "logger") || json_object_get(line, "request") ||
+                 (json_object_get(line, "msg") && !json_object_get(line, "duration"));
     return caddy && json_object_get(line, "ts") ? FORMAT_CADDY : FORMAT_BALLAST;
 }
 

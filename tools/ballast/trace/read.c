@@ -18,7 +18,7 @@ static const struct {
     const char *key, *why, *cure;
 } skips[TRACE_SKIP_COUNT] = {
     [TRACE_UNMATCHED] = {"unmatched", "left out by --match", "check the field's name and value"},
-    [TRACE_OTHER_EVENT] = {"other_event", "about something other than an attempt",
+    [TRACE_OTHER_EVENT] = {"other_event", "an event other than an attempt",
                            "record attempts, or name their fields with --field"},
     [TRACE_NOT_SENT] = {"not_sent", "not answered by the dependency (served locally, or upgraded)",
                         "if nginx is itself the dependency, add --field duration=request_time"},
@@ -26,13 +26,13 @@ static const struct {
                         "a trace has one object on each line, as `jq -c` writes them"},
     [TRACE_CUT_SHORT] = {"cut_short", "cut short by the end of the file", "record for longer"},
     [TRACE_TOO_LONG] = {"too_long", "over 1 MiB long", "a trace has one object on each line"},
-    [TRACE_NO_DURATION] = {"no_duration", "without a duration between 0 and 1 hour",
+    [TRACE_NO_DURATION] = {"no_duration", "no duration between 0 and 1 hour",
                            "give --format, or name the field like --field duration=took:ms"},
-    [TRACE_NO_UNIT] = {"no_unit", "with a duration in an unknown unit",
+    [TRACE_NO_UNIT] = {"no_unit", "the unit of the duration is not known",
                        "add it like --field duration=took:ms"},
-    [TRACE_NO_TIME] = {"no_time", "without a time in Unix seconds or ISO 8601",
+    [TRACE_NO_TIME] = {"no_time", "no time in Unix seconds or ISO 8601",
                        "name the field with --field time=NAME or --field end=NAME"},
-    [TRACE_NO_STATUS] = {"no_status", "without an HTTP status or a verdict",
+    [TRACE_NO_STATUS] = {"no_status", "no HTTP status or verdict",
                          "name the field with --field status=NAME"},
 };
 
@@ -78,6 +78,7 @@ static json_t *parse(char *text, size_t length)
     if (value)
         return value;
     mend(text, length);
+    length -= text[length - 1] == ','; /* cut out of an array */
     return json_loadb(text, length, flags, NULL);
 }
 
@@ -152,9 +153,9 @@ static void report_skips(const trace *recording, const char *path)
     for (trace_skip skip = TRACE_UNMATCHED; skip < TRACE_SKIP_COUNT; skip++) {
         uint64_t count = recording->skipped[skip].count;
         if (count)
-            cli_complain("%s: skipped %s line%s %s (%sline %" PRIu64 ")", path,
-                         text_count(count).text, count == 1 ? "" : "s", skips[skip].why,
-                         count == 1 ? "" : "first at ", recording->skipped[skip].first);
+            cli_complain("%s: skipped %s line%s %" PRIu64 "): %s", path, text_count(count).text,
+                         count == 1 ? " (line" : "s (the first is line",
+                         recording->skipped[skip].first, skips[skip].why);
     }
 }
 

@@ -1,0 +1,121 @@
+#!/usr/bin/env bash
+# `ballast simulate`, as a user runs it.
+# shellcheck disable=SC2317 # the functions are called by name
+# shellcheck source=tests/support/tap.sh
+source "$BALLAST_SOURCE/tests/support/tap.sh"
+cd "$scratch" || exit
+
+outage() {
+    "$BALLAST" simulate --scenario outage --rate 100 --clients 2 --fault-at 1s --fault-for 4s \
+        --duration 10s "$@"
+}
+
+json_has_the_policy_on_top_and_the_variants_below() {
+    outage --json --vs max_retries=0,breaker_failures=off | jq -e '
+        .calls > 900 and .calls == .ok + .degraded + .failed and .attempts > 0
+        and .amplification > 1 and .p99_ms > 0 and .recovery_ms > 0
+        and [.variants[].name] == ["no guard", "plain retries", "max_retries=0,breaker_failures=off"]
+        and (.variants[0] | del(.name)) == (.variants[2] | del(.name))'
+}
+
+never_is_null() {
+    outage --json --set breaker_open=1m | jq -e 'has("recovery_ms") and .recovery_ms == null'
+    outage --set breaker_open=1m | grep '^ballast .* never$'
+}
+
+a_seed_fixes_the_output() {
+    outage --seed 7 --report a.html >a
+    outage --seed 7 --report b.html >b
+    outage --seed 8 >c
+    cmp a b
+    cmp a.html b.html
+    [[ $(<a) != "$(<c)" ]]
+}
+
+terminal_output_fits_80_columns() {
+    for scenario in steady flaky blip outage hang overload herd; do
+        "$BALLAST" simulate --scenario $scenario --rate 20/s >shown
+        jq -eRn '[inputs | length] | max <= 80 and length > 15' shown
+    done
+}
+
+a_fallback_in_the_settings_file_degrades_calls() {
+    printf 'dependencies:\n  stock: {fallback_body: "{}"}\n  other: {}\n' >deps.yaml
+    outage --config deps.yaml --dep stock --json |
+        jq -e '.failed == 0 and .degraded > 300 and .variants[0].degraded == 0'
+    outage --config deps.yaml --dep other --vs 'fallback_body={"a":1,"b":2}' --json |
+        jq -e '.degraded == 0 and .variants[2].degraded == .failed'
+}
+
+the_report_stands_alone_and_keeps_text_as_text() {
+    printf 'dependencies:\n  "<script>a&b": {}\n' >deps.yaml
+    outage --config deps.yaml --dep '<script>a&b' --report page.html --chart chart.svg \
+        --vs $'fallback_body=</svg><img src=x>\e[2J\xff' >shown
+    grep -F '&#60;script&#62;a&#38;b' page.html
+    grep -F '&#60;/svg&#62;&#60;img src=x&#62;?[2J?' chart.svg
+    for chart in 'Calls a second' 'Server load' Latency Breakers; do
+        grep "<title>$chart" page.html
+    done
+    if grep -E '<script|<img|<link|href=|url\(|nan' page.html chart.svg || grep $'\e' shown; then false; fi
+}
+
+a_trace_is_replayed() {
+    jq -nc 'range(100) | {time: (1000 + . / 10), duration_ms: 20,
+        status: (if . % 10 == 3 then 503 else 200 end)}' >trace.jsonl
+    "$BALLAST" simulate --trace trace.jsonl --json | jq -e '
+        .calls == 100 and .ok == 100 and .attempts == 110
+        and .variants[0].ok == 90 and .variants[0].p99_ms == 20'
+    "$BALLAST" simulate --trace trace.jsonl --scenario steady --json |
+        jq -e '.calls > 500 and .calls < 700 and .ok == .calls and .p99_ms == 20'
+}
+
+the_chart_in_the_docs_is_current() {
+    "$BALLAST" simulate --scenario overload --set preset=internal --chart overload.svg
+    # Only its labels: another libm may move a point.
+    diff <(grep -o 'recovers[^<]*' overload.svg) \
+        <(grep -o 'recovers[^<]*' "$BALLAST_SOURCE/docs/overload.svg")
+}
+
+refused() {
+    local expected=$1 status=0
+    shift
+    "$BALLAST" simulate "$@" >out 2>err || status=$?
+    ((status == 2))
+    grep -F -- "$expected" err
+    [[ ! -s out ]]
+}
+
+mistakes_are_named() {
+    echo '{"time":1.5,"duration_ms":1,"status":200}' >one.jsonl
+    refused 'one of steady, flaky'
+    refused 'did you mean "outage"' --scenario outgae
+    refused 'put --scenario' outage
+    refused '--clients' --scenario steady --clients 0
+    refused '--rate' --scenario steady --rate fast
+    refused 'with %' --scenario flaky --failures 20
+    refused 'over a billion calls' --scenario steady --rate 1000000 --duration 1h
+    refused 'raise --duration' --scenario outage --duration 5s
+    refused 'did you mean "max_retries"' --scenario herd --vs max_retrys=1
+    refused 'KEY=VALUE' --scenario herd --vs jitter
+    refused 'breaker_open_max' --scenario herd --vs breaker_open=5s,breaker_open_max=1s
+    refused 'need --trace' --scenario herd --format nginx
+    refused 'add --scenario' --trace one.jsonl --rate 5
+    refused 'is the trace itself' --trace one.jsonl --report ./one.jsonl
+    refused 'cannot read missing.jsonl' --trace missing.jsonl
+}
+
+a_report_that_cannot_be_written_fails() {
+    local status=0
+    outage --report no/such/folder.html 2>err || status=$?
+    ((status == 1))
+    grep 'cannot write no/such/folder.html' err
+}
+
+for name in json_has_the_policy_on_top_and_the_variants_below never_is_null \
+    a_seed_fixes_the_output terminal_output_fits_80_columns \
+    a_fallback_in_the_settings_file_degrades_calls the_report_stands_alone_and_keeps_text_as_text \
+    a_trace_is_replayed the_chart_in_the_docs_is_current mistakes_are_named \
+    a_report_that_cannot_be_written_fails; do
+    check "$name" "$name"
+done
+finish
