@@ -71,9 +71,21 @@ a_trace_is_replayed() {
 
 the_chart_in_the_docs_is_current() {
     "$BALLAST" simulate --scenario overload --set preset=internal --chart overload.svg
-    # Only its labels: another libm may move a point.
-    diff <(grep -o 'recovers[^<]*' overload.svg) \
-        <(grep -o 'recovers[^<]*' "$BALLAST_SOURCE/docs/overload.svg")
+    cmp overload.svg "$BALLAST_SOURCE/docs/overload.svg"
+}
+
+the_table_in_the_docs_is_current() {
+    local page=$BALLAST_SOURCE/docs/tuning.md textbook scenario figure stated words rows=0
+    textbook=$(sed -n 's/^    --vs //p' "$page")
+    while IFS='|' read -r _ scenario figure stated; do
+        read -ra words <<<"${scenario//\`/}"
+        "$BALLAST" simulate --scenario "${words[@]}" --vs "$textbook" >shown
+        [[ $stated == "$(awk -v figure="${figure// /}" '
+            /degraded/ { for (i = 1; i <= NF; i++) if ($i == figure) back = NF - i }
+            /%.*%.*%/ { printf " %s |", $(NF - back) }' shown)" ]]
+        rows=$((rows + 1))
+    done < <(sed -n '/^| SCENARIO/,/^$/{/^| `/p}' "$page")
+    ((rows == 8))
 }
 
 refused() {
@@ -114,8 +126,8 @@ a_report_that_cannot_be_written_fails() {
 for name in json_has_the_policy_on_top_and_the_variants_below never_is_null \
     a_seed_fixes_the_output terminal_output_fits_80_columns \
     a_fallback_in_the_settings_file_degrades_calls the_report_stands_alone_and_keeps_text_as_text \
-    a_trace_is_replayed the_chart_in_the_docs_is_current mistakes_are_named \
-    a_report_that_cannot_be_written_fails; do
+    a_trace_is_replayed the_chart_in_the_docs_is_current the_table_in_the_docs_is_current \
+    mistakes_are_named a_report_that_cannot_be_written_fails; do
     check "$name" "$name"
 done
 finish
