@@ -39,7 +39,7 @@ typedef struct http_attempt {
     bool own_range;
     unsigned redirects;
     struct curl_slist *visited; /* by a request that must not arrive anywhere twice */
-    bool fresh_connection;
+    bool fresh_connection, fresh_lookup;
 
     bool sent; /* any of its requests */
     bool stopped;

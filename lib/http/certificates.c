@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -72,46 +74,61 @@ CURLcode ballast_certificates_present(const http_certificates *certificates, CUR
     return code;
 }
 
-static curl_socket_t hand_over(void *user, curlsocktype purpose, struct curl_sockaddr *address)
+/* A peer on loopback that takes one connection and says nothing. */
+typedef struct mute_peer {
+    int listener, connection;
+    char url[32];
+} mute_peer;
+
+static bool open_peer(mute_peer *peer)
 {
-    (void)purpose, (void)address;
-    int *socket = user;
-    int given = *socket;
-    *socket = CURL_SOCKET_BAD;
-    return given;
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof address;
+    peer->connection = -1;
+    peer->listener = ballast_socket(AF_INET, SOCK_STREAM, 0);
+    bool open = peer->listener >= 0 && fcntl(peer->listener, F_SETFL, O_NONBLOCK) == 0 &&
+                bind(peer->listener, (struct sockaddr *)&address, size) == 0 &&
+                listen(peer->listener, 1) == 0 &&
+                getsockname(peer->listener, (struct sockaddr *)&address, &size) == 0;
+    snprintf(peer->url, sizeof peer->url, "https://127.0.0.1:%u", ntohs(address.sin_port));
+    return open;
 }
 
-static int already_connected(void *user, curl_socket_t socket, curlsocktype purpose)
+static CURLcode meet(mute_peer *peer, CURL *easy)
 {
-    (void)user, (void)socket, (void)purpose;
-    return CURL_SOCKOPT_ALREADY_CONNECTED;
+    CURLM *multi = curl_multi_init();
+    int running = 1;
+    CURLMcode code = multi ? curl_multi_add_handle(multi, easy) : CURLM_OUT_OF_MEMORY;
+    while (!code && !(code = curl_multi_perform(multi, &running)) && running) {
+        if (peer->connection < 0 && (peer->connection = accept(peer->listener, NULL, NULL)) >= 0)
+            shutdown(peer->connection, SHUT_WR);
+        code = curl_multi_wait(multi, NULL, 0, 1, NULL);
+    }
+    const CURLMsg *message = code ? NULL : curl_multi_info_read(multi, &running);
+    CURLcode result = message ? message->data.result : CURLE_OUT_OF_MEMORY;
+    curl_multi_remove_handle(multi, easy);
+    curl_multi_cleanup(multi);
+    return result;
 }
 
-/*
- * libcurl parses certificates only when it connects, so it is given a private socket whose peer
- * says nothing. Good ones get as far as a failed handshake.
- */
+/* libcurl parses certificates only when it connects. Good ones get as far as a failed handshake. */
 static CURLcode rehearse(const http_certificates *certificates)
 {
-    int pair[2];
-    if (!ballast_socket_pair(pair))
-        return CURLE_OUT_OF_MEMORY;
-    shutdown(pair[1], SHUT_WR);
-    CURL *easy = curl_easy_init();
+    mute_peer peer;
+    CURL *easy = open_peer(&peer) ? curl_easy_init() : NULL;
     CURLcode code = easy ? ballast_certificates_trust(certificates, easy) : CURLE_OUT_OF_MEMORY;
     code = code ? code : ballast_certificates_present(certificates, easy);
     SETOPT(code, easy, CURLOPT_SSL_VERIFYPEER, (long)(certificates->authority.bytes != NULL));
-    SETOPT(code, easy, CURLOPT_URL, "https://127.0.0.1/");
+    SETOPT(code, easy, CURLOPT_URL, peer.url);
     SETOPT(code, easy, CURLOPT_PROXY, "");
     SETOPT(code, easy, CURLOPT_NOSIGNAL, 1L);
-    SETOPT(code, easy, CURLOPT_OPENSOCKETFUNCTION, hand_over);
-    SETOPT(code, easy, CURLOPT_OPENSOCKETDATA, &pair[0]);
-    SETOPT(code, easy, CURLOPT_SOCKOPTFUNCTION, already_connected);
-    code = code ? code : curl_easy_perform(easy);
+    SETOPT(code, easy, CURLOPT_TIMEOUT, 5L);
+    code = code ? code : meet(&peer, easy);
     curl_easy_cleanup(easy);
-    if (pair[0] != CURL_SOCKET_BAD)
-        close(pair[0]);
-    close(pair[1]);
+    if (peer.connection >= 0)
+        close(peer.connection);
+    if (peer.listener >= 0)
+        close(peer.listener);
     return code;
 }
 

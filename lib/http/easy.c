@@ -51,17 +51,6 @@ static CURLcode set_lasting(CURL *easy, const http_settings *settings, bool fore
     return code || foreign ? code : ballast_certificates_present(&settings->certificates, easy);
 }
 
-/* libcurl 8 remembers a failed lookup, and would give the retry the same answer unasked. */
-static CURLcode set_second_lookup(CURL *easy, const char *fallback)
-{
-    CURLcode code = CURLE_OK;
-    SETOPT(code, easy, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
-    if (fallback)
-        SETOPT(code, easy, ballast_dns_is_url(fallback) ? CURLOPT_DOH_URL : CURLOPT_DNS_SERVERS,
-               fallback);
-    return code;
-}
-
 static CURLcode set_body(CURL *easy, const http_upload *upload)
 {
     CURLcode code = CURLE_OK;
@@ -112,13 +101,19 @@ static CURLcode set_particulars(http_handle *handle, http_attempt *attempt)
     const http_call *call = attempt->call;
     const ballast_http_request *request = call->request;
     bool hooked = request->hooks.configure && !attempt->route.foreign;
-    handle->spoilt = hooked || attempt->route.foreign || call->lookup_failed || request->download;
+    const char *resolver = call->lookup_failed ? call->settings->options.dns_fallback : NULL;
+    attempt->fresh_lookup = attempt->lane->lookup_failed;
+    handle->spoilt =
+        hooked || attempt->route.foreign || attempt->fresh_lookup || resolver || request->download;
 
     CURLcode code = CURLE_OK;
     if (request->download) /* a range counts bytes as they are sent */
         SETOPT(code, handle->easy, CURLOPT_ACCEPT_ENCODING, NULL);
-    if (!code && call->lookup_failed)
-        code = set_second_lookup(handle->easy, call->settings->options.dns_fallback);
+    if (attempt->fresh_lookup) /* libcurl 8 would give the same failure again, unasked */
+        SETOPT(code, handle->easy, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
+    if (resolver)
+        SETOPT(code, handle->easy,
+               ballast_dns_is_url(resolver) ? CURLOPT_DOH_URL : CURLOPT_DNS_SERVERS, resolver);
     if (code || !hooked)
         return code;
     if (!request->hooks.configure(handle->easy, attempt->public, request->user))

@@ -27,6 +27,7 @@ struct http_lane {
     lane_socket *sockets;
     size_t socket_count, socket_capacity;
     unsigned forks;
+    bool lookup_failed; /* so its cache of names may hold the failure */
 
     /* For whoever keeps it. */
     ballast_time idle_since;

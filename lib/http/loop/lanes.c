@@ -43,12 +43,6 @@ static int on_timer(CURLM *multi, long milliseconds, void *user)
     return 0;
 }
 
-bool ballast_lanes_open(loop_lanes *lanes, void (*transferred)(void *owner, CURLcode code))
-{
-    *lanes = (loop_lanes){.transferred = transferred};
-    return ballast_poller_open(&lanes->poller);
-}
-
 static void free_last(loop_lanes *lanes)
 {
     loop_lane *last = lanes->all[--lanes->count];
@@ -114,11 +108,12 @@ static void act(loop_lanes *lanes, loop_lane *lane, curl_socket_t socket, int re
 {
     CURLM *multi = lane->lane->multi;
     int unused = 0;
-    curl_multi_socket_action(multi, socket, readiness, &unused);
+    if (curl_multi_socket_action(multi, socket, readiness, &unused) != CURLM_OK)
+        lanes->failed(lanes->owner, lane->lane);
     for (const CURLMsg *message; (message = curl_multi_info_read(multi, &unused));) {
-        char *owner = NULL;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &owner);
-        lanes->transferred(owner, message->data.result);
+        char *transfer = NULL;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &transfer);
+        lanes->transferred(transfer, message->data.result);
     }
 }
 

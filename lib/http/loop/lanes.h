@@ -20,11 +20,13 @@ typedef struct loop_lanes {
     loop_lane **all;
     uint32_t count;
     /* Runs for each transfer that has ended, with its CURLOPT_PRIVATE. */
-    void (*transferred)(void *owner, CURLcode code);
+    void (*transferred)(void *transfer, CURLcode code);
+    /* Runs when libcurl has lost track of a lane's transfers, and must end them all. */
+    void (*failed)(void *owner, const http_lane *lane);
+    void *owner;
 } loop_lanes;
 
-/* False when out of descriptors; it must be closed even then. */
-bool ballast_lanes_open(loop_lanes *lanes, void (*transferred)(void *owner, CURLcode code));
+/* Its owner sets the callbacks and opens the poller. */
 void ballast_lanes_close(loop_lanes *lanes);
 
 /* For a forked child: stops sharing anything with the parent. Free the lanes once they are idle. */

@@ -158,9 +158,19 @@ static void notice_fork(ballast_http_loop *loop)
     loop->forks = ballast_fork_count();
     ballast_lanes_disown(&loop->lanes);
     uint32_t cursor = 0;
-    for (loop_job *job; (job = ballast_mailbox_next_inherited(&loop->mailbox, &cursor));)
-        take_news(job, NEWS_CANCEL);
+    for (loop_job *job; (job = ballast_mailbox_each(&loop->mailbox, &cursor));)
+        if (job->forks != loop->forks)
+            take_news(job, NEWS_CANCEL);
     ballast_lanes_free_all(&loop->lanes);
+}
+
+static void lane_failed(void *owner, const http_lane *lane)
+{
+    ballast_http_loop *loop = owner;
+    uint32_t cursor = 0;
+    for (loop_job *job; (job = ballast_mailbox_each(&loop->mailbox, &cursor));)
+        if (job->call.attempt && job->call.attempt->lane == lane)
+            transferred(job->call.attempt, CURLE_OUT_OF_MEMORY);
 }
 
 static void serve_mailbox(ballast_http_loop *loop)
@@ -238,7 +248,8 @@ ballast_http_loop *ballast_http_loop_new(ballast_error *error)
         return ballast_out_of_memory(error);
     loop->forks = ballast_fork_count();
     ballast_mailbox_open(&loop->mailbox, &loop->lanes.poller);
-    if (ballast_lanes_open(&loop->lanes, transferred))
+    loop->lanes = (loop_lanes){.transferred = transferred, .failed = lane_failed, .owner = loop};
+    if (ballast_poller_open(&loop->lanes.poller))
         return loop;
     ballast_http_loop_free(loop);
     ballast_error_set(error, BALLAST_ERROR_NO_MEMORY, "out of descriptors");

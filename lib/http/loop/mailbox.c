@@ -150,14 +150,12 @@ void ballast_mailbox_dismiss(loop_mailbox *mailbox, loop_job *job)
     ballast_mutex_unlock(&mailbox->mutex);
 }
 
-loop_job *ballast_mailbox_next_inherited(loop_mailbox *mailbox, uint32_t *cursor)
+loop_job *ballast_mailbox_each(loop_mailbox *mailbox, uint32_t *cursor)
 {
-    loop_job *found = NULL;
+    loop_job *job = NULL;
     ballast_mutex_lock(&mailbox->mutex);
-    while (!found && *cursor < mailbox->slot_count) {
-        loop_job *job = mailbox->slots[(*cursor)++].job;
-        found = job && job->forks != ballast_fork_count() ? job : NULL;
-    }
+    while (!job && *cursor < mailbox->slot_count)
+        job = mailbox->slots[(*cursor)++].job;
     ballast_mutex_unlock(&mailbox->mutex);
-    return found;
+    return job;
 }

@@ -50,7 +50,7 @@ loop_job *ballast_mailbox_next(loop_mailbox *mailbox, unsigned *news);
 
 void ballast_mailbox_dismiss(loop_mailbox *mailbox, loop_job *job);
 
-/* The next job from `*cursor`, which starts at 0, that was started before a fork; or NULL. */
-loop_job *ballast_mailbox_next_inherited(loop_mailbox *mailbox, uint32_t *cursor);
+/* Every job in turn, then NULL. `*cursor` starts at 0. */
+loop_job *ballast_mailbox_each(loop_mailbox *mailbox, uint32_t *cursor);
 
 #endif
