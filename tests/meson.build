@@ -44,6 +44,7 @@ foreach folder : [
   'examples',
   'fleet',
   'fuzz',
+  'http',
   'install',
   'config',
   'report',

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -197,4 +198,12 @@ size_t open_descriptors(void)
         count++;
     closedir(listing);
     return count;
+}
+
+void allow_descriptors(size_t count)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = count;
+    insist(setrlimit(RLIMIT_NOFILE, &limit) == 0, "a higher limit on descriptors");
 }

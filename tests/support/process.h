@@ -49,4 +49,7 @@ char *read_file(const char *path, size_t *size);
 
 size_t open_descriptors(void);
 
+/* Raises the limit, for this process and those that it starts. */
+void allow_descriptors(size_t count);
+
 #endif

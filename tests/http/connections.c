@@ -1,0 +1,295 @@
+/* Pooled connections, cancellation, threads, descriptors and fork. */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "http/rig.h"
+
+#define OK                            \
+    {                                 \
+        .status = 200, .body = "fine" \
+    }
+
+enum {
+    POOLED = 8
+};
+
+/* Holds each GET until all have come, so that each has a connection of its own. Drops a POST. */
+static fault_step gather_gets(const fault_request *request, int socket, void *gets)
+{
+    (void)socket;
+    if (request->head[0] == 'P')
+        return (fault_step){.then = THEN_CLOSE};
+    ++*(atomic_int *)gets;
+    AWAIT(*(atomic_int *)gets >= POOLED);
+    return (fault_step)OK;
+}
+
+static void discard(const ballast_http_response *response, void *user)
+{
+    (void)user;
+    ballast_http_response_free(response);
+}
+
+static void *get_once(void *client)
+{
+    discard(ballast_http_get(client, "/"), NULL);
+    return NULL;
+}
+
+static void fill_pool(rig *test)
+{
+    pthread_t threads[POOLED];
+    ballast_http_request request = request_for("GET", "/");
+    for (int i = 0; i < POOLED; i++) {
+        if (test->loop)
+            ballast_http_start(test->loop, test->client, &request, discard, NULL);
+        else
+            pthread_create(&threads[i], NULL, get_once, test->client);
+    }
+    if (test->loop)
+        ballast_http_loop_run(test->loop);
+    for (int i = 0; !test->loop && i < POOLED; i++)
+        pthread_join(threads[i], NULL);
+}
+
+BOTH_WAYS(a_post_that_dies_on_a_reused_connection_is_not_sent_again)
+{
+    atomic_int gets = 0;
+    rig *test = rig_serve(_i, fault_server_start_with(gather_gets, &gets), "");
+    fill_pool(test);
+    ck_assert_uint_eq(fault_server_connections(test->server), POOLED);
+
+    ballast_http_request request = request_for("POST", "/");
+    ck_assert_ending(rig_send(test, &request), "failed not_repeatable connection_lost");
+    ck_assert_int_eq(test->response->delivery, BALLAST_MAYBE_SENT);
+    ck_assert_ending(rig_get(test, "/"), "ok");
+    ck_assert_uint_eq(fault_server_count(test->server), POOLED + 2);
+    rig_close(test);
+}
+
+BOTH_WAYS(a_connection_that_the_server_has_closed_costs_no_attempt)
+{
+    rig *test = rig_serve(_i, FAULT_SERVER({.status = 200, .then = THEN_CLOSE}), "");
+    ballast_http_request request = request_for("POST", "/");
+    for (int i = 0; i < 20; i++) {
+        ck_assert_ending(rig_send(test, &request), "ok");
+        ck_assert_uint_eq(test->response->result.attempts, 1);
+        fault_server_await_closed(test->server);
+    }
+    ck_assert_uint_eq(fault_server_count(test->server), 20);
+    rig_close(test);
+}
+
+BOTH_WAYS(a_stalled_handshake_is_told_from_a_stalled_reply)
+{
+    int port = 0;
+    int listener = bind_loopback(&port);
+    listen(listener, 8);
+    rig *test =
+        rig_open(_i, text("https://127.0.0.1:%d", port), "connect_timeout=500ms max_retries=0");
+    ck_assert_ending(rig_get(test, "/"), "failed retries_exhausted tls");
+    ck_assert_int_eq(test->response->delivery, BALLAST_NOT_SENT);
+    rig_close(test);
+    close(listener);
+}
+
+BOTH_WAYS(a_stalled_connect_is_not_sent)
+{
+    int port = 0;
+    int listener = bind_loopback(&port);
+    listen(listener, 0);
+    ck_assert(port_is_open(port)); /* which fills its queue, so that the next one is ignored */
+    rig *test =
+        rig_open(_i, text("http://127.0.0.1:%d", port), "connect_timeout=100ms max_retries=1");
+    ballast_http_request request = request_for("POST", "/");
+    ck_assert_ending(rig_send(test, &request), "failed retries_exhausted connect");
+    ck_assert_contains(test->response->message, "timed out");
+    ck_assert_int_eq(test->response->delivery, BALLAST_NOT_SENT);
+    rig_close(test);
+    close(listener);
+}
+
+/* Each of these would wait for longer than the test is allowed. */
+static const struct {
+    const char *settings;
+    fault_step reply;
+    int calls_before;
+} waits[] = {
+    {"attempt_timeout=off", {.then = THEN_HANG}, 0},
+    {"base_delay=1h max_delay=1h jitter=none", {.status = 503}, 0},
+    {"rate_limit=1/h rate_max_wait=off", OK, 1},
+};
+
+typedef struct canceller {
+    rig *test;
+    ballast_cancel *flag; /* NULL to shut the guard down */
+} canceller;
+
+static void *cancel_soon(void *user)
+{
+    canceller *self = user;
+    fault_server_await(self->test->server, 1);
+    ballast_sleep_until(ballast_now() + 50 * MS, NULL);
+    if (self->flag)
+        ballast_cancel_request(self->flag);
+    else
+        ballast_guard_shutdown(self->test->guard);
+    return NULL;
+}
+
+TEST_ROUNDS(cancelling_or_shutting_down_ends_every_kind_of_wait, 4 * COUNT_OF(waits))
+{
+    size_t row = ROW / 2;
+    rig *test =
+        rig_serve(_i, FAULT_SERVER(waits[row].reply),
+                  text("clock=real total_timeout=off fallback_body=x %s", waits[row].settings));
+    for (int i = 0; i < waits[row].calls_before; i++)
+        rig_get(test, "/");
+    canceller other = {test, ROW % 2 ? ballast_cancel_new(NULL) : NULL};
+    pthread_t thread;
+    pthread_create(&thread, NULL, cancel_soon, &other);
+    ballast_http_request request = request_for("GET", "/");
+    request.cancel = other.flag;
+    const ballast_http_response *response = rig_send(test, &request);
+    pthread_join(thread, NULL);
+
+    ck_assert_contains(ending_of(response), "failed cancelled");
+    ck_assert_contains(ending_of(rig_send(test, &request)), "failed cancelled");
+    ck_assert_uint_eq(fault_server_count(test->server), 1);
+    ballast_cancel_free(other.flag);
+    rig_close(test);
+}
+
+static fault_step echo_target(const fault_request *request, int socket, void *user)
+{
+    (void)socket, (void)user;
+    const char *target = strchr(request->head, ' ') + 1;
+    return (fault_step){.status = 200, .body = target, .body_size = strcspn(target, " ")};
+}
+
+static bool gets_its_own_replies(rig *test, int who, int rounds)
+{
+    bool right = true;
+    for (int i = 0; i < rounds; i++) {
+        const char *path = text("/%d/%d", who, i);
+        right &= strcmp(rig_get(test, path)->reply.body, path) == 0 &&
+                 test->response->result.attempts == 1;
+    }
+    return right;
+}
+
+static void *call_and_update(void *shared)
+{
+    static atomic_int threads;
+    rig mine = {.client = ((rig *)shared)->client};
+    int who = threads++;
+    bool right = true;
+    for (int i = 0; i < 5; i++) {
+        right &= gets_its_own_replies(&mine, who, 40);
+        right &= ballast_http_update(mine.client, &((rig *)shared)->options, NULL);
+    }
+    ballast_http_response_free(mine.response);
+    return right ? shared : NULL;
+}
+
+TEST(threads_share_a_client_and_its_connections)
+{
+    rig *test = rig_serve(0, fault_server_start_with(echo_target, NULL), "");
+    pthread_t threads[POOLED];
+    for (int i = 0; i < POOLED; i++)
+        pthread_create(&threads[i], NULL, call_and_update, test);
+    for (int i = 0; i < POOLED; i++) {
+        void *right = NULL;
+        pthread_join(threads[i], &right);
+        ck_assert_ptr_nonnull(right);
+    }
+    ck_assert_uint_le(fault_server_connections(test->server), POOLED);
+    rig_close(test);
+}
+
+BOTH_WAYS(a_forked_child_and_its_parent_get_their_own_replies)
+{
+    rig *test = rig_serve(_i, fault_server_start_with(echo_target, NULL), "");
+    ck_assert(gets_its_own_replies(test, 0, 1));
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!gets_its_own_replies(test, 1, 30));
+    ck_assert(gets_its_own_replies(test, 2, 30));
+    int status = -1;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
+    ck_assert(gets_its_own_replies(test, 3, 1));
+    ck_assert_uint_eq(fault_server_connections(test->server), 2);
+    rig_close(test);
+}
+
+static bool is_connected_to(int descriptor, int port)
+{
+    struct sockaddr_in peer = {0};
+    socklen_t size = sizeof peer;
+    return getpeername(descriptor, (struct sockaddr *)&peer, &size) == 0 &&
+           peer.sin_family == AF_INET && ntohs(peer.sin_port) == port;
+}
+
+static void ignore_signal(int number)
+{
+    (void)number;
+}
+
+BOTH_WAYS(sockets_close_on_exec_and_signals_are_left_alone)
+{
+    struct sigaction mine = {.sa_handler = ignore_signal};
+    sigaction(SIGPIPE, &mine, NULL);
+    rig *test = rig_serve(_i, FAULT_SERVER(OK), "");
+    rig_get(test, "/");
+    int found = 0;
+    for (int descriptor = 0; descriptor < 64; descriptor++)
+        if (is_connected_to(descriptor, fault_server_port(test->server)))
+            found += fcntl(descriptor, F_GETFD) == FD_CLOEXEC ? 1 : 100;
+    ck_assert_int_eq(found, 1);
+    rig_close(test);
+    sigaction(SIGPIPE, NULL, &mine);
+    ck_assert(mine.sa_handler == ignore_signal);
+}
+
+static const int descriptors_left[] = {0, 1, 2};
+
+BOTH_WAYS_EACH(running_out_of_descriptors_is_not_the_servers_fault, descriptors_left)
+{
+    rig *test =
+        rig_open(_i, text("http://127.0.0.1:%d", free_port()), "breaker_failures=1 max_retries=0");
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    int lowest_free = dup(0);
+    close(lowest_free);
+    /* libcurl 8 needs one descriptor for a multi handle, and libcurl 7 two; a socket is one more.
+     */
+    int left = descriptors_left[ROW];
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest_free + left, before.rlim_max});
+    const ballast_http_response *response = rig_get(test, "/");
+    setrlimit(RLIMIT_NOFILE, &before);
+
+    if (left < 2 || !strstr(response->message, "refused")) {
+        ck_assert_ending(response, "failed local resources");
+        ck_assert_ending(rig_get(test, "/"), "failed retries_exhausted connect");
+    }
+    rig_close(test);
+}
+
+BOTH_WAYS(a_freed_client_leaves_no_descriptor)
+{
+    fault_server *server = FAULT_SERVER({.status = 503}, {.then = THEN_RESET}, OK);
+    size_t before = open_descriptors();
+    rig *test = rig_open(_i, fault_server_url(server), "");
+    ck_assert_ending(rig_get(test, "/"), "ok");
+    rig_close(test);
+    fault_server_await_closed(server);
+    ck_assert_uint_eq(open_descriptors(), before);
+    fault_server_stop(server);
+}

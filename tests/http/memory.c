@@ -1,0 +1,96 @@
+/* Each allocation fails in turn, Ballast's and libcurl's. The address sanitizer finds leaks. */
+#include <curl/curl.h>
+
+#include "http/rig.h"
+#include "support/allocation.h"
+#include "support/nginx.h"
+
+typedef struct scene {
+    nginx server;
+    bool in_a_loop;
+    ballast_http_request request;
+    const char *ending;
+} scene;
+
+static bool add_header(ballast_http_draft *draft, const ballast_attempt *attempt, void *user)
+{
+    (void)attempt, (void)user;
+    return ballast_http_draft_header(draft, "X-Hook", "1");
+}
+
+static void check_ending(const ballast_http_response *response, void *user)
+{
+    const scene *test = user;
+    const ballast_result *result = &response->result;
+    ck_assert(response->reply.body && response->message);
+    if (!allocation_failed())
+        ck_assert_ending(response, test->ending);
+    else if (result->outcome == BALLAST_OK)
+        ck_assert_uint_eq(response->reply.body_size + response->streamed, strlen("answer"));
+    else
+        ck_assert(*response->message);
+    ballast_http_response_free(response);
+}
+
+static void make_a_call(void *user)
+{
+    scene *test = user;
+    ballast_error error = {0};
+    ballast_policy policy = {0};
+    ballast_policy_init(&policy, BALLAST_PRESET_DEFAULT);
+    policy.base_delay = 0;
+    policy.max_retries = 1;
+    ballast_http_options options;
+    ballast_http_options_init(&options);
+    options.url = test->server.url;
+    options.fallback_stale = SEC;
+    options.fallback_body = "spare";
+    options.fallback_type = "text/plain";
+
+    ballast_guard *guard = ballast_guard_new("test", &policy, &error);
+    ballast_http *client = guard ? ballast_http_new(guard, &options, &error) : NULL;
+    ballast_http_loop *loop = client && test->in_a_loop ? ballast_http_loop_new(&error) : NULL;
+    if (loop && ballast_http_start(loop, client, &test->request, check_ending, &error))
+        ballast_http_loop_run(loop);
+    else if (client && !test->in_a_loop)
+        check_ending(ballast_http_send(client, &test->request), test);
+    else
+        ck_assert_msg(error.code == BALLAST_ERROR_NO_MEMORY, "%s", error.message);
+    ballast_http_loop_free(loop);
+    ballast_http_free(client);
+    ballast_guard_free(guard);
+}
+
+static const struct {
+    const char *method, *path;
+    bool download;
+    const char *ending;
+} calls[] = {
+    {"GET", "/good", false, "ok"},
+    {"GET", "/down", false, "degraded retries_exhausted status"},
+    {"POST", "/moved", false, "ok"},
+    {"GET", "/good", true, "ok"},
+};
+
+BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
+{
+    ck_assert_int_eq(
+        curl_global_init_mem(CURL_GLOBAL_DEFAULT, malloc, free, realloc, strdup, calloc), CURLE_OK);
+    scene test = {.in_a_loop = _i % 2,
+                  .request = request_for(calls[ROW].method, calls[ROW].path),
+                  .ending = calls[ROW].ending};
+    test.server = nginx_start(
+        (nginx_options){.server = "location /good { add_header ETag '\"1\"'; return 200 answer; }"
+                                  "location /down { return 503; }"
+                                  "location /moved { return 307 /see; }"
+                                  "location /see { return 303 /good; }"});
+    test.request.headers = HEADERS("X-Key: 1", "X-Empty:");
+    test.request.hooks.prepare = add_header;
+    test.request.stale_key = "me";
+    test.request.download = calls[ROW].download ? scratch("target") : NULL;
+    test.request.user = &test;
+    size_t descriptors = open_descriptors();
+    fail_each_allocation(make_a_call, &test);
+    ck_assert_uint_eq(open_descriptors(), descriptors);
+    nginx_stop(&test.server);
+}

@@ -1,0 +1,19 @@
+if not with_http
+  subdir_done()
+endif
+
+# Tables leave out the fields that a row does not need.
+terse = lenient + '-Wno-missing-field-initializers'
+http_needs = [core_suite, servers, ballast_internals]
+http_suite = declare_dependency(
+  link_with: static_library('rig', 'rig.c', dependencies: http_needs),
+  compile_args: terse, dependencies: http_needs,
+)
+
+foreach name : [
+  'connections', 'dns', 'download', 'faults', 'hooks', 'loop', 'requests', 'servers', 'stale',
+  'streaming',
+]
+  suites += {'http' / name: [http_suite]}
+endforeach
+suites += {'http/memory': [http_suite, failing_allocations]}
