@@ -109,8 +109,7 @@ static bool open_client(fetch *self)
     ballast_guard_options_init(&options);
     options.on_event = on_event;
     options.user = self;
-    self->guard =
-        cli_must(ballast_guard_new_with(self->target.name, &self->target.policy, &options, NULL));
+    self->guard = cli_target_guard(&self->target, &options);
     if (!self->guard)
         return false;
     ballast_error error;
