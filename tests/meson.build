@@ -58,6 +58,7 @@ foreach path, needs : suites
   program = executable(path.underscorify(), path + '.c', dependencies: needs)
   test(path, program, suite: path.split('/')[0], kwargs: running)
 endforeach
+# Scripts take longest, so they start first.
 foreach path : scripts
-  test(path, find_program(path + '.sh'), suite: path.split('/')[0], kwargs: running)
+  test(path, find_program(path + '.sh'), suite: path.split('/')[0], priority: 1, kwargs: running)
 endforeach

@@ -52,6 +52,11 @@ versions_agree() {
     "$prefix/bin/ballast" --version | grep -F "$version"
 }
 
+command_has_its_manual_and_completion() {
+    test -s "$prefix/share/man/man1/ballast.1"
+    test -s "$prefix/share/bash-completion/completions/ballast"
+}
+
 command_fetches() {
     [[ $(LD_LIBRARY_PATH='' "$prefix/bin/ballast" fetch "${stock:?}") == '{"in_stock": 12}' ]]
 }
@@ -91,6 +96,7 @@ check "every name in the libraries starts with ballast_" every_name_has_the_pref
 check "the core needs only libc" core_needs_only_libc
 check "the header, the command and pkg-config give one version" versions_agree
 check "the installed command fetches" command_fetches
+check "it has its manual and completion" command_has_its_manual_and_completion
 check "ballast-core links shared" links_shared core ballast-core
 check "ballast links shared" links_shared full ballast
 check "ballast-core links into a static program" core_links_fully_static
