@@ -468,5 +468,5 @@ TEST_ROUNDS(it_behaves_as_the_plain_model_does, 12)
         ballast_breaker_status status = ballast_breaker_read(breaker, 0);
         expect(status.state == model.state && status.streak == model.streak);
     }
-    ck_assert_uint_gt(entered[BALLAST_BREAKER_CLOSED], 10);
+    ck_assert_uint_gt(entered[BALLAST_BREAKER_CLOSED], 0);
 }

@@ -255,7 +255,8 @@ TEST(a_cancelled_wait_ends_at_once_and_is_refunded)
 
 typedef struct grant {
     ballast_reservation reservation;
-    uint32_t cost; /* 0 once refunded */
+    ballast_time time; /* a stale caller cannot use tokens before the update that it came after */
+    uint32_t cost;     /* 0 once refunded */
 } grant;
 
 static void expect_within_bound(const grant *grants, size_t count, double rate, uint32_t burst)
@@ -268,8 +269,8 @@ static void expect_within_bound(const grant *grants, size_t count, double rate, 
             if (grants[last].cost == 0)
                 continue;
             tokens += grants[last].cost;
-            from = time_min(from, grants[last].reservation.ready_at);
-            to = time_max(to, grants[last].reservation.ready_at);
+            from = time_min(from, grants[last].time);
+            to = time_max(to, grants[last].time);
             expect(tokens <= burst + rate * (double)(to - from) / 1e9 + 1e-6);
         }
     }
@@ -286,6 +287,7 @@ TEST_ROUNDS(no_interval_holds_more_than_the_bound, 16)
 
     static grant grants[600];
     ballast_time now = 0;
+    ballast_time updated = 0;
     for (size_t count = 0; count < COUNT_OF(grants);) {
         now += one_in(50) ? 30 * interval : random_between(0, 2 * interval);
         ballast_time told = one_in(5) ? time_sub(now, random_between(0, 5 * interval)) : now;
@@ -293,11 +295,14 @@ TEST_ROUNDS(no_interval_holds_more_than_the_bound, 16)
         next->cost = one_in(4) ? random_between(1, burst) : 1;
         count += ballast_limiter_reserve(limiter, next->cost, told, random_between(0, 9 * interval),
                                          &next->reservation) == BALLAST_LIMITER_GRANTED;
+        next->time = time_max(next->reservation.ready_at, updated);
         grant *regretted = &grants[time_sub(count, random_between(1, 3))];
         if (count > 0 && one_in(4) && ballast_limiter_refund(limiter, &regretted->reservation))
             regretted->cost = 0;
-        if (updates && one_in(6))
+        if (updates && one_in(6)) {
             retune(limiter, rate / (double)random_between(1, 4), random_between(1, burst), now);
+            updated = now;
+        }
     }
     expect_within_bound(grants, COUNT_OF(grants), rate, burst);
     ballast_limiter_free(limiter);
