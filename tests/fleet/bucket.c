@@ -129,7 +129,7 @@ TEST(tokens_are_reserved_only_within_the_horizon_and_a_turn_at_a_time)
     ck_assert_uint_eq(run(ask).grant.count, 1);
     ballast_grant second = run(ask).grant;
     ck_assert_uint_eq(second.count, 1);
-    ck_assert_double_eq_tol(second.credit, -2 * HOUR, HOUR / 60);
+    ck_assert_double_eq_tol(second.credit, -2 * HOUR, HOUR / 60.0);
     ck_assert_uint_eq(run(ask).grant.count, 0);
     stop();
 }
@@ -192,7 +192,7 @@ TEST(a_pause_stops_grants_and_is_never_shortened)
     ask.pause = HOUR;
     ck_assert_uint_eq(run(ask).grant.count, 0);
     ask.pause = 1;
-    ck_assert_double_eq_tol(run(ask).grant.pause, HOUR, HOUR / 60);
+    ck_assert_double_eq_tol(run(ask).grant.pause, HOUR, HOUR / 60.0);
     ck_assert_uint_eq(lease(1), 0);
     stop();
 }

@@ -3,6 +3,9 @@
 #include <ballast/call.h>
 #include <ballast/http.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -48,6 +51,7 @@ typedef struct worker {
     ballast_guard *guard;
     ballast_http *client;
     char url[64];
+    int number, socket;
 } worker;
 
 static void raise_to(_Atomic ballast_time *record, ballast_time time)
@@ -102,10 +106,9 @@ static void drive(worker *self, driven_call *driven)
                             ? ballast_call_resume(call, ballast_now())
                             : ballast_call_begin(call, self->guard, NULL, ballast_now());
     if (step == BALLAST_STEP_ATTEMPT) {
-        const ballast_http_response *response = ballast_http_get(self->client, self->url);
-        bool ok = response->result.outcome == BALLAST_OK;
-        ballast_http_response_free(response);
-        step = ballast_call_report(call, ok ? BALLAST_SUCCESS : BALLAST_BROKEN, ballast_now());
+        dprintf(self->socket, "GET /%d/%" PRIu64 " HTTP/1.1\r\nHost: test\r\n\r\n", self->number,
+                ballast_call_attempt(call)->started);
+        step = ballast_call_report(call, BALLAST_SUCCESS, ballast_now());
     }
     driven->waiting = step == BALLAST_STEP_WAIT;
     if (driven->waiting) {
@@ -116,11 +119,17 @@ static void drive(worker *self, driven_call *driven)
     }
 }
 
-/* Here the client has a guard with no limit, and only carries each attempt. */
+/* Its requests are pipelined and get no reply, so its demand holds up on a busy machine. */
 static void *call_without_blocking(void *argument)
 {
     worker *self = argument;
     static driven_call calls[MOST_CALLS];
+    struct sockaddr_in server = {.sin_family = AF_INET,
+                                 .sin_port = htons(self->crowd->port),
+                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    self->socket = socket(AF_INET, SOCK_STREAM, 0);
+    setsockopt(self->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    insist(connect(self->socket, (struct sockaddr *)&server, sizeof server) == 0, "the server");
     while (!self->crowd->stopping) {
         driven_call *next = calls;
         for (unsigned i = 1; i < self->plan->calls; i++)
@@ -150,21 +159,18 @@ static void equip(worker *self)
     policy.rate_limit = self->plan->rate ? self->plan->rate : self->crowd->plan.rate;
     policy.rate_burst = self->crowd->plan.burst;
     policy.max_retries = 0;
+    policy.rate_max_wait = self->crowd->plan.never_waits ? 0 : SEC;
     ballast_guard_options options;
     ballast_guard_options_init(&options);
     options.on_event = note_attempt;
     options.user = self->crowd;
     self->guard = must(ballast_guard_new_with("test", &policy, &options, NULL));
-
-    ballast_guard *carrier = must(ballast_guard_new("carrier", NULL, NULL));
-    self->client =
-        must(ballast_http_new(self->plan->without_blocking ? carrier : self->guard, NULL, NULL));
-    ballast_guard_free(carrier);
+    self->client = must(ballast_http_new(self->guard, NULL, NULL));
 }
 
 static void work(crowd *shared, int number)
 {
-    worker self = {.crowd = shared, .plan = &shared->plan.workers[number]};
+    worker self = {.crowd = shared, .number = number, .plan = &shared->plan.workers[number]};
     equip(&self);
     shared->ready++;
     while (!shared->start)
@@ -197,7 +203,12 @@ static fault_step note_arrival(const fault_request *request, int socket, void *u
     self->arrivals[self->count].time = crowd_time(self);
     self->arrivals[self->count++].worker = request->head[strlen("GET /")] - '0';
     pthread_mutex_unlock(&self->lock);
-    return (fault_step){.status = 200};
+
+    const char *after_number = request->head + strlen("GET /0");
+    if (*after_number != '/')
+        return (fault_step){.status = 200};
+    raise_to(&self->longest_attempt, ballast_now() - strtoull(after_number + 1, NULL, 10));
+    return (fault_step){0};
 }
 
 crowd_plan hungry_crowd(const char *url, double rate, uint32_t burst)
@@ -263,6 +274,7 @@ void crowd_stop(crowd *self)
         waitpid(self->processes[i], &status, 0);
         ck_assert_int_eq(status, 0);
     }
+    fault_server_await_closed(self->server);
     fault_server_stop(self->server);
     ck_assert_uint_eq(self->odd_endings, 0);
     /* rate_max_wait is 1 s; the other second is for a busy machine. */

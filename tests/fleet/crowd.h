@@ -20,6 +20,7 @@ typedef struct crowd_plan {
     const char *url;
     double rate;
     uint32_t burst;
+    bool never_waits; /* for a token */
     worker_plan workers[WORKERS];
 } crowd_plan;
 
@@ -46,7 +47,7 @@ void crowd_stop(crowd *self);
 #define EVERYONE (-1)
 
 /* Requests of one worker, or EVERYONE, that came in [from, to). */
-double crowd_count(const crowd *self, int worker, ballast_time from, ballast_time to);
+double crowd_count(const crowd *self, int number, ballast_time from, ballast_time to);
 
 /* The documented bound: in every interval, at most burst + rate x (length + 0.25 s + delay). */
 void crowd_assert_bound(const crowd *self, double burst, double rate);

@@ -27,8 +27,8 @@ endforeach
 if with_fleet_tls
   suites += {'fleet/tls': [core_suite, redis_server]}
 endif
-if 'shared_quota' in examples
-  scripts += 'fleet/example'
+if 'shared_quota' in examples and with_command
+  scripts += 'fleet/programs'
 endif
 
 benchmark(

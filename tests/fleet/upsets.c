@@ -27,13 +27,13 @@ TEST(flushes_and_clock_steps_neither_stop_sharing_nor_give_a_burst)
     for (size_t i = 0; i < COUNT_OF(upsets); i++) {
         times[i] = crowd_time(workers);
         redis_say(&store, upsets[i]);
-        crowd_run_until(workers, times[i] + SEC);
+        crowd_run_until(workers, times[i] + 1500 * MS);
     }
     crowd_stop(workers);
 
     for (size_t i = 0; i < COUNT_OF(upsets); i++)
-        ck_assert_double_gt(crowd_count(workers, 0, times[i], times[i] + SEC),
-                            1.5 * RATE / WORKERS);
+        ck_assert_double_gt(crowd_count(workers, 0, times[i], times[i] + 1500 * MS),
+                            2 * RATE / WORKERS);
     crowd_assert_total(workers, 0.5 * RATE, RATE);
     crowd_free(workers);
     redis_kill(&store);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The example's forked workers, against a real Redis.
+# The example and the command, against a real Redis.
 # shellcheck source=tests/support/tap.sh
 source "$BALLAST_SOURCE/tests/support/tap.sh"
 # shellcheck source=examples/support/launch.sh
@@ -33,6 +33,32 @@ a_wrong_password_stops_it() {
     [[ $(<"$scratch/err") == "maps: rate_store $socket: wrong password or user name" ]]
 }
 
+fetch_with() {
+    "$BALLAST" fetch --set "rate_store=unix://:$1@$socket" --set rate_key=commands \
+        --set rate_replicas=3 --set rate_limit=1/h --set rate_max_wait=10s "$maps"
+}
+
+commands_share_one_quota() {
+    local before pids=() _
+    before=$(requests_to "$maps")
+    for _ in 1 2 3; do
+        fetch_with s3cret &
+        pids+=($!)
+    done
+    wait "${pids[@]}" || true
+    (($(requests_to "$maps") == before + 1))
+}
+
+the_command_reports_a_wrong_password() {
+    local status=0
+    fetch_with not-s3cret 2>"$scratch/err" || status=$?
+    ((status == 2))
+    grep 'wrong password' "$scratch/err"
+    [[ $(grep -v '^+' "$scratch/err") != *s3cret* ]]
+}
+
+check "commands share one quota" commands_share_one_quota
+check "the command reports a wrong password" the_command_reports_a_wrong_password
 check "the example's workers share one quota" workers_share_one_quota
 check "a wrong password stops the example" a_wrong_password_stops_it
 finish
