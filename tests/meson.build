@@ -42,6 +42,7 @@ foreach folder : [
   'simulate',
   'tune',
   'examples',
+  'fetch',
   'fleet',
   'fuzz',
   'http',

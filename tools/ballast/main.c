@@ -10,11 +10,7 @@
 #include "tune/tune.h"
 
 static const cli_command *const commands[] = {
-    &fetch_command,
-    &check_command,
-    &simulate_command,
-    &tune_command,
-    NULL,
+    &fetch_command, &check_command, &simulate_command, &tune_command, NULL,
 };
 
 static void print_help(FILE *stream)

@@ -1,0 +1,3 @@
+if with_command
+  suites += {'fetch/command': [core_suite, servers, jansson]}
+endif
