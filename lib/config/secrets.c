@@ -23,23 +23,30 @@ static bool is_host_and_port(const char *start, const char *end)
     return !colon || (colon + 1 < end && colon + 1 + strspn(colon + 1, "0123456789") == end);
 }
 
+/* "shop:8080" may as well be a user, and the start of a password. */
+static bool is_one_word(const char *start, const char *end)
+{
+    return start + strcspn(start, ".[") >= end;
+}
+
 /*
  * The @ after the user and password, or NULL. One in the path does not count, unless what comes
- * before the path is no host: then the password holds a / ? or # that should have been escaped.
+ * before the path may be no host: then the password holds a / ? or # that should have been escaped.
  */
 static const char *end_of_credentials(const char *authority)
 {
     const char *end = authority + strcspn(authority, "/?#");
-    const char *at_sign = last_at_sign(authority, end);
-    if (!at_sign && is_host_and_port(authority, end))
-        return NULL;
+    const char *last = strrchr(authority, '@');
     /* After a password, any later @ may still be part of it. */
-    return strrchr(authority, '@');
+    if (!last || last_at_sign(authority, end) || !is_host_and_port(authority, end))
+        return last;
+    return is_one_word(authority, end) && last[-1] != '/' ? last : NULL;
 }
 
 static bool names_a_secret(const char *name, size_t length)
 {
-    static const char *const hints[] = {"pass", "pwd", "secret", "token", "key", "sig", "auth"};
+    static const char *const hints[] = {"pass", "pwd",  "secret", "token", "key",
+                                        "sig",  "auth", "cred",   "jwt",   "code"};
     for (size_t at = 0; at < length; at++)
         for (size_t i = 0; i < COUNT_OF(hints); i++)
             if (strncasecmp(name + at, hints[i], strlen(hints[i])) == 0)
@@ -47,47 +54,51 @@ static bool names_a_secret(const char *name, size_t length)
     return false;
 }
 
-static char *append(char *out, const char *start, const char *end)
+static void hide_credentials(const char *url, bool *hidden)
 {
-    memcpy(out, start, (size_t)(end - start));
-    return out + (end - start);
-}
-
-static void append_masking_query(char *out, const char *rest)
-{
-    const char *next = rest + strcspn(rest, "?");
-    out = append(out, rest, next);
-    for (const char *pair = next; *pair; pair = next) {
-        next = pair + 1 + strcspn(pair + 1, "&");
-        const char *equals = memchr(pair, '=', (size_t)(next - pair));
-        if (equals && names_a_secret(pair, (size_t)(equals - pair)))
-            out = stpcpy(append(out, pair, equals + 1), mask);
-        else
-            out = append(out, pair, next);
-    }
-}
-
-const char *ballast_without_secrets(ballast_arena *arena, const char *url)
-{
-    if (!strpbrk(url, "@?"))
-        return url;
-    char *masked = ballast_arena_take(arena, 2 * strlen(url) + sizeof mask);
-    if (!masked)
-        return mask;
-
     /* The slashes after the scheme may be too few or too many, or it may have been left out. */
     const char *slash = url + strcspn(url, "/@");
     bool has_scheme = *slash == '/' && slash > url && (slash[-1] == ':' || slash[1] == '/');
     const char *authority = has_scheme ? slash + strspn(slash, "/") : url;
     const char *at_sign = end_of_credentials(authority);
-    if (!at_sign) {
-        append_masking_query(masked, url);
-        return masked;
-    }
     /* A user with no password is usually a token. */
     const char *colon = memchr(authority, ':', strcspn(authority, "@"));
-    char *out = stpcpy(append(masked, url, colon ? colon + 1 : authority), mask);
-    append_masking_query(out, at_sign);
+    for (const char *at = colon ? colon + 1 : authority; at_sign && at < at_sign; at++)
+        hidden[at - url] = true;
+}
+
+/* A name may follow any of ? & ; and #, but only & is sure to end a value. */
+static void hide_parameters(const char *url, bool *hidden)
+{
+    for (const char *at = url + strcspn(url, "?;#"); *at; at += strcspn(at, "?&;#")) {
+        const char *name = at + 1;
+        at = name + strcspn(name, "=?&;#");
+        if (*at == '=' && names_a_secret(name, (size_t)(at - name)))
+            for (at++; *at && *at != '&'; at++)
+                hidden[at - url] = true;
+    }
+}
+
+const char *ballast_without_secrets(ballast_arena *arena, const char *url)
+{
+    if (!strpbrk(url, "@="))
+        return url;
+    size_t length = strlen(url);
+    bool *hidden = ballast_arena_take(arena, length * sizeof *hidden);
+    char *masked = ballast_arena_take(arena, length * strlen(mask) + 1);
+    if (!hidden || !masked)
+        return mask;
+
+    /* Each looks at the whole URL, as what they find can overlap. */
+    hide_credentials(url, hidden);
+    hide_parameters(url, hidden);
+    char *out = masked;
+    for (size_t i = 0; i < length; i++) {
+        if (!hidden[i])
+            *out++ = url[i];
+        else if (i == 0 || !hidden[i - 1])
+            out = stpcpy(out, mask);
+    }
     return masked;
 }
 

@@ -99,6 +99,14 @@ static void read_dependency(ballast_loader *loader, const ballast_entry *entry)
         COMPLAIN(loader, place, "%s", error.message);
         return;
     }
+    const char *masked = ballast_without_secrets(&loader->config->arena, name);
+    if (strstr(name, "://") && strcmp(masked, name) != 0) {
+        COMPLAIN(loader, place,
+                 "the name \"%.80s\" holds a secret, which every metric would show (choose a "
+                 "name, and give the URL as its url)",
+                 masked);
+        return;
+    }
     const ballast_section *earlier = ballast_index_find(&loader->config->by_name, name);
     if (is_taken(loader, entry, earlier ? earlier->entry : NULL, NULL))
         return;

@@ -35,6 +35,8 @@ static const char *const refused[][2] = {
     {"dependancies: {stock: }\n", "did you mean \"dependencies\""},
     {"dependencies:\n - stock\n", ":1: dependencies: expected names"},
     {"dependencies: {'': }\n", ":1: a dependency needs a name"},
+    {"dependencies:\n http://me:pw@host: {window: 5}\n",
+     ":2: the name \"http://me:***@host\" holds"},
     {"- stock\n", ":1: this is not a settings file"},
     {STOCK "---\n" STOCK, ":4: a second document starts here"},
     {STOCK "\tmax_retries: 3\n", "(indent with spaces, not tabs)"},
