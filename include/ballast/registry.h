@@ -33,7 +33,7 @@ typedef struct ballast_registry_options {
 
 BALLAST_API void ballast_registry_options_init(ballast_registry_options *options);
 
-/* `options` may be NULL. A relative `path` keeps its meaning if the working directory changes. */
+/* `options` may be NULL. Relative paths keep their meaning if the working directory changes. */
 BALLAST_API ballast_registry *ballast_registry_open(const char *path,
                                                     const ballast_registry_options *options,
                                                     ballast_error *error);

@@ -21,14 +21,14 @@ static ballast_config *build(const char *path, const ballast_file *given,
                              const ballast_config_options *options, ballast_problems *problems)
 {
     if (!path)
-        return ballast_config_build(NULL, NULL, 0, options, problems);
+        return ballast_config_build(NULL, NULL, 0, options, NULL, problems);
     ballast_error error;
     ballast_file read = {0};
     ballast_config *config = NULL;
     const char *absolute = ballast_path_absolute(&problems->arena, path, &error);
     if (absolute && (given || ballast_file_read(path, false, &read, &error))) {
         const ballast_file *file = given ? given : &read;
-        config = ballast_config_build(absolute, file->bytes, file->size, options, problems);
+        config = ballast_config_build(absolute, file->bytes, file->size, options, NULL, problems);
     } else {
         ballast_problems_add(problems, error.code, (ballast_place){0}, "%s", error.message);
     }

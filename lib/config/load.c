@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 #include "config/files.h"
 #include "config/secrets.h"
+#include "config/text.h"
 
 bool ballast_loader_reserve(ballast_loader *loader, size_t count)
 {
@@ -68,17 +69,45 @@ static bool check_value(ballast_loader *loader, size_t key, const ballast_assign
     return false;
 }
 
+/* Only a body is taken to the letter. Elsewhere a blank at the end came from a file or a shell. */
+static void tidy(ballast_loader *loader, const char *key, ballast_assignment *draft)
+{
+    if (strcmp(key, "fallback_body") == 0)
+        return;
+    draft->text = ballast_text_trim(&loader->config->arena, draft->text);
+    /* A warning, so that a template can be checked. In a password the mask would hide it. */
+    if (draft->text && ballast_text_has_placeholder(draft->text))
+        ballast_problems_add(loader->problems, BALLAST_ERROR_NONE, draft->place,
+                             "%s: nothing fills in ${...} or {{...}} (write the value, or set "
+                             "it as " VARIABLE_PREFIX "<DEPENDENCY>_<KEY> in the environment)",
+                             key);
+}
+
+static void locate_file(ballast_loader *loader, const char *key, ballast_assignment *draft)
+{
+    const char *problem = ballast_text_not_a_path(draft->text);
+    const char *beside = draft->entry ? loader->path : loader->working_folder;
+    draft->refused = problem != NULL;
+    if (problem)
+        ballast_problems_add(loader->problems, BALLAST_ERROR_INVALID, draft->place, "%s: %s", key,
+                             problem);
+    else if (beside && *draft->text)
+        draft->text = ballast_path_beside(&loader->config->arena, beside, draft->text);
+}
+
 const ballast_assignment *ballast_loader_offer(ballast_loader *loader, size_t key,
                                                ballast_assignment draft)
 {
     ballast_arena *arena = &loader->config->arena;
     const char *name = loader->config->keys.names[key];
-    if (draft.text && *draft.text && draft.entry && ballast_key_holds_path(name))
-        draft.text = ballast_path_beside(arena, loader->path, draft.text);
-    if (draft.text) {
+    if (draft.text)
+        tidy(loader, name, &draft);
+    if (draft.text && ballast_key_holds_path(name))
+        locate_file(loader, name, &draft);
+    if (draft.text && !draft.refused) {
         draft.refused = !check_value(loader, key, &draft);
-        draft.shown =
-            ballast_key_holds_url(name) ? ballast_without_secrets(arena, draft.text) : draft.text;
+        bool may_be_url = ballast_key_holds_url(name) || strstr(draft.text, "://");
+        draft.shown = may_be_url ? ballast_without_secrets(arena, draft.text) : draft.text;
     }
     ballast_assignment *assignment = ballast_arena_take(arena, sizeof *assignment);
     if (assignment)
@@ -215,7 +244,7 @@ static void stand_in_for_file(ballast_loader *loader, const char *only)
 
 ballast_config *ballast_config_build(const char *path, const void *text, size_t size,
                                      const ballast_config_options *options,
-                                     ballast_problems *problems)
+                                     const char *working_folder, ballast_problems *problems)
 {
     ballast_config *config = calloc(1, sizeof *config);
     if (!config) {
@@ -224,8 +253,11 @@ ballast_config *ballast_config_build(const char *path, const void *text, size_t 
     }
     atomic_init(&config->owners, 1);
     ballast_keys_init(&config->keys);
-    ballast_loader loader = {
-        .config = config, .problems = problems, .path = path, .defaults.config = config};
+    ballast_loader loader = {.config = config,
+                             .problems = problems,
+                             .path = path,
+                             .working_folder = working_folder,
+                             .defaults.config = config};
 
     if (path)
         read_file(&loader, text, size);

@@ -45,13 +45,17 @@ typedef struct ballast_loader {
     ballast_config *config;
     ballast_problems *problems;
     const char *path; /* absolute */
+    const char *working_folder;
     ballast_section defaults;
 } ballast_loader;
 
-/* Parses `text`, the file at `path`, which is absolute. With a NULL `path` there is no file. */
+/*
+ * Parses `text`, the file at `path`, which is absolute. With a NULL `path` there is no file. Paths
+ * from the environment and the overrides start at `working_folder`, which ends in / or is NULL.
+ */
 ballast_config *ballast_config_build(const char *path, const void *text, size_t size,
                                      const ballast_config_options *options,
-                                     ballast_problems *problems);
+                                     const char *working_folder, ballast_problems *problems);
 
 /* Adds `error`, whose message starts with a key, at the place that gave that key its value. */
 void ballast_dependency_blame(const ballast_dependency *dependency, const ballast_error *error,

@@ -17,5 +17,6 @@ ballast_sources += files(
   'secrets.c',
   'sections.c',
   'syntax.c',
+  'text.c',
   'watcher.c',
 )

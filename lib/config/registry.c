@@ -60,6 +60,7 @@ static bool take_options(ballast_registry *registry, const char *path,
                                                       .on_event = options->on_event,
                                                       .user = options->user};
     registry->path_as_given = ballast_arena_copy(arena, path, strlen(path));
+    registry->working_folder = ballast_path_absolute(arena, "", NULL);
     if (arena->exhausted)
         return FAIL(error, BALLAST_ERROR_NO_MEMORY, "out of memory");
     registry->path = ballast_path_absolute(arena, path, error);

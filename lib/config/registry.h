@@ -10,6 +10,7 @@ struct ballast_registry {
     /* Fixed on opening. */
     ballast_arena arena;
     const char *path_as_given, *path;
+    const char *working_folder; /* a daemon may leave it; NULL if it has no name */
     ballast_config_options loading;
     ballast_guard_maker maker;
 

@@ -56,7 +56,8 @@ static void publish(ballast_registry *registry, ballast_roster *roster)
 static bool apply(ballast_registry *registry, const ballast_file *file, ballast_problems *problems)
 {
     ballast_config *config =
-        ballast_config_build(registry->path, file->bytes, file->size, &registry->loading, problems);
+        ballast_config_build(registry->path, file->bytes, file->size, &registry->loading,
+                             registry->working_folder, problems);
     if (!config)
         return false;
     /* Before the clients read the certificates, so that a rotation in between is seen next time. */

@@ -23,6 +23,9 @@ static const char *const refused[][2] = {
     {STOCK "  url:\n", ":3: stock: url: has no value"},
     {STOCK "  fallback_body: {\"a\": 1}\n", ":3: stock: fallback_body: takes one value"},
     {STOCK "  fallback_body: \"a\\0b\"\n", ":3: text cannot hold a zero byte"},
+    {STOCK "  ca_file: ~/ca.pem\n", ":3: stock: ca_file: only a shell knows what ~ stands for"},
+    {STOCK "  client_key: |\n   one\n   two\n",
+     ":3: stock: client_key: takes a file's path, not its"},
     {STOCK "  url: !env URL\n", ":3: the tag !env means nothing here"},
     {STOCK "  url: {{ url }}\n", ":3: a key must be a word"},
     {STOCK "  max_retries:3\n", ":2: stock: expected settings"},
@@ -96,6 +99,22 @@ TEST(defaults_indented_as_a_dependency_get_a_warning)
     ck_assert_contains(problems.text, ":3: this makes a dependency named \"defaults\"");
 }
 
+static const char *const unfilled[] = {
+    STOCK "  url: http://me:${PASSWORD}@host/\n",
+    STOCK "  proxy: 'http://me:{{password}}@host/'\n",
+    STOCK "  rate_key: stock-${STAGE}\n",
+    STOCK "  ca_file: ${TLS}/ca.pem\n  fallback_body: '${kept} {{too}}'\n",
+};
+
+TEST_EACH(a_placeholder_that_nothing_filled_in_gets_a_warning, unfilled)
+{
+    told problems;
+    ballast_config_free(try_load(unfilled[_i], NULL, NULL, &problems));
+    ck_assert_msg(problems.warnings == 1 && problems.errors == 0, "%s", problems.text);
+    ck_assert_contains(problems.text, ":3: stock: ");
+    ck_assert_contains(problems.text, "nothing fills in ${...}");
+}
+
 static const char *const with_password[] = {
     "url: 'http://me:hunter2@bad host/'",
     "url: 'ftp://me:hunter2@host/'",
@@ -105,6 +124,10 @@ static const char *const with_password[] = {
     "rate_store: 'memcache://me:hunter2@host'",
     "rate_store: 'redis://me:hunter2/%zz@host'",
     "max_retries: 'redis://:hunter2@host'",
+    "ca_file: https://me:hunter2@host/ca.pem",
+    "client_key: \"-----BEGIN PRIVATE KEY-----\\nhunter2\\n-----END PRIVATE KEY-----\\n\"",
+    "client_key: '-----BEGIN PRIVATE KEY----- hunter2 -----END PRIVATE KEY-----'",
+    "client_key: LS0tLS1CRUdJTiBQUklWQVRFhunter2",
     "url:http://me:hunter2@host: x",
     "url:http://me:hunter2@host",
     "window: 'http://me:hunter2-and-so-much-more-that-any-message-would-cut-it-short@host'",

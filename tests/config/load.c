@@ -156,6 +156,27 @@ TEST(null_unsets_text_that_the_defaults_gave)
     ballast_config_free(config);
 }
 
+TEST(blanks_around_text_count_only_in_a_body)
+{
+    ballast_config *config = must_load(
+        STOCK "  url: |\n   http://host/\n  ca_file: >\n   ca.pem\n  fallback_body: |\n   x\n",
+        LIST("BALLAST_STOCK_PROXY=http://me:pw@host\r"), LIST("fallback_type= text/plain"));
+    assert_value(config, "stock", "url", "http://host/");
+    assert_value(config, "stock", "ca_file", "/etc/shop/ca.pem");
+    assert_value(config, "stock", "proxy", "http://me:***@host");
+    assert_value(config, "stock", "fallback_type", "text/plain");
+    assert_value(config, "stock", "fallback_body", "x\n");
+    ballast_config_free(config);
+}
+
+TEST(a_url_is_masked_under_any_key)
+{
+    ballast_config *config =
+        must_load(STOCK "  fallback_body: see http://me:pw@host/\n", NULL, NULL);
+    assert_value(config, "stock", "fallback_body", "see http://me:***@host/");
+    ballast_config_free(config);
+}
+
 TEST(only_paths_in_the_file_are_relative_to_the_file)
 {
     ballast_config *config = must_load(STOCK "  ca_file: tls/ca.pem\n  client_cert: /tls/me.pem\n",

@@ -5,6 +5,7 @@
 
 #include "config/live.h"
 #include "config/registry.h"
+#include "support/nginx.h"
 
 TEST(an_unknown_name_is_an_error)
 {
@@ -297,6 +298,19 @@ TEST(the_path_and_environment_are_those_at_opening)
     assert_value(config, "stock", "max_retries", "1");
     assert_value(config, "stock", "window", "3s");
     ballast_config_free(config);
+}
+
+TEST(a_certificate_from_the_environment_is_still_found_from_another_folder)
+{
+    make_certificate("authority", NULL, NULL);
+    ck_assert_int_eq(chdir(scratch("")), 0);
+    setenv("BALLAST_STOCK_CA_FILE", "authority.pem", 1);
+    live it = {0};
+    live_open(&it, STOCK);
+    ck_assert_int_eq(chdir("/"), 0);
+    ck_assert_int_eq(ballast_registry_reload(it.registry, NULL), BALLAST_RELOAD_UNCHANGED);
+    live_change(&it, STOCK "  max_retries: 1\n");
+    ballast_registry_free(it.registry);
 }
 
 TEST(a_seed_repeats_a_run_but_no_two_guards_retry_in_step)
