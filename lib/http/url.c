@@ -30,7 +30,7 @@ static CURLUcode split(const char *url, const char *reference, url_parts *parts)
     if (!parts->whole)
         return CURLUE_OUT_OF_MEMORY;
     CURLUcode code = curl_url_set(parts->whole, CURLUPART_URL, url, 0);
-    if (!code && reference)
+    if (!code && reference && *reference != '#') /* there libcurl 7 would drop the last segment */
         code = curl_url_set(parts->whole, CURLUPART_URL, reference,
                             CURLU_URLENCODE | CURLU_ALLOW_SPACE);
     code = code ? code : curl_url_get(parts->whole, CURLUPART_SCHEME, &parts->scheme, 0);

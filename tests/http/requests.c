@@ -189,6 +189,34 @@ BOTH_WAYS_EACH(a_redirect_keeps_method_and_body_together, moves)
     rig_close(test);
 }
 
+/* Each kind of reference in RFC 3986, met at /shop/cart/7?page=2&from=/a/b. */
+static const struct {
+    const char *location, *asked;
+} references[] = {
+    {"8", "/shop/cart/8"},
+    {"./8/", "/shop/cart/8/"},
+    {"../list#top", "/shop/list"},
+    {"../../../../list", "/list"},
+    {".", "/shop/cart/"},
+    {"..", "/shop/"},
+    {"/a/./b/../c", "/a/c"},
+    {"?page=3", "/shop/cart/7?page=3"},
+    {"8?next=../x", "/shop/cart/8?next=../x"},
+    {"#top", "/shop/cart/7?page=2&from=/a/b"},
+    {"8#/../x", "/shop/cart/8"},
+    {"8;v=1", "/shop/cart/8;v=1"},
+    {"/a?sig=x%2By+z%3D", "/a?sig=x%2By+z%3D"},
+};
+
+BOTH_WAYS_EACH(a_location_is_resolved_against_the_url_that_gave_it, references)
+{
+    const char *location = text("Location: %s\r\n", references[ROW].location);
+    rig *test = rig_serve(_i, FAULT_SERVER({.status = 302, .headers = location}, OK), "");
+    ck_assert_ending(rig_get(test, "/shop/cart/7?page=2&from=/a/b"), "ok");
+    ck_assert_contains(head_of(test, 1), text("GET %s HTTP", references[ROW].asked));
+    rig_close(test);
+}
+
 BOTH_WAYS(after_a_303_a_retry_asks_only_for_the_result)
 {
     rig *test = rig_serve(
