@@ -7,14 +7,6 @@
 
 static const char mask[] = "***";
 
-static const char *last_at_sign(const char *start, const char *end)
-{
-    while (end > start)
-        if (*--end == '@')
-            return end;
-    return NULL;
-}
-
 static bool is_host_and_port(const char *start, const char *end)
 {
     const char *bracket = *start == '[' ? memchr(start, ']', (size_t)(end - start)) : NULL;
@@ -29,18 +21,10 @@ static bool is_one_word(const char *start, const char *end)
     return start + strcspn(start, ".[") >= end;
 }
 
-/*
- * The @ after the user and password, or NULL. One in the path does not count, unless what comes
- * before the path may be no host: then the password holds a / ? or # that should have been escaped.
- */
-static const char *end_of_credentials(const char *authority)
+/* Whether it starts with a user and a password, which may hold a / ? or # that is not escaped. */
+static bool has_credentials(const char *authority, const char *end)
 {
-    const char *end = authority + strcspn(authority, "/?#");
-    const char *last = strrchr(authority, '@');
-    /* After a password, any later @ may still be part of it. */
-    if (!last || last_at_sign(authority, end) || !is_host_and_port(authority, end))
-        return last;
-    return is_one_word(authority, end) && last[-1] != '/' ? last : NULL;
+    return memchr(authority, '@', (size_t)(end - authority)) || !is_host_and_port(authority, end);
 }
 
 static bool names_a_secret(const char *name, size_t length)
@@ -54,23 +38,31 @@ static bool names_a_secret(const char *name, size_t length)
     return false;
 }
 
-static void hide_credentials(const char *url, bool *hidden)
+/* Returns where parameters could begin. */
+static const char *hide_credentials(const char *url, bool *hidden)
 {
     /* The slashes after the scheme may be too few or too many, or it may have been left out. */
     const char *slash = url + strcspn(url, "/@");
     bool has_scheme = *slash == '/' && slash > url && (slash[-1] == ':' || slash[1] == '/');
     const char *authority = has_scheme ? slash + strspn(slash, "/") : url;
-    const char *at_sign = end_of_credentials(authority);
+    const char *end = authority + strcspn(authority, "/?#");
+    /* After a password, any later @ may still be part of it. */
+    const char *at_sign = strrchr(authority, '@');
+    bool certain = at_sign && has_credentials(authority, end);
+    if (!certain && !(at_sign && is_one_word(authority, end) && at_sign[-1] != '/'))
+        return url;
+
     /* A user with no password is usually a token. */
     const char *colon = memchr(authority, ':', strcspn(authority, "@"));
-    for (const char *at = colon ? colon + 1 : authority; at_sign && at < at_sign; at++)
+    for (const char *at = colon ? colon + 1 : authority; at < at_sign; at++)
         hidden[at - url] = true;
+    return certain ? at_sign : url;
 }
 
 /* A name may follow any of ? & ; and #, but only & is sure to end a value. */
-static void hide_parameters(const char *url, bool *hidden)
+static void hide_parameters(const char *url, const char *from, bool *hidden)
 {
-    for (const char *at = url + strcspn(url, "?;#"); *at; at += strcspn(at, "?&;#")) {
+    for (const char *at = from + strcspn(from, "?&;#"); *at; at += strcspn(at, "?&;#")) {
         const char *name = at + 1;
         at = name + strcspn(name, "=?&;#");
         if (*at == '=' && names_a_secret(name, (size_t)(at - name)))
@@ -89,9 +81,7 @@ const char *ballast_without_secrets(ballast_arena *arena, const char *url)
     if (!hidden || !masked)
         return mask;
 
-    /* Each looks at the whole URL, as what they find can overlap. */
-    hide_credentials(url, hidden);
-    hide_parameters(url, hidden);
+    hide_parameters(url, hide_credentials(url, hidden), hidden);
     char *out = masked;
     for (size_t i = 0; i < length; i++) {
         if (!hidden[i])

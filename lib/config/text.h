@@ -2,8 +2,6 @@
 #ifndef BALLAST_CONFIG_TEXT_H
 #define BALLAST_CONFIG_TEXT_H
 
-#include <stdbool.h>
-
 #include "config/arena.h"
 
 /* Without the blanks and line breaks around it. NULL when out of memory. */
