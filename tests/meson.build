@@ -50,6 +50,8 @@ foreach folder : [
   'config',
   'report',
   'scripts',
+  'bench',
+  'soak',
 ]
   subdir(folder)
 endforeach

@@ -193,6 +193,7 @@ configure() {
             "$(tail -n 15 <<<"$log")" "$build" "$1" >&2
         exit 1
     fi
+    ninja -C "$build" -t restat build.ninja # or Ninja would configure it once more, aloud
     echo "Configured $build."
 }
 

@@ -23,9 +23,3 @@ endif
 if with_command and with_fleet
   suites += {'config/sharing': [config_suite, redis_server, command_internals]}
 endif
-
-benchmark(
-  'settings',
-  executable('bench_settings', '../bench/settings.c', dependencies: [servers, ballast_internals, math]),
-  timeout: 120,
-)

@@ -30,7 +30,3 @@ endif
 if 'shared_quota' in examples and with_command
   scripts += 'fleet/programs'
 endif
-
-benchmark(
-  'fleet', executable('bench_fleet', '../bench/fleet.c', dependencies: redis_server), timeout: 120,
-)

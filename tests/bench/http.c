@@ -1,0 +1,177 @@
+/* usage: http NAME COUNT IN_FLIGHT URL. Prints the nanoseconds of CPU that one GET takes. */
+#include <ballast/http_loop.h>
+#include <curl/curl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <time.h>
+
+static const char *url;
+static long in_flight, warm_up, count, ended;
+
+static void require(bool holds)
+{
+    if (!holds)
+        abort();
+}
+
+/* Only the steady state is timed: neither opening the connections nor draining them. */
+static void note_end(bool ok)
+{
+    static clock_t began;
+    require(ok);
+    if (++ended == warm_up)
+        began = clock();
+    if (ended == warm_up + count) {
+        printf("%f\n", (double)(clock() - began) * 1e9 / CLOCKS_PER_SEC / (double)count);
+        exit(EXIT_SUCCESS);
+    }
+}
+
+/* Ballast. */
+
+static ballast_http *client;
+static ballast_http_loop *loop;
+
+static void open_client(void)
+{
+    ballast_policy policy;
+    ballast_policy_init(&policy, BALLAST_PRESET_DEFAULT);
+    policy.connect_timeout = policy.attempt_timeout = policy.total_timeout;
+    ballast_http_options options;
+    ballast_http_options_init(&options);
+    options.url = url;
+    client = ballast_http_new(ballast_guard_new("bench", &policy, NULL), &options, NULL);
+    loop = ballast_http_loop_new(NULL);
+    require(client && loop);
+}
+
+static void take(const ballast_http_response *response)
+{
+    note_end(response->reply.status == 200 && response->result.attempts == 1);
+    ballast_http_response_free(response);
+}
+
+static void start_next(const ballast_http_response *response, void *user)
+{
+    (void)user;
+    if (response)
+        take(response);
+    ballast_http_request request;
+    ballast_http_request_init(&request, "GET", "/");
+    require(ballast_http_start(loop, client, &request, start_next, NULL));
+}
+
+static void run_ballast(bool blocking)
+{
+    open_client();
+    for (long i = 0; blocking && i < warm_up + count; i++)
+        take(ballast_http_get(client, "/"));
+    for (long i = 0; i < in_flight; i++)
+        start_next(NULL, NULL);
+    ballast_http_loop_run(loop);
+}
+
+/* Bare libcurl at its cheapest: options set once, and the reply thrown away. */
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the types. */
+static size_t discard(char *bytes, size_t size, size_t items, void *user)
+{
+    (void)bytes, (void)user;
+    return size * items;
+}
+
+static CURL *new_easy(void)
+{
+    CURL *easy = curl_easy_init();
+    curl_easy_setopt(easy, CURLOPT_URL, url);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, discard);
+    return easy;
+}
+
+static void note_transfer(CURL *easy, CURLcode code)
+{
+    long status = 0;
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    note_end(code == CURLE_OK && status == 200);
+}
+
+static void run_easy(void)
+{
+    CURL *easy = new_easy();
+    for (long i = 0; i < warm_up + count; i++)
+        note_transfer(easy, curl_easy_perform(easy));
+}
+
+static CURLM *multi;
+static int poller;
+static long timeout = -1;
+
+static int on_socket(CURL *easy, curl_socket_t socket, int what, void *user, void *known)
+{
+    (void)easy, (void)user;
+    struct epoll_event event = {.events = (what & CURL_POLL_IN ? EPOLLIN : 0U) |
+                                          (what & CURL_POLL_OUT ? EPOLLOUT : 0U),
+                                .data.fd = socket};
+    int change = known ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    epoll_ctl(poller, what == CURL_POLL_REMOVE ? EPOLL_CTL_DEL : change, socket, &event);
+    if (!known)
+        curl_multi_assign(multi, socket, multi);
+    return 0;
+}
+
+static int on_timer(CURLM *unused, long milliseconds, void *user)
+{
+    (void)unused, (void)user;
+    timeout = milliseconds;
+    return 0;
+}
+
+static void turn_multi(void)
+{
+    int left = 0;
+    struct epoll_event events[256];
+    int ready = epoll_wait(poller, events, 256, (int)timeout);
+    for (int i = 0; i < ready; i++)
+        curl_multi_socket_action(multi, events[i].data.fd,
+                                 events[i].events & EPOLLOUT ? CURL_CSELECT_OUT : CURL_CSELECT_IN,
+                                 &left);
+    if (ready == 0 || timeout == 0)
+        curl_multi_socket_action(multi, CURL_SOCKET_TIMEOUT, 0, &left);
+    for (const CURLMsg *message; (message = curl_multi_info_read(multi, &left));) {
+        CURL *easy = message->easy_handle;
+        note_transfer(easy, message->data.result);
+        curl_multi_remove_handle(multi, easy);
+        curl_multi_add_handle(multi, easy);
+    }
+}
+
+static void run_multi(void)
+{
+    multi = curl_multi_init();
+    poller = epoll_create1(EPOLL_CLOEXEC);
+    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, on_timer);
+    for (long i = 0; i < in_flight; i++)
+        curl_multi_add_handle(multi, new_easy());
+    while (ended < warm_up + count)
+        turn_multi();
+}
+
+int main(int argc, char **argv)
+{
+    require(argc == 5);
+    count = strtol(argv[2], NULL, 10);
+    in_flight = strtol(argv[3], NULL, 10);
+    url = argv[4];
+    warm_up = 200 + 2 * in_flight;
+    if (strcmp(argv[1], "curl_easy") == 0)
+        run_easy();
+    else if (strcmp(argv[1], "curl_multi") == 0)
+        run_multi();
+    else
+        run_ballast(strcmp(argv[1], "blocking") == 0);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# usage: tests/bench/run.sh [--quick] [NAME...]
+# Installs what is missing, builds, and runs every benchmark or those named. With --quick it only
+# shows that they run: the figures mean little.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+unset http_proxy all_proxy ALL_PROXY HTTP_PROXY
+
+quick=()
+if [[ ${1:-} == --quick ]]; then
+    quick=(--quick)
+    shift
+fi
+names=(compare waiting download settings fleet simulate tune)
+for name; do
+    if [[ " ${names[*]} " != *" $name "* ]]; then
+        echo "\"$name\" is not a benchmark. They are: ${names[*]}" >&2
+        exit 2
+    fi
+done
+(($#)) && names=("$@")
+
+tools/setup.sh bench
+build=$(realpath "${BALLAST_BUILD:-build}")
+ninja -C "$build" --quiet benchmarks
+# The peers are Debian's packages, so Go fetches nothing.
+GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE=$build/go-cache \
+    go build -o "$build/tests/bench/peers" tests/bench/peers.go
+
+cd "$build/tests/bench"
+for name in "${names[@]}"; do
+    printf '\n== %s\n' "$name"
+    BALLAST=$build/tools/ballast/ballast "./$name" "${quick[@]}"
+done
