@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/certificates.h"
 #include "config/fingerprint.h"
 #include "config/load.h"
 #include "fleet/change.h"
@@ -11,7 +12,7 @@
 /* What is ready for one dependency. */
 typedef struct step {
     ballast_http *client;
-    http_settings *settings;
+    http_settings *settings; /* NULL if the client has these already */
     ballast_fleet_change *sharing;
 } step;
 
@@ -28,16 +29,28 @@ static ballast_http *new_client(const ballast_dependency *dependency, http_setti
     return client;
 }
 
-static bool prepare(step *ready, const ballast_dependency *dependency, ballast_http *existing,
-                    const ballast_guard_maker *maker, ballast_error *error)
+/* A client whose settings are the same keeps its connections, and needs no second copy. */
+static void drop_settings_in_force(step *ready)
 {
-    ready->settings = ballast_http_settings_new(&dependency->http, error);
+    http_settings *current = ballast_http_settings_of(ready->client);
+    if (ballast_http_settings_equal(current, ready->settings)) {
+        ballast_http_settings_release(ready->settings);
+        ready->settings = NULL;
+    }
+    ballast_http_settings_release(current);
+}
+
+static bool prepare(step *ready, const ballast_dependency *dependency, ballast_http *existing,
+                    const ballast_guard_maker *maker, ballast_trials *trials, ballast_error *error)
+{
+    ready->settings = ballast_trials_settings(trials, &dependency->http, error);
     if (!ready->settings)
         return false;
     ready->client = existing ? ballast_http_retain(existing)
                              : new_client(dependency, ready->settings, maker, error);
     if (!ready->client)
         return false;
+    drop_settings_in_force(ready);
     ready->sharing = ballast_fleet_prepare(maker->fleet, ballast_http_guard(ready->client),
                                            &dependency->fleet, &dependency->policy, error);
     return ready->sharing != NULL;
@@ -45,11 +58,8 @@ static bool prepare(step *ready, const ballast_dependency *dependency, ballast_h
 
 static void commit(step *ready, const ballast_dependency *dependency)
 {
-    /* A client whose settings are the same keeps its connections. */
-    http_settings *current = ballast_http_settings_of(ready->client);
-    if (!ballast_http_settings_equal(current, ready->settings))
+    if (ready->settings)
         ballast_http_install(ready->client, ready->settings);
-    ballast_http_settings_release(current);
 
     /* It fails only for an invalid policy, which no config holds. */
     ballast_guard_update(ballast_http_guard(ready->client), &dependency->policy, NULL);
@@ -92,13 +102,15 @@ ballast_roster *ballast_roster_change(const ballast_roster *before, ballast_conf
         problems->out_of_memory = true;
         return NULL;
     }
+    ballast_trials trials = {0};
     for (size_t i = 0; i < count && !ballast_problems_full(problems); i++) {
         const ballast_dependency *dependency = ballast_config_at(config, i);
         ballast_http *existing = ballast_roster_find(before, dependency->name);
         ballast_error error;
-        if (!prepare(&steps[i], dependency, existing, maker, &error))
+        if (!prepare(&steps[i], dependency, existing, maker, &trials, &error))
             ballast_dependency_blame(dependency, &error, problems);
     }
+    ballast_trials_free(&trials);
 
     ballast_roster *roster = NULL;
     if (!ballast_problems_fatal(problems)) {

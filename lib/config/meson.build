@@ -1,5 +1,6 @@
 ballast_sources += files(
   'arena.c',
+  'certificates.c',
   'change.c',
   'config.c',
   'document.c',

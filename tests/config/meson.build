@@ -7,7 +7,17 @@ config_suite = declare_dependency(
   link_with: static_library('config_support', 'live.c', 'loading.c', dependencies: config_needs),
   dependencies: config_needs,
 )
-foreach name : ['bad_input', 'docs', 'environment', 'load', 'mixed', 'reload', 'review', 'watch']
+foreach name : [
+  'bad_input',
+  'certificates',
+  'docs',
+  'environment',
+  'load',
+  'mixed',
+  'reload',
+  'review',
+  'watch',
+]
   suites += {'config' / name: [config_suite]}
 endforeach
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "config/certificates.h"
 #include "config/load.h"
 #include "findings.h"
-#include "http/settings.h"
 #include "target.h"
 
 enum {
@@ -49,16 +49,18 @@ static void note_problem(const ballast_problem *problem, void *user)
 static void try_certificates(const ballast_config *config, const char *path, tally *found)
 {
     ballast_problems problems = {.path = path};
+    ballast_trials trials = {0};
     for (size_t i = 0; i < ballast_config_count(config); i++) {
         const ballast_dependency *dependency = ballast_config_at(config, i);
         ballast_error error;
-        http_settings *settings = ballast_http_settings_new(&dependency->http, &error);
+        http_settings *settings = ballast_trials_settings(&trials, &dependency->http, &error);
         if (!settings) {
             error.code = error.code == BALLAST_ERROR_IO ? BALLAST_ERROR_NONE : error.code;
             ballast_dependency_blame(dependency, &error, &problems);
         }
         ballast_http_settings_release(settings);
     }
+    ballast_trials_free(&trials);
     ballast_problems_tell(&problems, note_problem, found);
     ballast_problems_free(&problems);
 }
