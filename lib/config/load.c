@@ -162,6 +162,18 @@ void ballast_dependency_blame(const ballast_dependency *dependency, const ballas
     ballast_problems_add(problems, error->code, place, "%s", error->message);
 }
 
+/* An error that names a key whose value was refused may only follow from that. */
+static void blame_unless_it_follows(ballast_loader *loader, const ballast_section *section,
+                                    const ballast_error *error)
+{
+    const char *const *names = loader->config->keys.names;
+    for (size_t key = 0; names[key]; key++)
+        if (section->assigned[key] && section->assigned[key]->refused &&
+            strstr(error->message, names[key]))
+            return;
+    ballast_dependency_blame(&section->dependency, error, loader->problems);
+}
+
 /* Returns how much text the dependency holds, which a client made from it would copy. */
 static size_t resolve(ballast_loader *loader, ballast_section *section)
 {
@@ -170,12 +182,13 @@ static size_t resolve(ballast_loader *loader, ballast_section *section)
     ballast_keys_reset(dependency);
     ballast_error error;
     bool valid = true;
+    bool whole = true;
     size_t bytes = 0;
     for (size_t key = 0; valid && keys->names[key]; key++) {
         const ballast_assignment *assignment = section->assigned[key];
-        if (assignment && assignment->refused)
-            return bytes; /* whatever else seems wrong may only follow from that */
-        if (assignment && assignment->text) {
+        if (assignment && assignment->refused) {
+            whole = false;
+        } else if (assignment && assignment->text) {
             valid = ballast_keys_set(keys, key, dependency, assignment->text, &error);
             bytes += strlen(assignment->text);
         }
@@ -185,9 +198,11 @@ static size_t resolve(ballast_loader *loader, ballast_section *section)
         return bytes;
     }
     if (!ballast_policy_check(&dependency->policy, &error))
-        ballast_dependency_blame(dependency, &error, loader->problems);
+        blame_unless_it_follows(loader, section, &error);
     if (!ballast_fleet_options_check(&dependency->fleet, &dependency->policy, &error))
-        ballast_dependency_blame(dependency, &error, loader->problems);
+        blame_unless_it_follows(loader, section, &error);
+    if (whole)
+        ballast_warn_of_idle_keys(loader, section);
     return bytes;
 }
 
@@ -263,7 +278,7 @@ ballast_config *ballast_config_build(const char *path, const void *text, size_t 
         read_file(&loader, text, size);
     else
         stand_in_for_file(&loader, options->only);
-    if (config->count > 0)
+    if (config->count > 0 || !ballast_problems_fatal(problems))
         ballast_read_environment(&loader, options->environment);
     for (const char *const *override = options->overrides; override && *override; override++)
         read_override(&loader, *override, options->only);

@@ -77,6 +77,7 @@ const ballast_assignment *ballast_loader_offer(ballast_loader *loader, size_t ke
 
 void ballast_read_sections(ballast_loader *loader, const ballast_node *root);
 void ballast_read_environment(ballast_loader *loader, const char *const *environment);
+void ballast_warn_of_idle_keys(ballast_loader *loader, const ballast_section *section);
 
 #define VARIABLE_PREFIX "BALLAST_"
 

@@ -7,6 +7,7 @@ ballast_sources += files(
   'environment.c',
   'files.c',
   'fingerprint.c',
+  'idle.c',
   'index.c',
   'keys.c',
   'load.c',

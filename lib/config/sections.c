@@ -82,7 +82,9 @@ static void read_settings(ballast_loader *loader, ballast_section *section, ball
              entry && !ballast_problems_full(loader->problems); entry = entry->next)
             read_setting(loader, section, origin, entry);
     } else if (is_setting(loader, heading->key)) {
-        COMPLAIN(loader, place, "this is a setting, not a dependency (indent it under one)");
+        COMPLAIN(loader, place,
+                 "this is a setting, not a dependency (indent it under one, or write {} after it "
+                 "for a dependency of that name)");
     } else if (!is_empty(group)) {
         COMPLAIN(loader, place,
                  "expected settings (write each on its own line, indented, as \"key: value\" with "

@@ -18,6 +18,7 @@ static const char *const refused[][2] = {
     {"defaults: {window: 5}\n" STOCK "  window: 5s\n", ":1: defaults: window: \"5\" has no unit"},
     {STOCK "  breaker_open: 5s\n  breaker_open_max: 1s\n", ":4: stock: breaker_open_max: 1s is"},
     {STOCK "  breaker_open: 5s\n  breaker_open_max: 9\n", "has no unit"},
+    {STOCK "  breaker_open: 5\n  breaker_open_max: 50ms\n", "has no unit"},
     {STOCK "  max_retries:\n", ":3: stock: max_retries: has no value"},
     {STOCK "  total_timeout: null\n", ":3: stock: total_timeout: has no value"},
     {STOCK "  url:\n", ":3: stock: url: has no value"},
@@ -91,6 +92,50 @@ TEST(all_errors_come_at_once_in_the_order_of_the_file)
     ck_assert_contains(error.message, "; and 3 more");
 }
 
+TEST(a_bad_value_does_not_hide_a_conflict_between_other_keys)
+{
+    told problems;
+    try_load(STOCK "  window: 5\n  breaker_open: 5s\n  breaker_open_max: 1s\n", NULL, NULL,
+             &problems);
+    ck_assert_uint_eq(problems.errors, 2);
+    ck_assert_contains(problems.text, ":5: stock: breaker_open_max: 1s is");
+}
+
+static const char *const idle[][2] = {
+    {"jitter: equal, jitter_factor: 0.6", "jitter_factor: has no effect without jitter: full"},
+    {"jitter_range: 1s", ":2: stock: jitter_range: has no effect without jitter: fixed"},
+    {"rate_burst: 5", "rate_burst: has no effect without rate_limit"},
+    {"rate_key: shop", "rate_key: has no effect without rate_store"},
+    {"rate_limit: 9/s, rate_replicas: 3", "rate_replicas: has no effect without rate_store"},
+    {"fallback_status: 503", "fallback_status: has no effect without fallback_body"},
+    {"fallback_type: text/plain", "fallback_type: has no effect without fallback_body"},
+    {"fallback_stale_size: 1MiB", "fallback_stale_size: has no effect without fallback_stale"},
+};
+
+TEST_EACH(a_key_with_no_effect_gets_a_warning_unless_it_is_shared, idle)
+{
+    char text[256];
+    snprintf(text, sizeof text, "dependencies:\n stock: {%s}\n", idle[_i][0]);
+    told problems;
+    ballast_config_free(try_load(text, NULL, NULL, &problems));
+    ck_assert_msg(problems.warnings == 1 && problems.errors == 0, "%s", problems.text);
+    ck_assert_contains(problems.text, idle[_i][1]);
+
+    snprintf(text, sizeof text, "defaults: &d {%s}\ndependencies: {a: , b: *d, c: {<<: *d}}\n",
+             idle[_i][0]);
+    ballast_config_free(must_load(text, NULL, NULL));
+}
+
+TEST(a_key_that_works_or_holds_its_default_or_is_overridden_gets_no_warning)
+{
+    const char *text = STOCK "  jitter: fixed\n  jitter_range: 1s\n  jitter_factor: 1\n"
+                             "  rate_limit: 1/s\n  rate_burst: 5\n  rate_key: null\n"
+                             "  fallback_body: ''\n  fallback_status: 204\n"
+                             "  fallback_stale: 1m\n  fallback_stale_size: 1MiB\n";
+    ballast_config_free(must_load(text, NULL, NULL));
+    ballast_config_free(must_load(text, NULL, LIST("rate_limit=off", "jitter=none")));
+}
+
 TEST(defaults_indented_as_a_dependency_get_a_warning)
 {
     told problems;
@@ -102,7 +147,7 @@ TEST(defaults_indented_as_a_dependency_get_a_warning)
 static const char *const unfilled[] = {
     STOCK "  url: http://me:${PASSWORD}@host/\n",
     STOCK "  proxy: 'http://me:{{password}}@host/'\n",
-    STOCK "  rate_key: stock-${STAGE}\n",
+    STOCK "  fallback_type: ${TYPE}\n  fallback_body: x\n",
     STOCK "  ca_file: ${TLS}/ca.pem\n  fallback_body: '${kept} {{too}}'\n",
 };
 

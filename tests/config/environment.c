@@ -51,6 +51,14 @@ TEST_EACH(a_variable_that_cannot_apply_is_not_ignored_in_silence, noticed)
     ck_assert_uint_eq(problems.warnings, !noticed[_i].fatal);
 }
 
+TEST(a_variable_is_noticed_when_the_last_dependency_has_gone)
+{
+    told problems;
+    ballast_config_free(
+        try_load("dependencies: {}\n", LIST("BALLAST_STOCK_WINDOW=5s"), NULL, &problems));
+    ck_assert_contains(problems.text, "BALLAST_STOCK_WINDOW: names no dependency");
+}
+
 TEST(a_longer_name_does_not_capture_a_key_that_starts_like_it)
 {
     ballast_config *config = must_load(FILE_TEXT, LIST("BALLAST_PAY_BREAKER_OPEN=1s"), NULL);
