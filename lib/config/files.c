@@ -20,8 +20,9 @@ static bool fail_with_errno(const char *what, ballast_error *error)
                 what, why);
 }
 
-static bool read_all(int descriptor, ballast_file *file, ballast_error *error)
+bool ballast_file_drain(int descriptor, ballast_file *file, ballast_error *error)
 {
+    *file = (ballast_file){0};
     size_t capacity = 0;
     while (file->size <= MOST_FILE_BYTES) {
         if (file->size == capacity) {
@@ -51,7 +52,7 @@ bool ballast_file_read(const char *path, bool again, ballast_file *file, ballast
     struct stat status;
     bool whole = again && fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode)
                      ? FAIL(error, BALLAST_ERROR_IO, "is not a regular file, which reloading needs")
-                     : read_all(descriptor, file, error);
+                     : ballast_file_drain(descriptor, file, error);
     close(descriptor);
     return whole;
 }

@@ -15,6 +15,9 @@ typedef struct ballast_file {
  */
 bool ballast_file_read(const char *path, bool again, ballast_file *file, ballast_error *error);
 
+/* The same for one that is already open. */
+bool ballast_file_drain(int descriptor, ballast_file *file, ballast_error *error);
+
 /* Links are not followed: a ConfigMap's lead to a folder that its next update deletes. */
 const char *ballast_path_absolute(ballast_arena *arena, const char *path, ballast_error *error);
 

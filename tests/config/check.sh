@@ -85,11 +85,20 @@ tries_certificates() {
     grep 'etc/tls.yaml:3: stock: ca_file: .* is not a whole PEM file' err
 }
 
+reads_standard_input() {
+    echo junk >here.pem
+    stock 'ca_file: here.pem' | exits 2 -
+    grep -F "(standard input):3: stock: ca_file: \"$(pwd -P)/here.pem\" is not a whole PEM" err
+    exits 2 - --json <.
+    jq -e '.dependencies == {} and (.errors[0] | contains("(standard input): cannot be read"))' out
+}
+
 refuses_wrong_usage() {
     exits 2
     exits 2 sample.yaml sample.yaml
     exits 2 sample.yaml --user-wait 3
     exits 2 missing.yaml
+    exits 2 sample.yaml --keys
     exits 2 sample.yaml --dep stok
     grep 'did you mean "stock"' err
 }
@@ -106,10 +115,12 @@ lists_the_keys() {
     exits 0 --keys
     grep -E '^max_retries +4$' out
     grep -E '^rate_store +\(not set\)$' out
+    exits 0 --keys --json
+    jq -e '.base_delay == 200 and .jitter == "full" and has("rate_store")' out
 }
 
 for name in shows_values_and_origins adds_up_the_waits strict_fails_on_any_warning prints_json \
-    hides_passwords lists_every_error tries_certificates refuses_wrong_usage \
+    hides_passwords lists_every_error tries_certificates reads_standard_input refuses_wrong_usage \
     keeps_odd_text_as_text lists_the_keys; do
     check "$name" "$name"
 done

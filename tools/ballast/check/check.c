@@ -1,9 +1,12 @@
 #include "check.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "config/certificates.h"
+#include "config/files.h"
 #include "config/load.h"
 #include "findings.h"
 #include "target.h"
@@ -19,9 +22,9 @@ typedef struct check_options {
     bool strict, keys;
 } check_options;
 
-/* What has been found so far. Only `dependencies` is left empty without --json. */
+/* What has been found so far. */
 typedef struct tally {
-    json_t *dependencies, *errors, *warnings;
+    json_t *errors, *warnings;
     size_t warning_count; /* those of the file and of each dependency */
 } tally;
 
@@ -65,58 +68,88 @@ static void try_certificates(const ballast_config *config, const char *path, tal
     ballast_problems_free(&problems);
 }
 
-static void review(const ballast_dependency *dependency, const check_options *options, bool as_json,
-                   tally *found)
+/* Not by way of /dev/stdin: a socket cannot be opened so, and paths would be relative to /dev. */
+static ballast_config *load_input(const char *name, const ballast_config_options *loading)
 {
-    check_findings findings = {.dependency = dependency};
-    ballast_time user_wait = options->user_wait ? options->user_wait : BALLAST_OFF;
-    ballast_policy_review(&dependency->policy, user_wait, &findings.review, NULL);
-    found->warning_count += findings.review.warning_count;
-
-    if (as_json)
-        json_object_set_new(found->dependencies, dependency->name, check_json(&findings));
-    else
-        check_print(&findings);
+    ballast_file file;
+    ballast_error error;
+    ballast_config *config = NULL;
+    if (ballast_file_drain(STDIN_FILENO, &file, &error)) {
+        config = ballast_config_parse(name, file.bytes, file.size, loading, NULL);
+    } else {
+        ballast_problems problems = {.path = name};
+        ballast_problems_add(&problems, error.code, (ballast_place){0}, "%s", error.message);
+        ballast_problems_tell(&problems, loading->on_problem, loading->user);
+        ballast_problems_free(&problems);
+    }
+    free(file.bytes);
+    return config;
 }
 
-static int check_file(const char *path, const check_options *options,
-                      const cli_arguments *arguments)
+/* NULL if it has an error. */
+static ballast_config *load(const char *path, const cli_arguments *arguments, tally *found)
 {
-    tally found = {cli_must(json_object()), cli_must(json_array()), cli_must(json_array()), 0};
-    json_t *report = cli_must(json_pack("{so so so}", "dependencies", found.dependencies, "errors",
-                                        found.errors, "warnings", found.warnings));
     ballast_config_options loading;
     ballast_config_options_init(&loading);
     loading.overrides = arguments->sets;
     loading.only = arguments->dep;
     loading.on_problem = note_problem;
-    loading.user = &found;
-    ballast_config *config = ballast_config_load(path, &loading, NULL);
+    loading.user = found;
+    bool piped = strcmp(path, "-") == 0;
+    path = piped ? "(standard input)" : path;
+    ballast_config *config =
+        piped ? load_input(path, &loading) : ballast_config_load(path, &loading, NULL);
     if (config)
-        try_certificates(config, path, &found);
-
-    bool valid = json_array_size(found.errors) == 0;
-    size_t count = valid ? ballast_config_count(config) : 0;
-    for (size_t i = 0; i < count; i++)
-        review(ballast_config_at(config, i), options, arguments->json, &found);
+        try_certificates(config, path, found);
+    if (json_array_size(found->errors) == 0)
+        return config;
     ballast_config_free(config);
+    return NULL;
+}
+
+static int check_file(const char *path, const check_options *options,
+                      const cli_arguments *arguments)
+{
+    tally found = {cli_must(json_array()), cli_must(json_array()), 0};
+    ballast_config *config = load(path, arguments, &found);
+    bool valid = config != NULL;
+    size_t count = valid ? ballast_config_count(config) : 0;
+    ballast_time user_wait = options->user_wait ? options->user_wait : BALLAST_OFF;
 
     if (arguments->json)
-        cli_print_json(json_incref(report));
+        check_json_begin();
+    for (size_t i = 0; i < count; i++) {
+        check_findings findings = {.dependency = ballast_config_at(config, i)};
+        ballast_policy_review(&findings.dependency->policy, user_wait, &findings.review, NULL);
+        found.warning_count += findings.review.warning_count;
+        if (arguments->json)
+            check_json_add(&findings, i == 0);
+        else
+            check_print(&findings);
+    }
+    if (arguments->json)
+        check_json_end(found.errors, found.warnings);
     else if (valid)
         printf("%zu %s, %zu warning%s\n", count, count == 1 ? "dependency" : "dependencies",
                found.warning_count, found.warning_count == 1 ? "" : "s");
-    json_decref(report);
+
+    ballast_config_free(config);
+    json_decref(found.errors);
+    json_decref(found.warnings);
     if (!valid)
         return EXIT_USAGE;
     return options->strict && found.warning_count > 0 ? EXIT_FAILED : EXIT_OK;
 }
 
-static int list_keys(void)
+static int list_keys(const cli_arguments *arguments)
 {
+    if (arguments->operand_count || arguments->config || arguments->dep || *arguments->sets) {
+        cli_complain("--keys lists the defaults, and checks nothing (give it no file or settings)");
+        return EXIT_USAGE;
+    }
     ballast_config_options nothing = {.only = "default"};
     ballast_config *config = cli_must(ballast_config_load(NULL, &nothing, NULL));
-    check_print_keys(ballast_config_at(config, 0));
+    (arguments->json ? check_json_keys : check_print_keys)(ballast_config_at(config, 0));
     ballast_config_free(config);
     return EXIT_OK;
 }
@@ -125,13 +158,13 @@ static int run(void *opaque, const cli_arguments *arguments)
 {
     const check_options *options = opaque;
     if (options->keys)
-        return list_keys();
+        return list_keys(arguments);
     if (arguments->operand_count + (arguments->config != NULL) != 1) {
         cli_complain("check takes one settings file (see \"ballast check --help\")");
         return EXIT_USAGE;
     }
     const char *path = arguments->config ? arguments->config : arguments->operands[0];
-    return check_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, options, arguments);
+    return check_file(path, options, arguments);
 }
 
 const cli_command check_command = {

@@ -15,9 +15,14 @@ typedef struct check_findings {
 } check_findings;
 
 void check_print(const check_findings *findings);
-json_t *check_json(const check_findings *findings);
+
+/* One dependency at a time, as the JSON of a large file would take gigabytes in memory. */
+void check_json_begin(void);
+void check_json_add(const check_findings *findings, bool first);
+void check_json_end(const json_t *errors, const json_t *warnings);
 
 /* Every key, with its default. */
 void check_print_keys(const ballast_dependency *defaults);
+void check_json_keys(const ballast_dependency *defaults);
 
 #endif
