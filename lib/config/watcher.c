@@ -39,6 +39,8 @@ bool ballast_registry_watch(ballast_registry *registry, ballast_time interval, b
     if (interval < BALLAST_MILLISECOND || interval > BALLAST_DAY)
         return FAIL_INVALID(error, "interval: %s is out of range (use 1ms to 1d)",
                             ballast_duration_format(interval).text);
+    if (atomic_load(&registry->shut_down))
+        return FAIL_INVALID(error, "cannot watch for a registry that has been shut down");
     ballast_registry_lock(registry);
     registry->interval = interval;
     registry->has_watcher = registry->has_watcher || start_watcher(registry);

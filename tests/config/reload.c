@@ -195,6 +195,7 @@ TEST(shutdown_reaches_removed_dependencies_and_ends_reloading)
     ballast_error error;
     ck_assert_int_eq(ballast_registry_reload(it.registry, &error), BALLAST_RELOAD_FAILED);
     ck_assert_contains(error.message, "shut down");
+    ck_assert(!ballast_registry_watch(it.registry, BALLAST_SECOND, NULL));
     ballast_registry_free(it.registry);
 }
 
