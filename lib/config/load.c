@@ -72,8 +72,14 @@ static bool check_value(ballast_loader *loader, size_t key, const ballast_assign
 /* Only a body is taken to the letter. Elsewhere a blank at the end came from a file or a shell. */
 static void tidy(ballast_loader *loader, const char *key, ballast_assignment *draft)
 {
-    if (strcmp(key, "fallback_body") == 0)
+    if (strcmp(key, "fallback_body") == 0) {
+        if (ballast_text_is_spoilt_json(draft->text))
+            ballast_problems_add(loader->problems, BALLAST_ERROR_NONE, draft->place,
+                                 "%s: a no-break space, a curly quote or the like keeps this from "
+                                 "being JSON (type it again with plain ones)",
+                                 key);
         return;
+    }
     draft->text = ballast_text_trim(&loader->config->arena, draft->text);
     /* A warning, so that a template can be checked. In a password the mask would hide it. */
     if (draft->text && ballast_text_has_placeholder(draft->text))

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+static const char blanks[] = " \t\r\n";
+
 const char *ballast_text_trim(ballast_arena *arena, const char *text)
 {
-    static const char blanks[] = " \t\r\n";
     text += strspn(text, blanks);
     size_t length = strlen(text);
     while (length > 0 && strchr(blanks, text[length - 1]))
@@ -33,4 +34,21 @@ static bool encloses(const char *text, const char *opening, const char *closing)
 bool ballast_text_has_placeholder(const char *text)
 {
     return encloses(text, "${", "}") || encloses(text, "{{", "}}");
+}
+
+bool ballast_text_is_spoilt_json(const char *text)
+{
+    if (*text != '{' && *text != '[')
+        return false;
+    bool spoilt = false;
+    char last = '\0';
+    for (bool quoted = false; *text; text++) {
+        if (quoted && *text == '\\' && text[1])
+            text++;
+        else if (*text == '"')
+            quoted = !quoted;
+        spoilt |= !quoted && (unsigned char)*text > 0x7f;
+        last = strchr(blanks, *text) ? last : *text;
+    }
+    return spoilt && (last == '}' || last == ']');
 }

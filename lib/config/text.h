@@ -13,4 +13,7 @@ const char *ballast_text_not_a_path(const char *text);
 /* Whether it holds a ${VARIABLE} or a {{ template }}. */
 bool ballast_text_has_placeholder(const char *text);
 
+/* Whether it looks like JSON, but has more than ASCII outside its strings. */
+bool ballast_text_is_spoilt_json(const char *text);
+
 #endif

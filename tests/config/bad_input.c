@@ -160,6 +160,27 @@ TEST_EACH(a_placeholder_that_nothing_filled_in_gets_a_warning, unfilled)
     ck_assert_contains(problems.text, "nothing fills in ${...}");
 }
 
+static const struct {
+    const char *body;
+    bool spoilt;
+} bodies[] = {
+    {"{\"in_stock\":\u00a0null}", true},
+    {"[\u201cnone\u201d] ", true},
+    {"{\"price\": \"\\\"5\u00a0\u20ac\"}", false},
+    {"[503] r\u00e9essayez", false},
+};
+
+TEST_EACH(json_that_a_paste_has_spoilt_gets_a_warning_and_is_kept, bodies)
+{
+    char text[256];
+    snprintf(text, sizeof text, STOCK "  fallback_body: '%s'\n", bodies[_i].body);
+    told problems;
+    ballast_config *config = try_load(text, NULL, NULL, &problems);
+    ck_assert_uint_eq(problems.warnings, bodies[_i].spoilt);
+    assert_value(config, "stock", "fallback_body", bodies[_i].body);
+    ballast_config_free(config);
+}
+
 static const char *const with_password[] = {
     "url: 'http://me:hunter2@bad host/'",
     "url: 'ftp://me:hunter2@host/'",
