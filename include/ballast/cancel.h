@@ -28,7 +28,7 @@ typedef struct ballast_cancel_watcher {
 /*
  * For code that blocks in its own way. `wake` runs once on the cancelling thread, or here and now
  * if that has already happened. It must be brief and must not call _unwatch. With a NULL `cancel`
- * it never runs.
+ * it never runs, nor does it in a child that was forked after this call.
  */
 BALLAST_API void ballast_cancel_watch(ballast_cancel *cancel, ballast_cancel_watcher *watcher,
                                       void (*wake)(void *user), void *user);

@@ -73,7 +73,7 @@ typedef struct ballast_result {
     ballast_outcome outcome;
     ballast_reason reason; /* a degraded call keeps the reason that it failed for */
     uint32_t attempts;
-    /* The last attempt. With no attempt they are BALLAST_LOCAL, BALLAST_CAUSE_NONE and 0. */
+    /* The last attempt. With none: BALLAST_LOCAL, no cause unless the fault was local, and 0. */
     ballast_verdict verdict;
     ballast_cause cause;
     int code;

@@ -1,10 +1,16 @@
 #include "base/window.h"
 
+#include <string.h>
+
 #include "base/arith.h"
 
 void ballast_window_init(ballast_window *window, ballast_time length)
 {
-    *window = (ballast_window){.slot_length = length / WINDOW_SLOTS};
+    /* Field by field: a child that is forked meanwhile must never find a length of 0. */
+    window->slot_length = length / WINDOW_SLOTS;
+    window->slot_end = 0;
+    window->current = 0;
+    memset(window->slots, 0, sizeof window->slots);
 }
 
 void ballast_window_advance(ballast_window *window, ballast_time now)

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-/* How long a probe with no deadline may keep its slot. */
-#define PROBE_PATIENCE BALLAST_MINUTE
-
 /* The longest that a caller is told to stay away from a refusal that may end at any moment. */
 #define LOOK_AGAIN (100 * BALLAST_MILLISECOND)
 
@@ -130,11 +127,6 @@ static void record_closed(ballast_breaker *breaker, const ballast_permit *permit
 
 /* Half-open. All of this runs under the lock. */
 
-static ballast_time probe_deadline(ballast_time now, ballast_time deadline)
-{
-    return deadline == BALLAST_OFF ? time_add(now, PROBE_PATIENCE) : deadline;
-}
-
 static breaker_probe *slot_held_by(ballast_breaker *breaker, const ballast_permit *permit)
 {
     if (breaker_era_of(atomic_load(&breaker->word)) != permit->reserved[PERMIT_ERA])
@@ -165,7 +157,7 @@ static bool take_slot(ballast_breaker *breaker, ballast_permit *permit, ballast_
         atomic_store(&breaker->refuse_until, first_expiry);
         return false;
     }
-    *vacant = (breaker_probe){++breaker->last_ticket, probe_deadline(now, deadline)};
+    *vacant = (breaker_probe){++breaker->last_ticket, breaker_probe_expiry(now, deadline)};
     permit->reserved[PERMIT_TICKET] = vacant->ticket;
     return true;
 }
@@ -239,7 +231,7 @@ bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, bal
         ballast_breaker_change change = lock(breaker, now);
         slot = slot_held_by(breaker, permit);
         if (slot) {
-            slot->deadline = probe_deadline(now, deadline);
+            slot->deadline = breaker_probe_expiry(now, deadline);
             atomic_store(&breaker->refuse_until, 0);
         }
         unlock(breaker, change);

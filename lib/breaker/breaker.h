@@ -104,6 +104,12 @@ static inline bool breaker_is_probe(const ballast_permit *permit)
     return permit->reserved[PERMIT_TICKET] != 0;
 }
 
+/* When a probe that starts at `start` loses its slot. One with no deadline has a minute. */
+static inline ballast_time breaker_probe_expiry(ballast_time start, ballast_time deadline)
+{
+    return deadline == BALLAST_OFF ? time_add(start, BALLAST_MINUTE) : deadline;
+}
+
 /* True if `permit` was given while closed, and the state has not changed since. */
 static inline bool breaker_still_closed(ballast_breaker *breaker, const ballast_permit *permit)
 {

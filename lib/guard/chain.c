@@ -143,7 +143,7 @@ static ballast_step wait_for_token(chain *call, chain_stage stage, ballast_time 
 {
     if (breaker_is_probe(&call->permit) &&
         !ballast_breaker_renew(&call->guard->breaker, &call->permit, now,
-                               probe_deadline(call, when)))
+                               breaker_probe_expiry(when, probe_deadline(call, when))))
         return meet_open_breaker(call, now);
     return wait_until(call, stage, when);
 }
@@ -157,7 +157,7 @@ static ballast_step refuse_locally(chain *call, ballast_cause cause, ballast_tim
 
 static HOT ballast_step take_own_token(chain *call, ballast_time now)
 {
-    if (!call->settings.rules.rate_limited)
+    if (!atomic_load(&call->guard->rate_limited))
         return pass_concurrency(call, now);
     ballast_limiter_answer answer = limiter_reserve(&call->guard->limiter, call->cost, now,
                                                     latest_token(call, now), &call->reservation);
@@ -276,15 +276,23 @@ static ballast_cause cause_of(const chain *call, ballast_verdict verdict, ballas
     return timed_out ? BALLAST_CAUSE_TIMEOUT : BALLAST_CAUSE_OTHER;
 }
 
+/*
+ * By the caller's own deadline, or because it waited for the breaker. If such probes counted, the
+ * longest waiter would always probe with no time left, and could hold it open for ever.
+ */
+static bool was_cut_short(const chain *call, ballast_time now)
+{
+    return now >= call->deadline && call->attempt.deadline == call->deadline &&
+           (call->deadline == call->callers_deadline || call->at_breaker_since != BALLAST_OFF);
+}
+
 static ballast_health health_of(const chain *call, ballast_verdict verdict, ballast_time now)
 {
     if (verdict == BALLAST_SUCCESS || verdict == BALLAST_REJECTED)
         return BALLAST_HEALTH_GOOD;
     if (verdict == BALLAST_THROTTLED || verdict == BALLAST_LOCAL)
         return BALLAST_HEALTH_UNKNOWN;
-    bool cut_short = verdict == BALLAST_TRANSIENT && now >= call->callers_deadline &&
-                     call->attempt.deadline == call->callers_deadline;
-    if (cut_short && breaker_is_probe(&call->permit))
+    if (verdict == BALLAST_TRANSIENT && breaker_is_probe(&call->permit) && was_cut_short(call, now))
         return BALLAST_HEALTH_UNKNOWN;
     return call->has_failed ? BALLAST_HEALTH_BAD_AGAIN : BALLAST_HEALTH_BAD;
 }
@@ -513,7 +521,9 @@ static HOT chain *open_call(ballast_call *call, ballast_guard *guard,
 ballast_step ballast_call_begin(ballast_call *call, ballast_guard *guard,
                                 const ballast_call_options *options, ballast_time now)
 {
-    return proceed(open_call(call, guard, options, now), now);
+    chain *self = open_call(call, guard, options, now);
+    return LIKELY(self->cost > 0) ? proceed(self, now)
+                                  : refuse_locally(self, BALLAST_CAUSE_INVALID, now);
 }
 
 void ballast_call_refuse(ballast_call *call, ballast_guard *guard,

@@ -118,6 +118,7 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
         if (guard->policy.rate_limit == BALLAST_RATE_OFF)
             ballast_limiter_fill(&guard->limiter);
     }
+    atomic_store(&guard->rate_limited, policy->rate_limit != BALLAST_RATE_OFF);
     ballast_retrier_set_budget(&guard->retrier, policy->retry_budget, policy->retry_reserve);
     ballast_rate_trip_configure(&guard->rate_trip, policy);
     ballast_metrics_configure(&guard->metrics, &alerts);

@@ -24,6 +24,7 @@ struct ballast_guard {
     ballast_guard_options options;
     _Atomic(ballast_quota *) quota;
     _Atomic ballast_time paused_until;
+    atomic_bool rate_limited;
     ballast_rules_board board;
     ballast_cancel shutdown;
 

@@ -17,7 +17,6 @@ void ballast_rules_post(ballast_rules_board *board, const ballast_policy *policy
     rules->rate_max_wait = policy->rate_max_wait;
     rules->rate_pause_max = policy->rate_pause_max;
     rules->max_concurrent = policy->max_concurrent;
-    rules->rate_limited = policy->rate_limit != BALLAST_RATE_OFF;
     rules->watches_rates = policy->breaker_failure_rate != BALLAST_RATE_OFF ||
                            policy->breaker_retry_rate != BALLAST_RATE_OFF;
 

@@ -15,7 +15,7 @@ typedef struct ballast_rules {
     ballast_time connect_timeout, read_timeout, attempt_timeout, total_timeout;
     ballast_time breaker_max_wait, rate_max_wait, rate_pause_max;
     uint32_t max_concurrent;
-    bool rate_limited, watches_rates;
+    bool watches_rates;
 } ballast_rules;
 
 enum {

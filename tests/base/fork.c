@@ -88,6 +88,37 @@ TEST(a_lock_held_at_the_fork_is_free_in_the_child)
     ballast_mutex_unlock(&mutex);
 }
 
+static atomic_bool stop_churning;
+
+static void *churn(void *unused)
+{
+    while (!stop_churning) {
+        ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+        ballast_guard_force(guard, BALLAST_FORCE_OFF);
+        ballast_guard_reset(guard);
+    }
+    return unused;
+}
+
+static uint64_t use_the_guard(void)
+{
+    ballast_guard_force(guard, BALLAST_FORCE_OFF);
+    return run("transient success").attempts;
+}
+
+TEST(a_child_can_use_a_guard_that_another_thread_was_changing)
+{
+    ballast_policy policy = policy_from("breaker_failure_rate=50% base_delay=0s");
+    guard = ballast_guard_new("stock", &policy, NULL);
+    ballast_call_options_init(&options);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, churn, NULL), 0);
+    for (int i = 0; i < 300; i++)
+        ck_assert_uint_eq(in_a_child(use_the_guard), 2);
+    stop_churning = true;
+    pthread_join(thread, NULL);
+}
+
 static ballast_cancel_watcher watcher;
 static uint64_t wakes;
 

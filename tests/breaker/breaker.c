@@ -1,5 +1,6 @@
 /* The circuit breaker alone. */
-#include <ballast/breaker.h>
+#include "breaker/breaker.h"
+
 #include <stdatomic.h>
 
 #include "support/property.h"
@@ -469,4 +470,14 @@ TEST_ROUNDS(it_behaves_as_the_plain_model_does, 12)
         expect(status.state == model.state && status.streak == model.streak);
     }
     ck_assert_uint_gt(entered[BALLAST_BREAKER_CLOSED], 0);
+}
+
+TEST(a_probe_that_is_renewed_with_less_time_loses_its_slot_sooner)
+{
+    make();
+    calls(3, BAD, 0);
+    ballast_permit probe = admit(5 * SEC, 100 * SEC);
+    ck_assert(refuses(6 * SEC));
+    ck_assert(ballast_breaker_renew(breaker, &probe, 7 * SEC, 8 * SEC));
+    ck_assert(!refuses(9 * SEC));
 }

@@ -1,4 +1,4 @@
-/* What stands before an attempt: the breaker, a pause, the limiter or a quota, max_concurrent. */
+/* What stands before an attempt: the breaker, a pause, the limiter, max_concurrent. */
 #include <ballast/quota.h>
 
 #include "support/scripted.h"
@@ -40,6 +40,21 @@ TEST(one_poisoned_call_adds_one_to_the_streak)
     given("breaker_failures=2 breaker_silence=0s");
     assert_ends(run("transient"), "retries_exhausted", 5);
     ck_assert_uint_eq(snapshot().breaker.streak, 1);
+}
+
+TEST(a_neutral_attempt_between_two_failures_does_not_make_them_two_calls)
+{
+    given("max_retries=2");
+    run("transient throttled transient");
+    ck_assert_uint_eq(snapshot().breaker.streak, 1);
+}
+
+TEST(while_closed_a_timeout_at_the_callers_deadline_is_a_failure)
+{
+    given(TEXTBOOK);
+    options.deadline = dependency.latency = SEC;
+    run("transient");
+    assert_breaker("open");
 }
 
 TEST(a_cancelled_probe_frees_its_slot)
@@ -87,6 +102,27 @@ TEST_EACH(a_probe_that_the_callers_deadline_cut_short_decides_nothing, probes)
     dependency.latency = probes[_i].latency;
     run(probes[_i].script);
     assert_breaker(probes[_i].then);
+}
+
+TEST_ROUNDS(a_probe_that_spent_its_time_waiting_decides_nothing, 2)
+{
+    bool waits = _i;
+    given_open("breaker_max_wait=off attempt_timeout=off total_timeout=11s");
+    now = waits ? 0 : 10 * SEC;
+    dependency.latency = 11 * SEC;
+    run("transient");
+    assert_breaker(waits ? "half_open" : "open");
+}
+
+TEST(a_probe_that_a_pause_holds_up_gives_its_slot_back)
+{
+    given_open("");
+    now = 10 * SEC;
+    ballast_guard_pause(guard, 11 * SEC);
+    ballast_call held;
+    ck_assert_int_eq(begin(&held), BALLAST_STEP_WAIT);
+    now = 11 * SEC;
+    assert_ends(run("success"), "none", 1);
 }
 
 TEST(a_later_gate_gives_the_probe_slot_back)
@@ -264,6 +300,61 @@ TEST(every_attempt_pays_the_calls_cost)
     ck_assert_int_eq(result.cause, BALLAST_CAUSE_INVALID);
 }
 
+TEST(a_cost_of_zero_is_refused_even_with_no_limit)
+{
+    given("");
+    options.cost = 0;
+    assert_ends(run("success"), "local", 0);
+}
+
+TEST(each_attempt_has_the_whole_of_rate_max_wait)
+{
+    given("rate_limit=1/s base_delay=0s");
+    assert_ends(run("transient"), "retries_exhausted", 5);
+}
+
+TEST(a_wait_at_the_breaker_does_not_use_up_rate_max_wait)
+{
+    given(TEXTBOOK "rate_limit=1/s breaker_max_wait=1m");
+    ballast_call failing;
+    ballast_call call;
+    begin(&failing);
+    ck_assert_int_eq(begin(&call), BALLAST_STEP_WAIT);
+    report(&failing, BALLAST_BROKEN);
+    ck_assert_int_eq(wake(&call), BALLAST_STEP_WAIT);
+    ballast_guard_pause(guard, 11 * SEC);
+    ck_assert_int_eq(wake(&call), BALLAST_STEP_WAIT);
+    ck_assert_int_eq(wake(&call), BALLAST_STEP_ATTEMPT);
+}
+
+TEST(a_wait_for_a_token_is_the_calls_time_and_not_the_attempts)
+{
+    given("rate_limit=1/s");
+    run_many(2, "success");
+    ck_assert_double_eq(snapshot().call_latency.total_seconds, 1);
+    ck_assert_double_eq(snapshot().attempt_latency.total_seconds, 0);
+}
+
+TEST_ROUNDS(turning_the_limit_on_or_off_reaches_calls_in_flight, 2)
+{
+    bool on = _i;
+    given(on ? "" : "rate_limit=1/d");
+    ballast_call call;
+    begin(&call);
+    report(&call, BALLAST_TRANSIENT);
+    update(on ? "rate_limit=1/d" : "rate_limit=off");
+    run("success");
+    ck_assert_int_eq(wake(&call), on ? BALLAST_STEP_DONE : BALLAST_STEP_ATTEMPT);
+}
+
+TEST(an_update_changes_the_retry_budget)
+{
+    given("breaker_failures=off");
+    update("retry_budget=50% retry_reserve=1");
+    run_many(2, "success");
+    assert_ends(run("transient"), "retry_budget", 3);
+}
+
 TEST_ROUNDS(a_token_that_was_waited_for_in_vain_goes_back, 2)
 {
     given("rate_limit=1/s");
@@ -281,13 +372,14 @@ TEST_ROUNDS(a_token_that_was_waited_for_in_vain_goes_back, 2)
     ck_assert_uint_eq(now, SEC);
 }
 
-TEST(a_probe_keeps_its_slot_while_it_waits_for_a_token)
+TEST_ROUNDS(a_probe_keeps_its_slot_while_it_waits_for_a_token, 2)
 {
-    given_open("rate_limit=1/20s rate_max_wait=1m attempt_timeout=1s");
+    given_open("rate_limit=1/200s rate_max_wait=off total_timeout=off");
+    update(_i ? "attempt_timeout=1s" : "attempt_timeout=off");
     now = 10 * SEC;
     ballast_call probe;
     ck_assert_int_eq(begin(&probe), BALLAST_STEP_WAIT);
-    now = 19 * SEC;
+    now = 199 * SEC;
     assert_ends(run("success"), "breaker_open", 0);
     ck_assert_int_eq(wake(&probe), BALLAST_STEP_ATTEMPT);
     report(&probe, BALLAST_SUCCESS);
@@ -324,6 +416,17 @@ TEST_EACH(one_retry_after_pauses_everyone_for_at_most_rate_pause_max, pauses)
     ck_assert_uint_eq(run("success").elapsed, pauses[_i].pause);
 }
 
+TEST(only_a_verdict_that_is_retried_pauses_anyone)
+{
+    given("rate_pause_max=1m");
+    dependency.retry_after = 5 * SEC;
+    run("success");
+    run("rejected");
+    run("broken");
+    run("local");
+    ck_assert_uint_eq(snapshot().paused_until, 0);
+}
+
 TEST(a_pause_is_never_shortened_and_refuses_those_who_cannot_wait)
 {
     given("");
@@ -357,103 +460,4 @@ TEST(max_concurrent_never_queues_and_a_refusal_spends_no_token)
     assert_ends(run("success"), "too_busy", 0);
     ck_assert_int_eq(report(&call, BALLAST_TRANSIENT), BALLAST_STEP_WAIT); /* with no slot */
     assert_ends(run("success"), "none", 1);
-}
-
-/* A quota. */
-
-static struct {
-    ballast_quota_answer first, then;
-    ballast_time delay, paused_until;
-    ballast_claim claim;
-    unsigned abandoned, released;
-} store;
-
-static ballast_quota_answer take(ballast_quota *quota, ballast_claim *claim, ballast_time time)
-{
-    (void)quota;
-    claim->when = time + store.delay;
-    store.claim = *claim;
-    return claim->notes[0]++ == 0 ? store.first : store.then;
-}
-
-static void abandon(ballast_quota *quota, ballast_claim *claim, ballast_time time)
-{
-    (void)quota, (void)claim, (void)time;
-    store.abandoned++;
-}
-
-static void paused(ballast_quota *quota, ballast_time until, ballast_time time)
-{
-    (void)quota, (void)time;
-    store.paused_until = until;
-}
-
-static void release(ballast_quota *quota)
-{
-    (void)quota;
-    store.released++;
-}
-
-static ballast_quota quota = {take, abandon, paused, release, {0}};
-
-static const struct {
-    ballast_quota_answer first, then;
-    ballast_time delay, elapsed;
-    const char *reason;
-} answers[] = {
-    {BALLAST_QUOTA_GRANTED, 0, 0, 0, "none"},
-    {BALLAST_QUOTA_GRANTED, 0, MS, MS, "none"},
-    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_GRANTED, MS, 2 * MS, "none"},
-    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_REFUSED, MS, MS, "rate_limited"},
-    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_UNUSED, MS, SEC, "none"},
-    {BALLAST_QUOTA_BAD_COST, 0, 0, 0, "local"},
-    {BALLAST_QUOTA_GRANTED, 0, BALLAST_HOUR, 0, "rate_limited"},
-};
-
-TEST_EACH(a_quota_takes_the_limiters_place, answers)
-{
-    given("rate_limit=1/s");
-    run("success"); /* the guard's own bucket is now empty */
-    ck_assert(ballast_guard_attach_quota(guard, &quota));
-    store.first = answers[_i].first;
-    store.then = answers[_i].then;
-    store.delay = answers[_i].delay;
-
-    ballast_result result = run("success");
-    ck_assert_str_eq(ballast_reason_name(result.reason), answers[_i].reason);
-    ck_assert_uint_eq(result.elapsed, answers[_i].elapsed);
-    ck_assert_uint_eq(store.claim.latest, SEC);
-    ck_assert_uint_eq(store.claim.deadline, 30 * SEC);
-    ck_assert_uint_eq(store.abandoned, store.delay == BALLAST_HOUR);
-}
-
-TEST_ROUNDS(a_claim_that_will_not_be_used_is_abandoned_once, 2)
-{
-    given("");
-    ballast_guard_attach_quota(guard, &quota);
-    store.first = _i ? BALLAST_QUOTA_PENDING : BALLAST_QUOTA_GRANTED;
-    store.delay = MS;
-    ballast_call call;
-    begin(&call);
-    ballast_call_cancel(&call, now);
-    ballast_call_cancel(&call, now);
-    ck_assert_uint_eq(store.abandoned, 1);
-}
-
-TEST(a_quota_hears_of_pauses_and_of_the_guards_end)
-{
-    given("max_retries=0 rate_pause_max=2s");
-    ck_assert(ballast_guard_attach_quota(guard, &quota));
-    ck_assert(!ballast_guard_attach_quota(guard, &quota));
-    ck_assert_ptr_eq(ballast_guard_quota(guard), &quota);
-    dependency.retry_after = 5 * SEC;
-    run("transient");
-    ck_assert_uint_eq(store.paused_until, 2 * SEC);
-
-    ck_assert_uint_eq(ballast_guard_owners(ballast_guard_retain(guard)), 2);
-    ballast_guard_free(guard);
-    ck_assert_uint_eq(store.released, 0);
-    ballast_guard_free(guard);
-    guard = NULL;
-    ck_assert_uint_eq(store.released, 1);
 }

@@ -204,7 +204,7 @@ TEST(httpbin_answers_as_expected_both_ways)
     pid_t httpbin = process_serve(command, scratch("httpbin.log"), port);
     for (size_t round = 0; round < 2 * COUNT_OF(httpbin_cases); round++) {
         size_t row = round / 2;
-        rig *test = rig_open(round, text("http://127.0.0.1:%d", port), "");
+        rig *test = rig_open((int)round, text("http://127.0.0.1:%d", port), "");
         ballast_http_request request =
             request_for(httpbin_cases[row].method, httpbin_cases[row].path);
         ck_assert_ending(rig_send(test, &request), httpbin_cases[row].ending);

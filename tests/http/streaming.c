@@ -132,8 +132,7 @@ BOTH_WAYS(a_reply_that_the_classifier_refuses_never_reaches_the_sink)
 
 static const struct {
     bool secure, packed;
-    size_t lines;
-    unsigned first_pause;
+    unsigned lines, first_pause;
 } pausings[] = {
     {false, false, 200000, 3}, {false, true, 200000, 3}, {true, false, 200000, 3},
     {true, true, 200000, 3},   {false, false, 10, 1},    {false, true, 10, 1},

@@ -163,7 +163,8 @@ static const struct opening {
     ballast_time now;
 } openings[] = {{0, 1, 0}, {1, 1, 0}, {2, 1, 0}, {2, 1, OPEN_TIME}, {2, 2, OPEN_TIME}};
 
-static const char *explore_from(struct opening opening, unsigned threads)
+static const char *explore_with(const role *cast, size_t size, struct opening opening,
+                                unsigned threads)
 {
     options = (ballast_breaker_options){.failures = 2,
                                         .probes = opening.probes,
@@ -182,11 +183,16 @@ static const char *explore_from(struct opening opening, unsigned threads)
                  .size = sizeof world,
                  .guarded = (char *)&world.breaker + unguarded,
                  .guarded_size = sizeof world.breaker - unguarded,
-                 .roles = roles,
-                 .role_count = COUNT_OF(roles),
+                 .roles = cast,
+                 .role_count = size,
                  .after_each_step = check_step,
                  .at_the_end = check_end};
     return explore(&all, threads);
+}
+
+static const char *explore_from(struct opening opening, unsigned threads)
+{
+    return explore_with(roles, COUNT_OF(roles), opening, threads);
 }
 
 TEST_EACH(two_threads_break_no_claim, openings)
@@ -197,6 +203,19 @@ TEST_EACH(two_threads_break_no_claim, openings)
 TEST_EACH(three_threads_break_no_claim, openings)
 {
     ck_assert_str_eq(explore_from(openings[_i], 3), "");
+}
+
+static void fill_the_slots(unsigned thread)
+{
+    pass_time(thread);
+    hang(thread);
+    ballast_breaker_admit(&world.breaker, &(ballast_permit){0}, world.now, 0);
+}
+
+TEST(a_slow_refusal_does_not_take_a_probes_deadline_for_the_open_time)
+{
+    static const role pair[] = {{"succeed", succeed}, {"fill the slots", fill_the_slots}};
+    ck_assert_str_eq(explore_with(pair, COUNT_OF(pair), openings[2], 2), "");
 }
 
 TEST(planted_bugs_are_found)

@@ -117,7 +117,7 @@ static const role roles[] = {
     {"pass time", pass_time},
 };
 
-static const char *explore_from(uint32_t in_hand, unsigned threads)
+static void set_up(uint32_t in_hand)
 {
     memset(&world, 0, sizeof world);
     world.now = START;
@@ -127,6 +127,11 @@ static const char *explore_from(uint32_t in_hand, unsigned threads)
     ballast_limiter_init(&world.limiter, 1, 2);
     for (uint32_t left = 2; left > in_hand; left--)
         ballast_limiter_try(&world.limiter, 1, START);
+}
+
+static const char *explore_from(uint32_t in_hand, unsigned threads)
+{
+    set_up(in_hand);
     scene all = {.world = &world,
                  .size = sizeof world,
                  .roles = roles,
@@ -144,6 +149,22 @@ TEST_ROUNDS(two_threads_break_no_claim, 3)
 TEST_ROUNDS(three_threads_break_no_claim, 3)
 {
     ck_assert_str_eq(explore_from(_i, 3), "");
+}
+
+/* The second shape takes the place of the one in use, and is too small for one of its tokens. */
+static void shrink_twice(unsigned thread)
+{
+    (void)thread;
+    retune(2, 1);
+    retune(4, 1);
+}
+
+TEST(no_caller_is_judged_by_halves_of_two_shapes)
+{
+    static const role pair[] = {{"try one", try_one}, {"shrink twice", shrink_twice}};
+    set_up(2);
+    scene torn = {&world, sizeof world, NULL, 0, pair, COUNT_OF(pair), check_bound, check_end};
+    ck_assert_str_eq(explore(&torn, 2), "");
 }
 
 TEST(a_planted_bug_is_found)

@@ -7,6 +7,7 @@ endif
 explored = {
   'breaker': files('../../lib/breaker/breaker.c', '../../lib/breaker/options.c'),
   'limiter': files('../../lib/limiter/limiter.c'),
+  'rules': files('../../lib/guard/rules.c'),
 }
 foreach name, sources : explored
   suites += {

@@ -11,8 +11,8 @@
 
 enum {
     STRETCHES = 10,
-    /* The pools fill and drain with the traffic. A leak of one byte a request would pass this. */
-    HEAP_LEEWAY = 512 * 1024,
+    /* The pools fill and drain with the traffic. In a full run, a byte a request is more. */
+    HEAP_LEEWAY = 384 * 1024,
     DESCRIPTOR_LEEWAY = 16
 };
 

@@ -21,7 +21,7 @@ static json_t *describe(const ballast_http_response *response)
         (json_int_t)result->attempts, "delivery", ballast_delivery_name(response->delivery),
         "elapsed_ms", cli_json_ms(result->elapsed), "retry_after_ms",
         cli_json_ms(result->retry_after), "body", json_stringn(reply->body, reply->body_size),
-        "bytes", (json_int_t)(reply->body_size + response->streamed), "cause",
+        "bytes", (json_int_t)reply->body_size + (json_int_t)response->streamed, "cause",
         ballast_cause_name(result->cause), "message", json_string(response->message), "age_ms",
         cli_json_ms(stale ? response->age : BALLAST_OFF));
 }

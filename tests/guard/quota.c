@@ -1,0 +1,101 @@
+/* A quota in the limiter's place. */
+#include <ballast/quota.h>
+
+#include "support/scripted.h"
+
+static struct {
+    ballast_quota_answer first, then;
+    ballast_time delay, paused_until;
+    ballast_claim claim;
+    unsigned abandoned, released;
+} store;
+
+static ballast_quota_answer take(ballast_quota *quota, ballast_claim *claim, ballast_time time)
+{
+    (void)quota;
+    claim->when = time + store.delay;
+    store.claim = *claim;
+    return claim->notes[0]++ == 0 ? store.first : store.then;
+}
+
+static void abandon(ballast_quota *quota, ballast_claim *claim, ballast_time time)
+{
+    (void)quota, (void)claim, (void)time;
+    store.abandoned++;
+}
+
+static void paused(ballast_quota *quota, ballast_time until, ballast_time time)
+{
+    (void)quota, (void)time;
+    store.paused_until = until;
+}
+
+static void release(ballast_quota *quota)
+{
+    (void)quota;
+    store.released++;
+}
+
+static ballast_quota quota = {take, abandon, paused, release, {0}};
+
+static const struct {
+    ballast_quota_answer first, then;
+    ballast_time delay, elapsed;
+    const char *reason;
+} answers[] = {
+    {BALLAST_QUOTA_GRANTED, 0, 0, 0, "none"},
+    {BALLAST_QUOTA_GRANTED, 0, MS, MS, "none"},
+    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_GRANTED, MS, 2 * MS, "none"},
+    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_REFUSED, MS, MS, "rate_limited"},
+    {BALLAST_QUOTA_PENDING, BALLAST_QUOTA_UNUSED, MS, SEC, "none"},
+    {BALLAST_QUOTA_BAD_COST, 0, 0, 0, "local"},
+    {BALLAST_QUOTA_GRANTED, 0, BALLAST_HOUR, 0, "rate_limited"},
+};
+
+TEST_EACH(a_quota_takes_the_limiters_place, answers)
+{
+    given("rate_limit=1/s");
+    run("success"); /* the guard's own bucket is now empty */
+    ck_assert(ballast_guard_attach_quota(guard, &quota));
+    store.first = answers[_i].first;
+    store.then = answers[_i].then;
+    store.delay = answers[_i].delay;
+
+    ballast_result result = run("success");
+    ck_assert_str_eq(ballast_reason_name(result.reason), answers[_i].reason);
+    ck_assert_uint_eq(result.elapsed, answers[_i].elapsed);
+    ck_assert_uint_eq(store.claim.latest, SEC);
+    ck_assert_uint_eq(store.claim.deadline, 30 * SEC);
+    ck_assert_uint_eq(store.abandoned, store.delay == BALLAST_HOUR);
+}
+
+TEST_ROUNDS(a_claim_that_will_not_be_used_is_abandoned_once, 2)
+{
+    given("");
+    ballast_guard_attach_quota(guard, &quota);
+    store.first = _i ? BALLAST_QUOTA_PENDING : BALLAST_QUOTA_GRANTED;
+    store.delay = MS;
+    ballast_call call;
+    begin(&call);
+    ballast_call_cancel(&call, now);
+    ballast_call_cancel(&call, now);
+    ck_assert_uint_eq(store.abandoned, 1);
+}
+
+TEST(a_quota_hears_of_pauses_and_of_the_guards_end)
+{
+    given("max_retries=0 rate_pause_max=2s");
+    ck_assert(ballast_guard_attach_quota(guard, &quota));
+    ck_assert(!ballast_guard_attach_quota(guard, &quota));
+    ck_assert_ptr_eq(ballast_guard_quota(guard), &quota);
+    dependency.retry_after = 5 * SEC;
+    run("transient");
+    ck_assert_uint_eq(store.paused_until, 2 * SEC);
+
+    ck_assert_uint_eq(ballast_guard_owners(ballast_guard_retain(guard)), 2);
+    ballast_guard_free(guard);
+    ck_assert_uint_eq(store.released, 0);
+    ballast_guard_free(guard);
+    guard = NULL;
+    ck_assert_uint_eq(store.released, 1);
+}
