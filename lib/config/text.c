@@ -48,7 +48,8 @@ bool ballast_text_is_spoilt_json(const char *text)
         else if (*text == '"')
             quoted = !quoted;
         spoilt |= !quoted && (unsigned char)*text > 0x7f;
-        last = strchr(blanks, *text) ? last : *text;
+        if (!strchr(blanks, *text))
+            last = *text;
     }
     return spoilt && (last == '}' || last == ']');
 }
