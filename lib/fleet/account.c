@@ -213,8 +213,8 @@ static bool serve_from_share(ballast_account *account, ballast_claim *claim)
         return false;
     if (offer(account, claim, due)) {
         account->share_empty_at = due;
-        /* The bucket fills meanwhile, and must not hand out the same time again. */
-        account->empty_at = most(account->empty_at, due);
+        /* The bucket fills meanwhile, and must not hand out the same tokens again. */
+        account->owed += claim->cost;
     }
     return true;
 }
@@ -275,8 +275,10 @@ static void refund(ballast_account *account, uint32_t cost, nanos due)
             return;
         }
     }
-    if (is_alone(account) && account->share_empty_at == due)
+    if (is_alone(account) && account->share_empty_at == due) {
         account->share_empty_at -= span(cost, share_interval(account));
+        account->owed = most(0, account->owed - cost);
+    }
 }
 
 void ballast_account_abandon(ballast_account *account, ballast_claim *claim)
@@ -368,6 +370,7 @@ ballast_ask ballast_account_ask(ballast_account *account, nanos now)
         .unit = unit(account),
         .horizon = horizon(account),
         .most_credit = account->now - account->empty_at,
+        .owed = account->owed,
         .pause = most(0, account->pause_until - account->now),
     };
 }
@@ -404,6 +407,7 @@ void ballast_account_granted(ballast_account *account, const ballast_ask *ask,
     account->state = BALLAST_FLEET_SHARING;
     account->heard_at = account->now;
     account->empty_at = most(account->empty_at, ask->sent_at - grant->credit);
+    account->owed = most(0, account->owed - ask->owed);
     account->pause_told = ask->sent_at + ask->pause;
     if (ask->terms.interval == account->terms.interval &&
         ask->terms.burst == account->terms.burst) {

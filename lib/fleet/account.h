@@ -51,6 +51,7 @@ typedef struct ballast_account {
     nanos empty_at;
 
     nanos share_empty_at;
+    nanos owed; /* tokens taken from the share that the bucket has not heard of */
     nanos settled_at;
 
     nanos pause_until, pause_told; /* this guard's own pause, and how much the store knows */

@@ -11,8 +11,9 @@
  */
 static const char script[] =
     "local a = {}\n"
-    "for i = 1, 9 do a[i] = tonumber(ARGV[i]) end\n"
-    "local own_interval, own_burst, role, want, unit, horizon, turn, most, own_pause = unpack(a)\n"
+    "for i = 1, 10 do a[i] = tonumber(ARGV[i]) end\n"
+    "local own_interval, own_burst, role, want, unit, horizon, turn, most, owed, own_pause ="
+    " unpack(a)\n"
     "local time = redis.call('TIME')\n"
     "local now = time[1] * 1e6 + time[2]\n"
     "local b = redis.call('HMGET', KEYS[1], 'v', 'at', 'credit', 'interval', 'burst', 'terms',"
@@ -49,13 +50,16 @@ static const char script[] =
     "local corrected = credit > most + 1e8\n"
     "if corrected then credit = most end\n"
 
+    /* Never below empty: the share that those tokens came from kept to the rate by itself. */
+    "credit = math.max(math.min(credit, 0), credit - owed * interval)\n"
+
     "pause = math.max(0, pause, own_pause)\n"
     "local ahead = math.max(0, credit) + math.max(turn, unit * interval)\n"
     "local count = math.min(want, math.floor(math.min(credit + horizon, ahead) / interval))\n"
     "count = (pause > 0 or count < 0) and 0 or count - count % unit\n"
     "credit = math.floor(credit - count * interval)\n"
 
-    "if role > 0 or corrected then\n"
+    "if role > 0 or corrected or owed > 0 then\n"
     "  local function text(n) return string.format('%.0f', n) end\n"
     "  redis.call('HSET', KEYS[1], 'v', 1, 'at', text(now), 'credit', text(credit),\n"
     "    'interval', text(interval), 'burst', text(burst), 'terms', text(math.max(0, terms)),\n"
@@ -108,10 +112,11 @@ static bool send_errand(ballast_buckets *buckets, const ballast_errand *errand)
     const ballast_ask *ask = &errand->ask;
     return redisAppendCommand(
                buckets->link,
-               "EVALSHA %s 1 " BUCKET_PREFIX "%s %lld %u %d %u %u %lld %lld %lld %lld",
+               "EVALSHA %s 1 " BUCKET_PREFIX "%s %lld %u %d %u %u %lld %lld %lld %lld %lld",
                buckets->script, errand->key, (long long)ask->terms.interval, ask->terms.burst,
                (int)ask->role, ask->want, ask->unit, (long long)ask->horizon, (long long)LEASE_TURN,
-               (long long)ask->most_credit, (long long)ask->pause) == REDIS_OK;
+               (long long)ask->most_credit, (long long)ask->owed,
+               (long long)ask->pause) == REDIS_OK;
 }
 
 static bool read_grant(const redisReply *reply, ballast_errand *errand)

@@ -38,6 +38,7 @@ typedef struct ballast_ask {
     uint32_t unit;     /* grant only a multiple of this */
     nanos horizon;     /* and no token that is due later than this from now */
     nanos most_credit; /* by what this process has seen, the bucket cannot hold more */
+    nanos owed;        /* tokens spent alone, which the bucket has not heard of */
     nanos pause;       /* hold the whole fleet for this long */
 } ballast_ask;
 

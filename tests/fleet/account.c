@@ -210,7 +210,8 @@ TEST(a_process_that_returns_reports_its_spending_and_keeps_to_its_share_a_while)
     ballast_account_cut_off(&account, now, now);
     now += MILLIS(5000);
     drain();
-    ck_assert_int_eq(answer(0, 0).most_credit, 0);
+    ck_assert_int_eq(answer(0, 0).owed, 100 / 4);
+    ck_assert_int_eq(ballast_account_ask(&account, now).owed, 0);
 
     now += MILLIS(400);
     ballast_claim claims[30];
@@ -233,4 +234,17 @@ TEST(the_slowest_share_does_not_overflow)
     ballast_claim claim = claim_of(1000, MILLIS(1000));
     ck_assert_int_eq(take(&claim), BALLAST_QUOTA_REFUSED);
     ck_assert_uint_gt(claim.when, now + 365 * BALLAST_DAY);
+}
+
+TEST(one_call_made_alone_does_not_cost_a_slow_quota_its_savings)
+{
+    nanos interval = MILLIS(10000);
+    open_account(interval, 5000, 8);
+    answer(0, 5000 * interval);
+    ballast_account_cut_off(&account, now, now);
+    now += 8 * interval;
+    ck_assert_uint_eq(drain(), 1);
+    ballast_ask ask = ballast_account_ask(&account, now);
+    ck_assert_int_eq(ask.owed, 1);
+    ck_assert_int_ge(ask.most_credit, 5000 * interval);
 }

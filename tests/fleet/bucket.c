@@ -164,6 +164,23 @@ TEST_EACH(a_step_of_the_clock_takes_nothing_and_gives_a_burst_at_most, steps)
     stop();
 }
 
+static const struct {
+    double held;
+    nanos owed;
+    double left;
+} debts[] = {{7, 2, 5}, {7, 1000, 0}, {-2, 5, -2}};
+
+TEST_EACH(tokens_spent_alone_are_taken_out_until_the_bucket_is_empty, debts)
+{
+    start_with(debts[_i].held);
+    ballast_ask ask = ask_for(0);
+    ask.role = ROLE_IDLE;
+    ask.owed = debts[_i].owed;
+    run(ask);
+    ck_assert_double_eq_tol(run(ask_for(0)).grant.credit, debts[_i].left * HOUR, HOUR / 60.0);
+    stop();
+}
+
 TEST(stricter_terms_hold_until_they_lapse_or_are_changed)
 {
     start_with(3);

@@ -84,7 +84,6 @@ TEST(processes_that_start_while_the_store_is_down_get_no_burst)
     AWAIT(crowd_in_state(workers, BALLAST_FLEET_ALONE) == WORKERS);
     ballast_time up = crowd_time(workers) + SEC;
     crowd_run_until(workers, up);
-    store.settings = "user default on nopass ~* +@all -info"; /* so its bucket starts full */
     redis_start(&store);
     crowd_run_until(workers, crowd_time(workers) + 2500 * MS);
     ck_assert_uint_eq(crowd_in_state(workers, BALLAST_FLEET_SHARING), WORKERS);
