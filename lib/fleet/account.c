@@ -1,9 +1,7 @@
 #include "fleet/account.h"
 
 #include <assert.h>
-
-/* How long a call may wait for the store's answer, even if it may not wait for a token. */
-#define ANSWER_WAIT MILLIS(100)
+#include <string.h>
 
 /* Nothing can wake a waiting call, so it looks again: soon at first, then less often. */
 #define SHORTEST_POLL (MILLIS(1) / 4)
@@ -305,12 +303,27 @@ static uint32_t unit(const ballast_account *account)
     return account->first ? account->first->cost : account->last_cost;
 }
 
-/* Tokens to lease for calls that have not come yet: a turn's worth, and none at low rates. */
+/* The quickest of its last answers, so that a stall of this machine is not blamed on the store. */
+static nanos store_delay(const ballast_account *account)
+{
+    nanos quickest = account->delays[0];
+    for (size_t i = 1; i < DELAYS_KEPT; i++)
+        quickest = least(quickest, account->delays[i]);
+    return quickest;
+}
+
+/*
+ * Tokens to lease for calls that have not come yet: enough for a turn and a round trip, and none at
+ * low rates. Waiting for a distant store itself keeps demand low, so then one more call is
+ * expected.
+ */
 static nanos spare(const ballast_account *account)
 {
-    nanos expected = (nanos)(account->demand * ((double)LEASE_TURN / 1e9));
+    nanos cover = LEASE_TURN + least(store_delay(account), ANSWER_WAIT);
+    nanos expected = (nanos)(account->demand * ((double)cover / 1e9));
+    expected += store_delay(account) > ASK_AHEAD ? unit(account) : 0;
     nanos tokens =
-        least(expected, least(LEASE_TURN / account->in_force.interval, account->in_force.burst));
+        least(expected, least(cover / account->in_force.interval, account->in_force.burst));
     return tokens >= 2 * (nanos)unit(account) ? tokens : 0;
 }
 
@@ -398,13 +411,23 @@ static bool ran_dry(const ballast_account *account, const ballast_ask *ask,
            (is_settling(account) && grant->count > 0 && account->first);
 }
 
+/* A share that gives less than a token for each round trip would serve calls no better. */
+static bool is_too_slow(const ballast_account *account)
+{
+    return store_delay(account) > most(ANSWER_WAIT, share_interval(account));
+}
+
 void ballast_account_granted(ballast_account *account, const ballast_ask *ask,
                              const ballast_grant *grant, double luck, nanos now)
 {
     advance(account, now);
-    if (is_alone(account))
-        account->settled_at = account->now + SETTLING_TIME;
-    account->state = BALLAST_FLEET_SHARING;
+    memmove(account->delays + 1, account->delays, sizeof account->delays - sizeof(nanos));
+    account->delays[0] = account->now - ask->sent_at;
+    if (!is_too_slow(account)) {
+        if (is_alone(account))
+            account->settled_at = account->now + SETTLING_TIME;
+        account->state = BALLAST_FLEET_SHARING;
+    }
     account->heard_at = account->now;
     account->empty_at = most(account->empty_at, ask->sent_at - grant->credit);
     account->owed = most(0, account->owed - ask->owed);
@@ -425,6 +448,8 @@ void ballast_account_granted(ballast_account *account, const ballast_ask *ask,
         nanos rest = (nanos)((1 + luck) * (double)LEASE_TURN / 2);
         account->next_ask = most(account->next_ask, account->now + rest);
     }
+    if (is_too_slow(account))
+        ballast_account_cut_off(account, now, now);
 }
 
 void ballast_account_cut_off(ballast_account *account, nanos since, nanos now)

@@ -17,8 +17,15 @@
 /* No token is reserved further ahead than this. */
 #define LEASE_HORIZON MILLIS(1000)
 
+/* How long a call may wait for the store's answer, even if it may not wait for a token. */
+#define ANSWER_WAIT MILLIS(100)
+
 /* After an outage a process keeps to its share this long, by when the others are back too. */
 #define SETTLING_TIME MILLIS(1200)
+
+enum {
+    DELAYS_KEPT = 5
+};
 
 typedef struct ballast_lease {
     uint32_t left;
@@ -45,6 +52,7 @@ typedef struct ballast_account {
 
     ballast_lease leases[2]; /* the older first */
     nanos heard_at, next_ask;
+    nanos delays[DELAYS_KEPT]; /* of the store's last answers, the newest first */
 
     /* What is known of the bucket. Its `empty_at` only grows, so this is a lower bound. */
     ballast_terms in_force;
@@ -69,7 +77,10 @@ ballast_quota_answer ballast_account_take(ballast_account *account, ballast_clai
 void ballast_account_abandon(ballast_account *account, ballast_claim *claim);
 void ballast_account_pause(ballast_account *account, nanos until);
 
-/* The store's side: when to ask next, what to ask, and how it went. `luck` is in [0, 1). */
+/*
+ * The store's side: when to ask next, what to ask, and how it went. `luck` is in [0, 1). An account
+ * that is alone after a grant finds the store too slow to be of use.
+ */
 nanos ballast_account_due(ballast_account *account, nanos now);
 ballast_ask ballast_account_ask(ballast_account *account, nanos now);
 void ballast_account_granted(ballast_account *account, const ballast_ask *ask,

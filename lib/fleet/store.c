@@ -57,6 +57,10 @@ static void deliver(ballast_seat *seat, nanos now)
         ballast_guard_pause(seat->member->guard, (ballast_time)(now + errand->grant.pause));
     ballast_account_granted(&seat->account, &errand->ask, &errand->grant,
                             ballast_random_unit(&seat->store->random), now);
+    if (seat->account.state == BALLAST_FLEET_ALONE)
+        (void)TROUBLE(&seat->trouble, UNREACHABLE, &seat->store->address,
+                      "its answers take over %d ms (use a nearer or less busy store)",
+                      (int)(ANSWER_WAIT / MILLIS(1)));
 }
 
 static bool connect_store(ballast_store *store, ballast_buckets *buckets, ballast_trouble *trouble)

@@ -42,12 +42,18 @@ static unsigned drain(void)
     return count;
 }
 
-static ballast_ask answer(uint32_t count, nanos credit)
+static ballast_ask answer_after(nanos delay, uint32_t count, nanos credit)
 {
     ballast_ask ask = ballast_account_ask(&account, now);
+    now += delay;
     ballast_grant grant = {.count = count, .credit = credit, .terms = account.terms};
     ballast_account_granted(&account, &ask, &grant, 0.5, now);
     return ask;
+}
+
+static ballast_ask answer(uint32_t count, nanos credit)
+{
+    return answer_after(0, count, credit);
 }
 
 /* Calls that do not wait, against a bucket that always has plenty. Returns the round trips. */
@@ -247,4 +253,53 @@ TEST(one_call_made_alone_does_not_cost_a_slow_quota_its_savings)
     ballast_ask ask = ballast_account_ask(&account, now);
     ck_assert_int_eq(ask.owed, 1);
     ck_assert_int_ge(ask.most_credit, 5000 * interval);
+}
+
+static const nanos distances[] = {MILLIS(30), MILLIS(60), MILLIS(95)};
+
+TEST_EACH(calls_made_one_at_a_time_are_not_held_to_one_for_each_round_trip, distances)
+{
+    open_account(MILLIS(1), 1000, 1);
+    unsigned calls = 0; /* in the last second */
+    while (now < START + MILLIS(10000)) {
+        ballast_ask ask = ballast_account_ask(&account, now); /* ahead of the call, if it can */
+        ballast_claim claim = claim_of(1, MILLIS(1000));
+        if (take(&claim) == BALLAST_QUOTA_PENDING) {
+            ask = ask.want ? ask : ballast_account_ask(&account, now);
+            now += distances[_i];
+            ballast_grant grant = {
+                .count = ask.want, .credit = MILLIS(1000), .terms = account.terms};
+            ballast_account_granted(&account, &ask, &grant, 0.5, now);
+            now += distances[_i] / 3; /* until the call looks again */
+            ck_assert_int_eq(take(&claim), BALLAST_QUOTA_GRANTED);
+        }
+        now += MILLIS(1);
+        calls += now > START + MILLIS(9000);
+    }
+    ck_assert_uint_gt(calls, 100);
+}
+
+static const struct {
+    nanos interval, delay;
+    ballast_fleet_state state;
+} slow_stores[] = {
+    {MILLIS(10), MILLIS(100), BALLAST_FLEET_SHARING},
+    {MILLIS(10), MILLIS(101), BALLAST_FLEET_ALONE},
+    {MILLIS(100), MILLIS(399), BALLAST_FLEET_SHARING}, /* the share is slower still */
+};
+
+TEST_EACH(a_store_that_stays_slow_is_left_until_it_answers_quickly, slow_stores)
+{
+    open_account(slow_stores[_i].interval, 100, 4);
+    for (int i = 0; i < DELAYS_KEPT; i++) {
+        ck_assert_int_ne(account.state, BALLAST_FLEET_ALONE);
+        answer_after(slow_stores[_i].delay, 0, MILLIS(1000));
+    }
+    ck_assert_int_eq(account.state, slow_stores[_i].state);
+    ck_assert_uint_eq(drain(), 0);
+    now += MILLIS(400) - slow_stores[_i].delay;
+    answer_after(slow_stores[_i].delay, 0, MILLIS(1000));
+    ck_assert_uint_eq(drain(), slow_stores[_i].state == BALLAST_FLEET_ALONE ? 10 : 0);
+    answer(0, MILLIS(1000));
+    ck_assert_int_eq(account.state, BALLAST_FLEET_SHARING);
 }

@@ -132,6 +132,38 @@ TEST_EACH(a_server_that_is_not_a_store_is_reported, impostors)
     ballast_guard_free(guard);
 }
 
+/* Plays a store with an empty bucket. True if the guard complained before it hung up. */
+static bool serve_slowly(int client, ballast_guard *guard)
+{
+    char request[8192];
+    const char *reply = SHA;
+    bool complained = false;
+    while (!complained && recv(client, request, sizeof request, 0) > 0) {
+        complained = strstr(status_of(guard).message, "its answers take over 100 ms") &&
+                     alert_of(guard) == BALLAST_RULE_QUOTA_STORE;
+        ballast_sleep_until(ballast_now() + 110 * MS, NULL);
+        fault_send(client, reply, strlen(reply));
+        reply = "*5\r\n:0\r\n:0\r\n:10000000\r\n:100\r\n:0\r\n";
+    }
+    close(client);
+    return complained;
+}
+
+TEST(a_store_that_stays_slow_raises_the_alert)
+{
+    int port = 0;
+    int listener = bind_loopback(&port);
+    listen(listener, 8);
+    ballast_guard *guard =
+        guard_on(text("redis://127.0.0.1:%d", port), "rate_limit=100/s rate_max_wait=0s");
+    call_passes(guard); /* an idle guard would ask only once a second */
+    /* A stall of this machine can make the guard hang up, and call again. */
+    while (!serve_slowly(accept(listener, NULL, NULL), guard))
+        continue;
+    close(listener);
+    ballast_guard_free(guard);
+}
+
 TEST(one_bad_key_cuts_off_only_its_own_guard)
 {
     redis store = redis_plan("");
