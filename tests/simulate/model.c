@@ -202,6 +202,13 @@ TEST(fallbacks_show_as_degraded_calls)
     ck_assert_uint_eq(fixed.lost, stale.lost);
 }
 
+TEST(read_timeout_ends_an_attempt_that_meets_silence)
+{
+    sim_figures figures = run(brief("hang"), unguarded("attempt_timeout=off read_timeout=300ms"));
+    assert_near(figures.p99, 300 * MS, 3 * MS);
+    ck_assert_uint_gt(figures.failed, 800);
+}
+
 TEST(calls_that_would_wait_for_ever_are_ended)
 {
     sim_scenario scenario = brief("steady");

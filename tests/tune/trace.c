@@ -275,6 +275,14 @@ TEST(a_timeout_is_no_latency_and_no_longer_wait_is_credited_with_an_answer)
     ck_assert_uint_eq(figures.p99, 3 * SEC);
 }
 
+TEST(read_timeout_cuts_off_only_the_recorded_attempts_that_never_answered)
+{
+    trace *recording = generate(some_time_out, false, false);
+    sim_figures figures = replay(recording, "max_retries=0 read_timeout=10ms");
+    ck_assert_uint_eq(figures.failed, 100);
+    ck_assert_uint_eq(figures.p99, 25 * MS);
+}
+
 TEST(an_abandoned_attempt_is_neither_a_latency_nor_a_failure)
 {
     trace *recording = generate(some_are_abandoned, false, false);

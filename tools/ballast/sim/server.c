@@ -59,10 +59,13 @@ sim_reply sim_server_request(sim_server *server, ballast_time now)
         start = agenda_take(&server->working).time;
     }
     /* However long the queue grows, time must not wrap around. */
-    ballast_time finish =
-        time_min(finish_time(scenario, start, draw_work(server)), BALLAST_OFF / 4);
+    ballast_time work = draw_work(server);
+    ballast_time finish = time_min(finish_time(scenario, start, work), BALLAST_OFF / 4);
     agenda_add(&server->working, finish, NULL);
-    return (sim_reply){.at = finish, .queued_for = start - now, .verdict = BALLAST_SUCCESS};
+    return (sim_reply){.at = finish,
+                       .queued_for = start - now,
+                       .streams_for = scenario->sample ? work : 0,
+                       .verdict = BALLAST_SUCCESS};
 }
 
 void sim_server_free(sim_server *server)
@@ -88,5 +91,6 @@ sim_reply sim_replay_request(const trace *recording, size_t index, ballast_time 
     const trace_attempt *attempt = stand_in(recording, index);
     bool finished = attempt->ending == TRACE_FINISHED;
     return (sim_reply){.at = finished ? now + trace_duration(attempt) : BALLAST_OFF,
+                       .streams_for = finished ? trace_duration(attempt) : 0,
                        .verdict = attempt->verdict};
 }

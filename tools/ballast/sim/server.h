@@ -16,6 +16,7 @@ typedef struct sim_server {
 typedef struct sim_reply {
     ballast_time at; /* BALLAST_OFF for never */
     ballast_time queued_for;
+    ballast_time streams_for; /* a trace does not tell a slow answer from a long download */
     ballast_verdict verdict;
 } sim_reply;
 

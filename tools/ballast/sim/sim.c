@@ -70,6 +70,7 @@ sim_variant sim_no_guard(const ballast_policy *policy)
 {
     ballast_policy bare;
     ballast_policy_init(&bare, BALLAST_PRESET_DEFAULT);
+    bare.read_timeout = policy->read_timeout;
     bare.attempt_timeout = policy->attempt_timeout;
     bare.total_timeout = policy->total_timeout;
     bare.max_retries = 0;
@@ -138,8 +139,10 @@ static ballast_time attempt(world *sim, flight *call)
     const ballast_attempt *attempt = ballast_call_attempt(&call->call);
     sim_reply reply = request(sim, call, attempt->number);
     sim_meter_attempt(sim->meter, attempt->number > 1, reply.queued_for, sim->now);
-    call->verdict = reply.at <= attempt->deadline ? reply.verdict : BALLAST_TRANSIENT;
-    return time_min(reply.at, attempt->deadline);
+    ballast_time gives_up =
+        time_min(attempt->deadline, time_add(sim->now + reply.streams_for, attempt->read_timeout));
+    call->verdict = reply.at <= gives_up ? reply.verdict : BALLAST_TRANSIENT;
+    return time_min(reply.at, gives_up);
 }
 
 static void land(world *sim, flight *call)
