@@ -59,6 +59,27 @@ the_report_stands_alone_and_keeps_text_as_text() {
     if grep -E '<script|<img|<link|href=|url\(|nan' page.html chart.svg || grep $'\e' shown; then false; fi
 }
 
+no_password_is_shown() {
+    local change
+    for change in proxy=http://me:s3cret@127.0.0.1 redis://:s3cret@127.0.0.1 \
+        rate_store=redis://:s3cret@127.0.0.1 rate_limit=redis://:s3cret@127.0.0.1; do
+        outage --vs $change --report secret.html || true
+    done >shown 2>&1
+    grep -F 'proxy=http://me:***@127.0.0.1' secret.html
+    grep 'rate_store is not simulated' shown
+    [[ $(grep -hv '^+' shown secret.html) != *s3cret* ]]
+}
+
+only_a_store_that_is_set_gets_a_warning() {
+    outage --set rate_store=redis://127.0.0.1:1 --set rate_limit=9/s --set rate_replicas=2 2>&1 |
+        grep 'not simulated'
+    [[ $(outage --set rate_store=off 2>&1) != *'not simulated'* ]]
+}
+
+no_calls_give_no_figures() {
+    outage --rate 0 | grep -E '^ballast( +-){8}$'
+}
+
 a_trace_is_replayed() {
     jq -nc 'range(100) | {time: (1000 + . / 10), duration_ms: 20,
         status: (if . % 10 == 3 then 503 else 200 end)}' >trace.jsonl
@@ -126,6 +147,7 @@ a_report_that_cannot_be_written_fails() {
 for name in json_has_the_policy_on_top_and_the_variants_below never_is_null \
     a_seed_fixes_the_output terminal_output_fits_80_columns \
     a_fallback_in_the_settings_file_degrades_calls the_report_stands_alone_and_keeps_text_as_text \
+    no_password_is_shown only_a_store_that_is_set_gets_a_warning no_calls_give_no_figures \
     a_trace_is_replayed the_chart_in_the_docs_is_current the_table_in_the_docs_is_current \
     mistakes_are_named a_report_that_cannot_be_written_fails; do
     check "$name" "$name"

@@ -76,6 +76,8 @@ const struct figure_heading figure_headings[COLUMN_COUNT] = {
 
 short_text figure_cell(const sim_figures *figures, figure_column column)
 {
+    if (figures->calls == 0)
+        return text_of("-");
     switch (column) {
     case COLUMN_OK:
         return text_share(share_of(figures->ok, figures->calls));

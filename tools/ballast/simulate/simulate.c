@@ -6,6 +6,8 @@
 
 #include "base/arith.h"
 #include "base/fields.h"
+#include "config/secrets.h"
+#include "fleet/options.h"
 #include "show/comparison.h"
 #include "target.h"
 
@@ -121,7 +123,7 @@ static bool take_flag(void *opaque, int code, const char *value)
         return true;
     case FLAG_VS:
         if (options->versus_count == MOST_VERSUS)
-            return cli_complain("--vs %s: give at most %d of them", value, MOST_VERSUS);
+            return cli_complain("--vs: give at most %d of them", MOST_VERSUS);
         options->versus[options->versus_count++] = value;
         return true;
     default:
@@ -198,7 +200,7 @@ static char *split_off_rest(char *changes)
 }
 
 /* Cuts up `changes`, and borrows from it. */
-static bool apply_changes(sim_variant *variant, char *changes)
+static bool apply_changes(sim_variant *variant, char *changes, ballast_arena *arena)
 {
     ballast_error error;
     while (changes) {
@@ -206,13 +208,15 @@ static bool apply_changes(sim_variant *variant, char *changes)
         changes = split_off_rest(changes);
         char *value = strchr(key, '=');
         if (!value)
-            return cli_complain("--vs %s: write it as KEY=VALUE", key);
+            return cli_complain("--vs %s: write it as KEY=VALUE", variant->name);
         *value++ = '\0';
         ballast_value unused;
+        if (ballast_fleet_options_get(&(ballast_fleet_options){0}, key, &unused))
+            return cli_complain("--vs: %s is not simulated", key);
         if (ballast_http_options_get(&variant->http, key, &unused)
                 ? !ballast_http_options_set(&variant->http, key, value, &error)
                 : !ballast_policy_set(&variant->policy, key, value, &error))
-            return cli_complain("--vs: %s", error.message);
+            return cli_complain("--vs: %s", ballast_without_secrets(arena, error.message));
     }
     return ballast_policy_check(&variant->policy, &error) ||
            cli_complain("--vs %s: %s", variant->name, error.message);
@@ -261,24 +265,24 @@ static int compare(const simulate_options *options, const cli_arguments *argumen
         sim_no_guard(&target->policy),
         sim_plain_retries(&target->policy),
     };
-    if (target->fleet.rate_store && *target->fleet.rate_store && scenario.clients > 1)
+    if (ballast_fleet_options_shared(&target->fleet) && scenario.clients > 1)
         cli_complain("rate_store is not simulated: each client gets the whole rate_limit (add "
                      "--clients 1 to see the fleet as one)");
     comparison runs = {&scenario, variants, BUILT_IN_VARIANTS};
-    char *changes[MOST_VERSUS] = {0};
+    ballast_arena arena = {0};
     bool valid = true;
     for (size_t i = 0; valid && i < options->versus_count; i++) {
         sim_variant *variant = &variants[runs.count++];
         *variant = variants[0];
-        variant->name = options->versus[i];
-        changes[i] = cli_must(strdup(options->versus[i]));
-        valid = apply_changes(variant, changes[i]);
+        const char *typed = options->versus[i];
+        variant->name = ballast_without_secrets(&arena, typed); /* reports get passed around */
+        char *changes = cli_must(ballast_arena_copy(&arena, typed, strlen(typed)));
+        valid = apply_changes(variant, changes, &arena);
     }
     int status =
         valid && comparison_run(&runs) ? show(&runs, options, arguments, recording) : EXIT_USAGE;
     comparison_clear(&runs);
-    for (size_t i = 0; i < options->versus_count; i++)
-        free(changes[i]);
+    ballast_arena_free(&arena);
     return status;
 }
 
