@@ -72,7 +72,7 @@ no_password_is_shown() {
 
 only_a_store_that_is_set_gets_a_warning() {
     outage --set rate_store=redis://127.0.0.1:1 --set rate_limit=9/s --set rate_replicas=2 2>&1 |
-        grep 'not simulated'
+        grep -E 'not simulated|this build'
     [[ $(outage --set rate_store=off 2>&1) != *'not simulated'* ]]
 }
 

@@ -12,7 +12,8 @@ jq -nc 'range(2000) | {time: (1700000000 + . / 20)} +
     else {duration_ms: (20 + . * 37 % 100), status: 200, verdict: "success"} end' >trace.jsonl
 
 # A search takes a while, so several checks share these.
-odd_settings=(--set preset=internal --set jitter=none --set max_delay=10ms --set rate_limit=900/s)
+odd_settings=(--set preset=internal --set jitter=none --set max_delay=10ms --set rate_limit=900/s
+    --set url=http://me:s3cret@127.0.0.1 --set 'fallback_body={}')
 "$BALLAST" tune trace.jsonl --user-wait 3s --json >tuned.json
 head -n 30 trace.jsonl | jq -c '.dependency = "<b>: #\"x\" é"' |
     "$BALLAST" tune - --user-wait 500ms "${odd_settings[@]}" --report short.html >short.yaml
@@ -75,6 +76,35 @@ a_tail_that_was_cut_off_is_not_trusted() {
         jq -e '.settings.attempt_timeout > 8000 and any(.notes[]; contains("true tail is unknown"))'
 }
 
+a_throttled_dependency_is_not_retried_harder() {
+    jq -c 'select(.status != 0) | del(.verdict)
+        | if .duration_ms % 3 == 2 then .status = 429 else . end' trace.jsonl |
+        "$BALLAST" tune - --user-wait 3s --json |
+        jq -e '.settings.base_delay >= 200 and .settings.max_retries > 0
+            and any(.notes[]; test("throttled.*set rate_limit"))'
+}
+
+a_scenario_that_gets_worse_is_noted() {
+    jq -e '.scenarios.overload.after.ok < 0.9 * .scenarios.overload.before.ok
+        and [.notes[] | capture("^The (?<name>[a-z]+) scenario serves").name] == ["overload"]' \
+        tuned.json
+}
+
+settings_that_are_left_out_are_named_but_not_shown() {
+    grep -x '# Merge this into your settings, since it leaves out: url, fallback_body.' short.yaml
+    [[ $(cat short.yaml short.html) != *s3cret* ]]
+    jq -e 'all(.notes[]; startswith("Merge") | not)' tuned.json
+}
+
+a_trace_with_no_real_work_is_noted() {
+    "$BALLAST" tune - <<<'{"time":1.5,"duration_ms":2,"status":503}' |
+        grep 'No attempt in the trace succeeded'
+    jq -nc 'range(200) | {time: (. * 100), duration_ms: (80 + . % 21), status: 401}' |
+        "$BALLAST" tune - --json |
+        jq -e 'any(.notes[]; startswith("100% of answers are rejections"))
+            and .settings.attempt_timeout == 300 and (.evidence.base_delay | contains("too few"))'
+}
+
 skipped_lines_are_reported() {
     { head -n 3 trace.jsonl && printf '\nwhat\nnow\n{"time":17'; } >dirty.jsonl
     "$BALLAST" simulate --trace dirty.jsonl --json 2>err |
@@ -120,6 +150,8 @@ for name in the_proposal_follows_the_answers_and_not_the_timeouts every_value_ha
     it_is_better_than_before its_figures_are_those_that_simulate_prints \
     the_whole_output_passes_a_strict_check_even_from_unwise_settings a_short_trace_is_called_short \
     text_from_the_trace_stays_text_in_the_report a_tail_that_was_cut_off_is_not_trusted \
+    a_throttled_dependency_is_not_retried_harder a_scenario_that_gets_worse_is_noted \
+    settings_that_are_left_out_are_named_but_not_shown a_trace_with_no_real_work_is_noted \
     skipped_lines_are_reported a_useless_file_gets_its_cause mistakes_are_named; do
     check "$name" "$name"
 done

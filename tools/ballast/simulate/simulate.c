@@ -257,7 +257,7 @@ static int show(const comparison *runs, const simulate_options *options,
 static int compare(const simulate_options *options, const cli_arguments *arguments,
                    const cli_target *target, const trace *recording)
 {
-    sim_scenario scenario;
+    sim_scenario scenario = {0};
     if (!make_scenario(&scenario, options, recording))
         return EXIT_USAGE;
     sim_variant variants[BUILT_IN_VARIANTS + MOST_VERSUS] = {

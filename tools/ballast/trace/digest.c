@@ -74,6 +74,8 @@ static void study_failures(trace *recording)
         if (attempt->ending == TRACE_TIMED_OUT)
             histogram_add(&facts->timeouts, trace_duration(attempt));
         facts->abandoned += attempt->ending == TRACE_ABANDONED;
+        facts->throttled += attempt->verdict == BALLAST_THROTTLED;
+        facts->rejected += attempt->verdict == BALLAST_REJECTED;
         facts->failures += trace_failed(attempt);
         streak = trace_answered(attempt) ? 0 : streak + trace_failed(attempt);
         if (streak > facts->longest_streak)

@@ -49,6 +49,7 @@ enum {
 typedef struct trace_facts {
     uint64_t calls;
     uint64_t failures; /* attempts that the dependency failed or throttled, timeouts included */
+    uint64_t throttled, rejected;
     uint64_t longest_streak;
     uint64_t peak_answering; /* the most attempts that were being answered at once */
     ballast_time span;

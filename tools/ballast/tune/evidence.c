@@ -1,12 +1,8 @@
-/* A line of evidence for each proposed value, and notes on what the trace cannot show. */
+/* A line of evidence for each proposed value. */
 #include <ballast/config.h>
 #include <string.h>
 
 #include "tune/proposal.h"
-
-#define COUNT(number) (text_count(number).text)
-#define TIME(duration) (text_time(duration).text)
-#define SHARE(share) (text_share(share).text)
 
 #define TOO_SHORT "the trace is too short"
 
@@ -56,9 +52,9 @@ static short_text explain_attempt(const findings *found)
     if (answers->count < ANSWERS_FOR_P999)
         return text_of("the slowest of %s answers took %s; " TOO_SHORT " for a p99.9",
                        COUNT(answers->count), TIME(tail));
-    return text_of("p99.9 of %s answers is %s; %s took longer than this", COUNT(answers->count),
-                   TIME(tail),
-                   SHARE(histogram_share_over(answers, found->policy->attempt_timeout)));
+    return text_of("p99.9 of %s answers is %s; %s took over %s", COUNT(answers->count), TIME(tail),
+                   SHARE(histogram_share_over(answers, found->policy->attempt_timeout)),
+                   TIME(found->policy->attempt_timeout));
 }
 
 static short_text explain_connect(const findings *found)
@@ -77,9 +73,10 @@ static short_text explain_retries(const findings *found)
 {
     const trace_facts *facts = found->facts;
     if (facts->failures < FAILURES_FOR_RETRIES)
-        return text_of(TOO_SHORT " (%s of %d failures needed); serves %s if 20%% of attempts fail",
-                       COUNT(facts->failures), FAILURES_FOR_RETRIES,
-                       served(after(found, TRIAL_FLAKY)).text);
+        return text_of(
+            "%s (%s of %d failures needed); serves %s if 20%% of attempts fail",
+            facts->answers.count < ANSWERS_FOR_P999 ? TOO_SHORT : "too few attempts failed",
+            COUNT(facts->failures), FAILURES_FOR_RETRIES, served(after(found, TRIAL_FLAKY)).text);
     return text_of("%s of attempts failed; replayed, %s of calls are served",
                    SHARE(share_of(facts->failures, facts->failures + facts->answers.count)),
                    served(after(found, TRIAL_TRACE)).text);
@@ -87,6 +84,9 @@ static short_text explain_retries(const findings *found)
 
 static short_text explain_delay(const findings *found)
 {
+    if (after(found, TRIAL_BLIP)->fault_calls == 0)
+        return text_of("the waits add up to at most %s; calls are too few to measure a blip",
+                       TIME(found->review.worst_wait));
     return text_of("the waits add up to at most %s; a %s blip loses %s of traffic",
                    TIME(found->review.worst_wait),
                    TIME(found->results[TRIAL_BLIP].scenario->fault_for),
@@ -193,41 +193,6 @@ static void add_other_settings(proposal *plan)
     }
 }
 
-static void add_note(proposal *plan, short_text note)
-{
-    plan->notes[plan->note_count++] = note;
-}
-
-static void add_notes(proposal *plan, const findings *found)
-{
-    const trace_facts *facts = plan->facts;
-    const histogram *answers = &facts->answers;
-    if (answers->count < ANSWERS_FOR_P999)
-        add_note(plan, text_of("The trace is too short to support every value: record at least %s "
-                               "answers (it has %s).",
-                               COUNT(ANSWERS_FOR_P999), COUNT(answers->count)));
-    if (facts->timeouts.count + facts->abandoned)
-        add_note(plan, text_of("Not taken for latencies: attempts that timed out (%s) or were "
-                               "abandoned (%s).",
-                               COUNT(facts->timeouts.count), COUNT(facts->abandoned)));
-    ballast_time cut_at = histogram_quantile(&facts->timeouts, 0.5);
-    if (share_of(facts->timeouts.count, answers->count) > 0.001 &&
-        2 * proposal_tail(facts) > cut_at)
-        add_note(plan, text_of("Answers come close to the %s at which attempts were cut off, so "
-                               "the true tail is unknown: record again with a longer timeout.",
-                               TIME(cut_at)));
-    double too_slow = histogram_share_over(answers, plan->after.total_timeout);
-    if (too_slow > 0.001)
-        add_note(plan, text_of("%s of answers take longer than total_timeout, %s: those calls need "
-                               "a fallback, or a longer --user-wait.",
-                               SHARE(too_slow), TIME(plan->after.total_timeout)));
-    const sim_figures *was = &found->results[TRIAL_TRACE].variants[0].figures;
-    if (share_of(after(found, TRIAL_TRACE)->lost, was->calls) >
-        share_of(was->lost, was->calls) + 1e-3)
-        add_note(plan, text_of("Fewer of the trace's calls are served than before: that is the "
-                               "price of shorter waits and less load."));
-}
-
 void proposal_explain(proposal *plan, const comparison results[TRIAL_COUNT])
 {
     findings found = {
@@ -236,5 +201,4 @@ void proposal_explain(proposal *plan, const comparison results[TRIAL_COUNT])
     for (size_t i = 0; tuned[i].key; i++)
         add_setting(plan, tuned[i].key, tuned[i].explain(&found));
     add_other_settings(plan);
-    add_notes(plan, &found);
 }

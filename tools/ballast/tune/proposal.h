@@ -3,7 +3,13 @@
 #define BALLAST_COMMAND_TUNE_PROPOSAL_H
 
 #include "show/comparison.h"
+#include "target.h"
 #include "tune/trials.h"
+
+/* For the sentences about it. */
+#define COUNT(number) (text_count(number).text)
+#define TIME(duration) (text_time(duration).text)
+#define SHARE(share) (text_share(share).text)
 
 /* How much a trace must hold to support a value. */
 enum {
@@ -15,13 +21,14 @@ enum {
 
 enum {
     MOST_SETTINGS = 64,
-    MOST_NOTES = 8
+    MOST_NOTES = 16
 };
 
 typedef struct proposal {
     /* Given. */
     const trace_facts *facts;
     const trials *trials;
+    const cli_target *target;
     uint32_t clients;
     ballast_time user_wait; /* or BALLAST_OFF */
     ballast_policy before;
@@ -49,7 +56,11 @@ ballast_time proposal_tail(const trace_facts *facts);
 /* The most answers that one client awaited at once, or 0 if the trace is too short to tell. */
 uint64_t proposal_peak(const proposal *plan);
 
-/* evidence.c. `results` has each trial's variants: before, then after. */
+/* Whether the dependency turned away enough attempts to show that its quota is a limit. */
+bool proposal_meets_quota(const trace_facts *facts);
+
+/* evidence.c and notes.c. `results` has each trial's variants: before, then after. */
 void proposal_explain(proposal *plan, const comparison results[TRIAL_COUNT]);
+void proposal_add_notes(proposal *plan, const comparison results[TRIAL_COUNT]);
 
 #endif

@@ -57,6 +57,11 @@ uint64_t proposal_peak(const proposal *plan)
     return (facts->peak_answering + plan->clients - 1) / plan->clients;
 }
 
+bool proposal_meets_quota(const trace_facts *facts)
+{
+    return share_of(facts->throttled, facts->failures + facts->answers.count) >= 0.01;
+}
+
 /* Up, to two figures. */
 static uint64_t rounded(uint64_t number)
 {
@@ -148,6 +153,14 @@ static void consider(search *state, const ballast_policy *candidate)
     }
 }
 
+/* A replay rewards pressing harder on a quota, but the real dependency would only refuse more. */
+static bool presses_on_quota(const proposal *plan, const ballast_policy *candidate)
+{
+    bool sooner = candidate->base_delay < time_min(plan->before.base_delay, BALLAST_SECOND);
+    return proposal_meets_quota(plan->facts) && candidate->max_retries > 0 &&
+           (sooner || candidate->max_retries > plan->before.max_retries);
+}
+
 /* Together, since more retries fit in the time only with shorter waits. */
 static void turn_backoff(search *state)
 {
@@ -157,7 +170,8 @@ static void turn_backoff(search *state)
          candidate.max_retries++) {
         for (size_t i = 0; i < (candidate.max_retries ? COUNT_OF(delays) : 1); i++) {
             candidate.base_delay = delays[i];
-            consider(state, &candidate);
+            if (!presses_on_quota(state->plan, &candidate))
+                consider(state, &candidate);
         }
     }
 }
@@ -168,7 +182,9 @@ static void turn_timeout(search *state)
     ballast_policy candidate = plan->after;
     if (!proposal_tail(plan->facts))
         return;
-    for (unsigned headroom = 2; headroom <= 3; headroom++) {
+    /* The slowest of a few answers is too weak a guide to the tail to cut close to. */
+    unsigned least = plan->facts->answers.count < ANSWERS_FOR_P999 ? 3 : 2;
+    for (unsigned headroom = least; headroom <= 3; headroom++) {
         set_timeout(&candidate, &plan->before, timeout_for(plan, headroom));
         consider(state, &candidate);
     }

@@ -110,9 +110,10 @@ static void write_name(FILE *out, const char *name)
 static void write_settings(FILE *out, const tuning *result)
 {
     const proposal *plan = &result->plan;
-    fprintf(out, "# From %s attempts over %s (%s calls a second); the best of %u candidates.\n",
-            text_count(result->recording->count).text, text_time(plan->facts->span).text,
-            text_number(plan->facts->rate).text, plan->candidates);
+    fprintf(out, "# From %s attempt%s over %s (%s calls a second); the best of %u candidates.\n",
+            text_count(result->recording->count).text, result->recording->count == 1 ? "" : "s",
+            text_time(plan->facts->span).text, text_number(plan->facts->rate).text,
+            plan->candidates);
     for (size_t i = 0; i < plan->note_count; i++)
         fprintf(out, "# %s\n", plan->notes[i].text);
     fputs("dependencies:\n  ", out);
@@ -252,6 +253,7 @@ static int tune(const trace *recording, const tune_options *options, const cli_a
     result->recording = recording;
     result->plan = (proposal){.facts = &recording->facts,
                               .trials = suite,
+                              .target = target,
                               .clients = replay.clients,
                               .user_wait = user_wait,
                               .before = target->policy};
@@ -259,6 +261,7 @@ static int tune(const trace *recording, const tune_options *options, const cli_a
     int status = EXIT_USAGE;
     if (measure(result, &replay, target)) {
         proposal_explain(&result->plan, result->results);
+        proposal_add_notes(&result->plan, result->results);
         status = show(result, options, arguments);
     }
     for (trial which = 0; which < TRIAL_COUNT; which++)
