@@ -105,6 +105,13 @@ a_trace_with_no_real_work_is_noted() {
             and .settings.attempt_timeout == 300 and (.evidence.base_delay | contains("too few"))'
 }
 
+progress_shows_only_on_a_terminal() {
+    head -n 1 trace.jsonl >one.jsonl
+    script -qec '"$BALLAST" tune one.jsonl >shown.yaml' /dev/null </dev/null >terminal
+    grep -q 'Searching: candidate 2' terminal
+    "$BALLAST" tune one.jsonl 2>&1 | cmp - shown.yaml
+}
+
 skipped_lines_are_reported() {
     { head -n 3 trace.jsonl && printf '\nwhat\nnow\n{"time":17'; } >dirty.jsonl
     "$BALLAST" simulate --trace dirty.jsonl --json 2>err |
@@ -152,7 +159,8 @@ for name in the_proposal_follows_the_answers_and_not_the_timeouts every_value_ha
     text_from_the_trace_stays_text_in_the_report a_tail_that_was_cut_off_is_not_trusted \
     a_throttled_dependency_is_not_retried_harder a_scenario_that_gets_worse_is_noted \
     settings_that_are_left_out_are_named_but_not_shown a_trace_with_no_real_work_is_noted \
-    skipped_lines_are_reported a_useless_file_gets_its_cause mistakes_are_named; do
+    progress_shows_only_on_a_terminal skipped_lines_are_reported a_useless_file_gets_its_cause \
+    mistakes_are_named; do
     check "$name" "$name"
 done
 finish
