@@ -10,7 +10,9 @@
 #include "http/draft.h"
 #include "http/easy.h"
 #include "http/judge.h"
+#include "http/range.h"
 #include "http/redirect.h"
+#include "http/url.h"
 
 static ballast_http_reply *reply_of(const http_attempt *attempt)
 {
@@ -36,7 +38,6 @@ static bool end(http_attempt *attempt)
     free(transfer->body.bytes);
     free(attempt->route.url);
     curl_slist_free_all(attempt->headers);
-    curl_slist_free_all(attempt->visited);
     call->attempt = NULL;
     return false;
 }
@@ -61,6 +62,7 @@ static bool transfer(http_attempt *attempt, ballast_time now)
     ballast_reply_clear(reply_of(attempt));
     free(attempt->transfer.body.bytes);
     attempt->transfer = (http_transfer){
+        .phase = HTTP_CONNECTING,
         .socket = -1,
         .connect_by = time_min(attempt->deadline, time_add(now, attempt->public->connect_timeout)),
         .offer_again_at = BALLAST_OFF,
@@ -107,6 +109,15 @@ static bool out_of_descriptors(void)
     return false;
 }
 
+/* In TLS 1.3, that is all that a client may see of a server refusing its certificate. */
+static bool fell_silent_after_handshake(const http_attempt *attempt, CURLcode code)
+{
+    const http_transfer *transfer = &attempt->transfer;
+    return ballast_http_fault(code, transfer->phase).cause == BALLAST_CAUSE_CONNECTION_LOST &&
+           transfer->socket >= 0 && transfer->head_size == 0 &&
+           ballast_url_is_secure(attempt->route.url);
+}
+
 static void stop_for_failure(http_attempt *attempt, CURLcode code)
 {
     http_phase phase = attempt->transfer.phase;
@@ -117,6 +128,10 @@ static void stop_for_failure(http_attempt *attempt, CURLcode code)
     if (code == CURLE_COULDNT_CONNECT && phase != HTTP_SENT && problem != 0)
         ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT,
                              "cannot connect: %s", strerror((int)problem));
+    if (fell_silent_after_handshake(attempt, code))
+        ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
+                             "the connection was lost right after its TLS handshake (the server "
+                             "may want a client_cert, or another one)");
     ballast_attempt_stop_for_code(attempt, code);
     attempt->handle->spoilt |= attempt->verdict == BALLAST_LOCAL;
 }
@@ -129,14 +144,25 @@ static bool came_whole(const http_attempt *attempt)
            (!transfer->streaming || ballast_output_whole(attempt->call->output));
 }
 
+/* If a server answers before it has read the body, libcurl 7 may fail or wait all the same. */
+static bool answered_early(const http_attempt *attempt)
+{
+    const http_transfer *transfer = &attempt->transfer;
+    const char *length = ballast_http_header_value(reply_of(attempt), "Content-Length");
+    return transfer->head_done && ballast_draft_has_body(attempt) && !transfer->streaming &&
+           !transfer->paused && ballast_length_parse(length) == transfer->body.size;
+}
+
 bool ballast_attempt_transferred(http_attempt *attempt, CURLcode code)
 {
     http_transfer *done = &attempt->transfer;
     curl_multi_remove_handle(attempt->lane->multi, attempt->handle->easy);
     attempt->handle->spoilt |= done->paused != 0; /* libcurl may still hold bytes for it */
+    if (done->redo)
+        curl_easy_setopt(attempt->handle->easy, CURLOPT_FORBID_REUSE, 0L);
     if (done->redo && !attempt->stopped)
         return transfer(attempt, ballast_now());
-    if (code != CURLE_OK || !came_whole(attempt))
+    if (code == CURLE_OK ? !came_whole(attempt) : !answered_early(attempt))
         stop_for_failure(attempt, code == CURLE_OK ? CURLE_PARTIAL_FILE : code);
     if (attempt->stopped)
         return end(attempt);
@@ -174,7 +200,7 @@ static bool is_shaking_hands(const http_attempt *attempt)
     struct sockaddr_storage peer;
     socklen_t size = sizeof peer;
     return attempt->transfer.phase == HTTP_CONNECTING &&
-           curl_strnequal(attempt->route.url, "https", 5) &&
+           ballast_url_is_secure(attempt->route.url) &&
            getpeername(attempt->transfer.socket, (struct sockaddr *)&peer, &size) == 0;
 }
 
@@ -184,12 +210,16 @@ bool ballast_attempt_check(http_attempt *attempt, ballast_time now)
     if (now < attempt->deadline && now < silent_until(attempt))
         return now < transfer->offer_again_at || ballast_attempt_resume(attempt);
 
+    if (answered_early(attempt))
+        return ballast_attempt_transferred(attempt, CURLE_OPERATION_TIMEDOUT);
     if (transfer->paused)
         ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT,
                              "the attempt timed out while its sink or reader was paused");
     else if (now < attempt->deadline && transfer->phase == HTTP_SENT)
         ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
                              "the server was silent for read_timeout");
+    if (transfer->phase == HTTP_SENT && !transfer->paused)
+        ballast_lane_suspect(attempt->lane, transfer->local_port);
     if (is_shaking_hands(attempt))
         transfer->phase = HTTP_HANDSHAKING;
     ballast_attempt_stop_for_code(attempt, CURLE_OPERATION_TIMEDOUT);

@@ -12,7 +12,8 @@ struct ballast_http_draft {
 /* One request and its reply. */
 typedef struct http_transfer {
     http_phase phase;
-    int socket; /* the last one opened for it, or -1 on a connection that was reused */
+    int socket;     /* the last one opened for it, or -1 on a connection that was reused */
+    int local_port; /* names its connection, once it has one */
     ballast_time connect_by, last_byte;
     ballast_time offer_again_at; /* while paused, if no one will say when to go on */
     int paused;                  /* CURLPAUSE_ bits */
@@ -38,7 +39,6 @@ typedef struct http_attempt {
     bool safe_to_repeat;
     bool own_range;
     unsigned redirects;
-    struct curl_slist *visited; /* by a request that must not arrive anywhere twice */
     bool fresh_connection, fresh_lookup;
 
     bool sent; /* any of its requests */

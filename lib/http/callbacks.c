@@ -18,6 +18,15 @@ enum {
 
 /* Connecting. When a reused connection dies, libcurl sends the request again, even a POST. */
 
+int ballast_on_lookup(void *resolver, void *reserved, void *user)
+{
+    (void)resolver, (void)reserved;
+    http_transfer *transfer = &((http_attempt *)user)->transfer;
+    if (transfer->phase != HTTP_SENT)
+        transfer->phase = HTTP_RESOLVING;
+    return 0;
+}
+
 curl_socket_t ballast_on_open_socket(void *user, curlsocktype purpose,
                                      struct curl_sockaddr *address)
 {
@@ -54,9 +63,12 @@ int ballast_on_connected(void *user, char *remote_ip, char *local_ip, int remote
     if (transfer->socket < 0 && !attempt->fresh_connection &&
         ballast_lane_hung_up(attempt->lane, local_port)) {
         attempt->fresh_connection = transfer->redo = true;
+        /* Or over HTTP/2, libcurl 8 would offer it to the next call too. */
+        curl_easy_setopt(attempt->handle->easy, CURLOPT_FORBID_REUSE, 1L);
         return CURL_PREREQFUNC_ABORT;
     }
     transfer->phase = HTTP_SENT;
+    transfer->local_port = local_port;
     attempt->sent = true;
     note_bytes(attempt);
     return CURL_PREREQFUNC_OK;
@@ -85,7 +97,7 @@ size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
     if (flow == BALLAST_FLOW_OK)
         return length;
     if (flow == BALLAST_FLOW_PAUSE) {
-        note_pause(attempt, CURLPAUSE_SEND, true);
+        note_pause(attempt, CURLPAUSE_SEND, !attempt->call->request->body_file);
         return CURL_READFUNC_PAUSE;
     }
     ballast_attempt_stop_for(attempt, &error);
@@ -127,7 +139,7 @@ static bool choose_output(http_attempt *attempt, http_output *output, ballast_ht
     transfer->streaming = attempt->verdict == BALLAST_SUCCESS;
     ballast_error error;
     return !transfer->streaming ||
-           ballast_output_begin(output, reply, attempt->own_range, &error) ||
+           ballast_output_begin(output, attempt->route.url, reply, attempt->own_range, &error) ||
            ballast_attempt_stop_for_output(attempt, &error);
 }
 

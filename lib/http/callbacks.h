@@ -4,6 +4,7 @@
 
 #include <curl/curl.h>
 
+int ballast_on_lookup(void *resolver, void *reserved, void *user);
 curl_socket_t ballast_on_open_socket(void *user, curlsocktype purpose,
                                      struct curl_sockaddr *address);
 int ballast_on_connected(void *user, char *remote_ip, char *local_ip, int remote_port,

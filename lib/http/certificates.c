@@ -52,10 +52,13 @@ CURLcode ballast_certificates_trust(const http_certificates *certificates, CURL 
 {
     CURLcode code = CURLE_OK;
     struct curl_blob authority = blob_of(&certificates->authority);
-    if (authority.data) {
-        /* Left as they are, the system's authorities would be trusted too. */
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+    char *bundle = NULL;
+    curl_easy_getinfo(easy, CURLINFO_CAINFO, &bundle);
+    /* With a folder beside the system's bundle, libcurl parses the bundle for every connection. */
+    if (authority.data || bundle)
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    if (authority.data) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL); /* or the system's would be trusted too */
         SETOPT(code, easy, CURLOPT_CAINFO_BLOB, &authority);
     }
     return code;

@@ -49,12 +49,16 @@ static bool out_of_memory(http_attempt *attempt)
     return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
 
+static bool repeatable_without_key(const http_attempt *attempt)
+{
+    return attempt->route.as_get || ballast_request_idempotent(attempt->call->request);
+}
+
 /* A key protects a write only if every attempt carries the same one. */
 static bool settle_repeating(http_attempt *attempt)
 {
     http_call *call = attempt->call;
-    attempt->safe_to_repeat =
-        call->request->idempotent || ballast_method_idempotent(ballast_draft_method(attempt));
+    attempt->safe_to_repeat = repeatable_without_key(attempt);
     if (attempt->safe_to_repeat)
         return true;
 
@@ -111,6 +115,7 @@ bool ballast_draft_fit(http_attempt *attempt)
         curl_slist_free_all(*headers);
         *headers = NULL;
         attempt->own_range = false;
+        attempt->safe_to_repeat = repeatable_without_key(attempt);
     }
     for (size_t i = 0; attempt->route.as_get && i < COUNT_OF(about_the_body); i++)
         ballast_headers_remove(headers, about_the_body[i]);
@@ -121,6 +126,6 @@ bool ballast_draft_fit(http_attempt *attempt)
         return out_of_memory(attempt);
     ballast_error error;
     http_output *output = attempt->call->output;
-    return !output || ballast_output_ask(output, headers, &error) ||
+    return !output || ballast_output_ask(output, attempt->route.url, headers, &error) ||
            ballast_attempt_stop_for(attempt, &error);
 }

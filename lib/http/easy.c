@@ -9,6 +9,7 @@
 #include "http/judge.h"
 #include "http/options.h"
 #include "http/setopt.h"
+#include "http/url.h"
 
 /* Up to here a body in memory goes out with the headers, in one write. */
 enum {
@@ -28,6 +29,7 @@ static CURLcode set_reserved(CURL *easy)
     SETOPT(code, easy, CURLOPT_NOSIGNAL, 1L);
     SETOPT(code, easy, CURLOPT_QUICK_EXIT, 1L); /* a hung lookup must not outlast the timeout */
     SETOPT(code, easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    SETOPT(code, easy, CURLOPT_RESOLVER_START_FUNCTION, ballast_on_lookup);
     SETOPT(code, easy, CURLOPT_OPENSOCKETFUNCTION, ballast_on_open_socket);
     SETOPT(code, easy, CURLOPT_PREREQFUNCTION, ballast_on_connected);
     SETOPT(code, easy, CURLOPT_READFUNCTION, ballast_on_upload);
@@ -84,9 +86,12 @@ static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
     if (is_head)
         SETOPT(code, easy, CURLOPT_NOBODY, 1L);
     SETOPT(code, easy, CURLOPT_FRESH_CONNECT, (long)attempt->fresh_connection);
+    /* A burst waits for one handshake, in case that connection can carry it all. */
+    SETOPT(code, easy, CURLOPT_PIPEWAIT, (long)ballast_url_is_secure(attempt->route.url));
     SETOPT(code, easy, CURLOPT_CONNECTTIMEOUT_MS,
            (long)time_min(to_connect / BALLAST_MILLISECOND, INT_MAX));
     SETOPT(code, easy, CURLOPT_PRIVATE, attempt);
+    SETOPT(code, easy, CURLOPT_RESOLVER_START_DATA, attempt);
     SETOPT(code, easy, CURLOPT_OPENSOCKETDATA, attempt);
     SETOPT(code, easy, CURLOPT_PREREQDATA, attempt);
     SETOPT(code, easy, CURLOPT_READDATA, attempt);

@@ -32,13 +32,13 @@ bool ballast_method_check(const char *method, ballast_error *error)
            FAIL_INVALID(error, "the method CONNECT opens a tunnel, not a call (set proxy)");
 }
 
-bool ballast_method_idempotent(const char *method)
+bool ballast_request_idempotent(const ballast_http_request *request)
 {
     static const char *const methods[] = {"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"};
     for (size_t i = 0; i < COUNT_OF(methods); i++)
-        if (strcmp(method, methods[i]) == 0)
+        if (strcmp(request->method, methods[i]) == 0)
             return true;
-    return false;
+    return request->idempotent;
 }
 
 static bool check_value(const char *name, size_t name_length, const char *value,

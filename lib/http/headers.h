@@ -2,13 +2,13 @@
 #ifndef BALLAST_HTTP_HEADERS_H
 #define BALLAST_HTTP_HEADERS_H
 
-#include <ballast/error.h>
+#include <ballast/http.h>
 #include <curl/curl.h>
 
 bool ballast_method_check(const char *method, ballast_error *error);
 
-/* By RFC 9110, sending it twice does what sending it once does. */
-bool ballast_method_idempotent(const char *method);
+/* Sending it twice does what sending it once does: by RFC 9110, or by the caller's word. */
+bool ballast_request_idempotent(const ballast_http_request *request);
 
 /* Checks "Name: value". An error names the header, and never quotes its value. */
 bool ballast_header_check(const char *line, ballast_error *error);

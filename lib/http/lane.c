@@ -110,16 +110,39 @@ static int local_port_of(int descriptor)
 }
 
 /* libcurl names the connection only by its addresses. Two peers may share a local port. */
+static bool has_port(lane_socket *socket, int local_port)
+{
+    if (socket->local_port == 0)
+        socket->local_port = local_port_of(socket->descriptor);
+    return local_port > 0 && socket->local_port == local_port;
+}
+
 bool ballast_lane_hung_up(http_lane *lane, int local_port)
 {
-    for (size_t i = 0; local_port > 0 && i < lane->socket_count; i++) {
-        lane_socket *socket = &lane->sockets[i];
-        if (socket->local_port == 0)
-            socket->local_port = local_port_of(socket->descriptor);
-        if (socket->local_port == local_port && ballast_socket_hung_up(socket->descriptor))
+    for (size_t i = 0; i < lane->socket_count; i++)
+        if (has_port(&lane->sockets[i], local_port) &&
+            ballast_socket_hung_up(lane->sockets[i].descriptor))
             return true;
-    }
     return false;
+}
+
+void ballast_lane_suspect(http_lane *lane, int local_port)
+{
+    for (size_t i = 0; i < lane->socket_count; i++)
+        lane->sockets[i].suspect |= has_port(&lane->sockets[i], local_port);
+    lane->draining = true;
+}
+
+/* Once shut for reading, a connection looks to libcurl as if its peer had closed it. */
+static void drop_suspects(http_lane *lane)
+{
+    lane->draining = false;
+    for (size_t i = 0; i < lane->socket_count; i++) {
+        if (lane->sockets[i].suspect && lane->busy == 0)
+            shutdown(lane->sockets[i].descriptor, SHUT_RD);
+        else
+            lane->draining |= lane->sockets[i].suspect;
+    }
 }
 
 CURLcode ballast_lane_track(http_lane *lane, http_handle *handle)
@@ -165,6 +188,8 @@ http_handle *ballast_lane_take(http_lane *lane, const http_settings *settings)
 void ballast_lane_give_back(http_lane *lane, http_handle *handle)
 {
     lane->busy--;
+    if (lane->draining)
+        drop_suspects(lane);
     if (handle->spoilt || handle->head.text.capacity > HEAD_ROOM_KEPT) {
         free_handle(handle);
         return;

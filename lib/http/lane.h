@@ -18,6 +18,7 @@ typedef struct http_handle {
 typedef struct lane_socket {
     int descriptor;
     int local_port; /* 0 until it has been looked up */
+    bool suspect;
 } lane_socket;
 
 struct http_lane {
@@ -27,6 +28,7 @@ struct http_lane {
     lane_socket *sockets;
     size_t socket_count, socket_capacity;
     unsigned forks;
+    bool draining;      /* it has a suspect connection, so it should be given no more transfers */
     bool lookup_failed; /* so its cache of names may hold the failure */
 
     /* For whoever keeps it. */
@@ -58,5 +60,11 @@ int ballast_lane_open_socket(http_lane *lane, const struct curl_sockaddr *addres
 
 /* Whether the peer has closed the connection that has this local port. */
 bool ballast_lane_hung_up(http_lane *lane, int local_port);
+
+/*
+ * After a timeout. Over HTTP/2 libcurl would keep the connection, though it may be dead. It is
+ * dropped once the lane is idle, since other transfers may be doing well on it.
+ */
+void ballast_lane_suspect(http_lane *lane, int local_port);
 
 #endif

@@ -22,25 +22,35 @@ http_output *ballast_output_new(const ballast_http_request *request, ballast_err
     return NULL;
 }
 
+static void forget_version(http_output *output)
+{
+    free(output->validator);
+    free(output->source);
+    output->validator = output->source = NULL;
+}
+
 void ballast_output_free(http_output *output)
 {
     if (!output)
         return;
     ballast_target_close(&output->file);
-    free(output->validator);
+    forget_version(output);
     free(output);
 }
 
-static void forget_version(http_output *output)
+/* A retry may be redirected to another file, which may have the same validator. */
+static bool can_resume_from(const http_output *output, const char *url)
 {
-    free(output->validator);
-    output->validator = NULL;
+    size_t length = strcspn(url, "?");
+    return output->written > 0 && output->validator && output->source &&
+           strlen(output->source) == length && strncmp(output->source, url, length) == 0;
 }
 
-bool ballast_output_ask(http_output *output, struct curl_slist **headers, ballast_error *error)
+bool ballast_output_ask(http_output *output, const char *url, struct curl_slist **headers,
+                        ballast_error *error)
 {
     bool asked_before = output->ranged;
-    output->ranged = output->validator && output->written > 0;
+    output->ranged = can_resume_from(output, url);
     if (!output->ranged && !asked_before)
         return true;
     char range[32];
@@ -50,12 +60,20 @@ bool ballast_output_ask(http_output *output, struct curl_slist **headers, ballas
                                error);
 }
 
+/* Some servers obey Range and ignore If-Range. With no total, no part is known to be the last. */
+static bool is_useless_part(const http_output *output, const ballast_http_reply *head)
+{
+    http_range range;
+    return ballast_range_changed(head, output->validator) ||
+           (output->total == BALLAST_OFF &&
+            ballast_range_parse(ballast_http_header_value(head, "Content-Range"), &range) &&
+            range.total == BALLAST_OFF);
+}
+
 bool ballast_output_outdated(http_output *output, const ballast_http_reply *head)
 {
-    /* Some servers obey Range and ignore If-Range. */
-    bool outdated =
-        output->ranged && (head->status == 416 ||
-                           (head->status == 206 && ballast_range_changed(head, output->validator)));
+    bool outdated = output->ranged &&
+                    (head->status == 416 || (head->status == 206 && is_useless_part(output, head)));
     if (outdated)
         forget_version(output);
     return outdated;
@@ -74,7 +92,7 @@ static bool resume(http_output *output, ballast_http_reply *head, ballast_error 
     if (!output->ranged)
         return FAIL_INVALID(error, "the reply has a Content-Range, but no part was asked for");
     if (output->total == BALLAST_OFF)
-        output->total = range.total == BALLAST_OFF ? range.end : range.total;
+        output->total = range.total;
     if (range.end > output->total || (range.total != BALLAST_OFF && range.total != output->total))
         return FAIL_INVALID(error,
                             "the reply's Content-Range is not of the %" PRIu64
@@ -89,8 +107,8 @@ static bool resume(http_output *output, ballast_http_reply *head, ballast_error 
     return true;
 }
 
-bool ballast_output_begin(http_output *output, ballast_http_reply *head, bool own_range,
-                          ballast_error *error)
+bool ballast_output_begin(http_output *output, const char *url, ballast_http_reply *head,
+                          bool own_range, ballast_error *error)
 {
     const ballast_http_request *request = output->request;
     if (request->download && head->status == 206 && !own_range)
@@ -102,8 +120,10 @@ bool ballast_output_begin(http_output *output, ballast_http_reply *head, bool ow
 
     bool resumable = output->file.partial && !own_range && strcmp(request->method, "GET") == 0;
     const char *validator = resumable ? ballast_range_validator(head) : NULL;
-    if (validator && ballast_header_check_value("If-Range", validator, NULL))
-        output->validator = strdup(validator); /* without it, a retry only starts over */
+    if (validator && ballast_header_check_value("If-Range", validator, NULL)) {
+        output->validator = strdup(validator); /* without these, a retry only starts over */
+        output->source = strndup(url, strcspn(url, "?"));
+    }
     return true;
 }
 

@@ -12,6 +12,7 @@ typedef struct http_output {
     uint64_t total;   /* of the whole body, or BALLAST_OFF */
     uint64_t limit;   /* where a resumed part says that it ends, or BALLAST_OFF */
     char *validator;  /* set while the download could be resumed */
+    char *source;     /* the URL that gave it, up to any query, which may be a passing signature */
     bool ranged;      /* the request in flight asks for the rest */
     target_file file; /* for a download */
 } http_output;
@@ -23,14 +24,15 @@ http_output *ballast_output_new(const ballast_http_request *request, ballast_err
 void ballast_output_free(http_output *output);
 
 /* Before each request: asks for the rest of a cut download, or stops asking. */
-bool ballast_output_ask(http_output *output, struct curl_slist **headers, ballast_error *error);
+bool ballast_output_ask(http_output *output, const char *url, struct curl_slist **headers,
+                        ballast_error *error);
 
 /* True if the reply shows that what was kept is of no use. The next request asks for it all. */
 bool ballast_output_outdated(http_output *output, const ballast_http_reply *head);
 
 /* Before the body of an accepted reply. `own_range` is whether the caller asked for a part. */
-bool ballast_output_begin(http_output *output, ballast_http_reply *head, bool own_range,
-                          ballast_error *error);
+bool ballast_output_begin(http_output *output, const char *url, ballast_http_reply *head,
+                          bool own_range, ballast_error *error);
 
 ballast_flow ballast_output_write(http_output *output, const ballast_http_reply *head,
                                   const char *bytes, size_t size, ballast_error *error);

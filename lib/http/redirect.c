@@ -69,25 +69,16 @@ static bool ask_for_result(http_attempt *attempt)
            ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
 
-/* A 307 or 308 says that this URL did not act on the request. That is believed once of each. */
-static bool check_resending(http_attempt *attempt, const char *target)
+/* Servers also send a 307 or 308 after they have acted, so a write goes to none of them twice. */
+static bool check_resending(http_attempt *attempt, url_move move)
 {
     if (!attempt->route.as_get && !ballast_upload_can_rewind(&attempt->call->upload))
         return refuse(attempt, BALLAST_REJECTED,
                       "a redirect, but the body cannot be rewound to send it again");
-    if (attempt->safe_to_repeat)
-        return true;
-
-    char *here = NULL; /* written as a target would be, so that the two compare */
-    ballast_url_follow(attempt->route.url, attempt->route.url, &here);
-    struct curl_slist *visited = here ? curl_slist_append(attempt->visited, here) : NULL;
-    free(here);
-    if (!visited)
-        return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
-    for (attempt->visited = visited; visited; visited = visited->next)
-        if (strcmp(visited->data, target) == 0)
-            return refuse(attempt, BALLAST_BROKEN, "a redirect loop that would repeat a write");
-    return true;
+    return attempt->safe_to_repeat || (move == URL_OTHER_ORIGIN && !attempt->route.foreign) ||
+           refuse(attempt, BALLAST_REJECTED,
+                  "a redirect that would send a write again (ask for its Location instead, or "
+                  "mark the request as idempotent)");
 }
 
 bool ballast_redirect_follow(http_attempt *attempt)
@@ -102,7 +93,7 @@ bool ballast_redirect_follow(http_attempt *attempt)
                         ? ballast_url_follow(attempt->route.url, location, &target)
                         : URL_NOT_HTTP;
     bool to_get = turns_into_get(reply->status, ballast_draft_method(attempt));
-    if (!check_move(attempt, move) || (!to_get && !check_resending(attempt, target))) {
+    if (!check_move(attempt, move) || (!to_get && !check_resending(attempt, move))) {
         free(target);
         return false;
     }

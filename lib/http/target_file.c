@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
@@ -24,14 +25,16 @@ static bool refuse(const target_file *file, ballast_error *error)
                 errno == ENXIO ? "nothing is reading from it" : strerror(errno));
 }
 
-/* These name an open descriptor, and a rename would take its file from under it. */
-static bool names_a_descriptor(const char *path)
+/* The descriptor of this process that `path` names, or -1. A rename would take its file away. */
+static int descriptor_named(const char *path)
 {
-    static const char *const prefixes[] = {"/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return false;
+    if (strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    bool numbered = fnmatch("/dev/fd/[0-9]*", path, FNM_PATHNAME) == 0 ||
+                    fnmatch("/proc/self/fd/[0-9]*", path, FNM_PATHNAME) == 0;
+    return numbered ? (int)strtol(strrchr(path, '/') + 1, NULL, 10) : -1;
 }
 
 static bool open_partial(target_file *file, const struct stat *existing)
@@ -70,9 +73,16 @@ bool ballast_target_open(target_file *file, const char *path, ballast_error *err
     bool exists = stat(path, &status) == 0;
     if (!exists && (errno != ENOENT || !*path))
         return refuse(file, error);
-    if (!exists || (S_ISREG(status.st_mode) && !names_a_descriptor(path)))
-        return open_partial(file, exists ? &status : NULL) || refuse(file, error);
-    file->descriptor = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (!exists && lstat(path, &status) == 0)
+        return FAIL(error, BALLAST_ERROR_IO, "cannot write \"%.120s\": it is a link to nothing",
+                    path);
+
+    if (exists && !S_ISREG(status.st_mode))
+        file->descriptor = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    else if (exists && descriptor_named(path) >= 0) /* a copy shares its place in the file */
+        file->descriptor = fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, 0);
+    else
+        open_partial(file, exists ? &status : NULL);
     return file->descriptor >= 0 || refuse(file, error);
 }
 

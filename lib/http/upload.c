@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@ static bool refuse_file(const http_upload *upload, int problem, ballast_error *e
 static bool open_file(http_upload *upload, ballast_error *error)
 {
     struct stat status;
-    upload->file = open(upload->request->body_file, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    upload->file = open(upload->request->body_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
     if (upload->file < 0 || fstat(upload->file, &status) != 0)
         return refuse_file(upload, errno, error);
     /* Files that the kernel makes up as they are read claim to be empty. */
@@ -51,14 +52,16 @@ void ballast_upload_close(http_upload *upload)
     upload->file = -1;
 }
 
-static bool read_file(http_upload *upload, void *buffer, size_t *size, ballast_error *error)
+static ballast_flow read_file(http_upload *upload, void *buffer, size_t *size, ballast_error *error)
 {
-    ssize_t got;
-    do
-        got = read(upload->file, buffer, *size);
-    while (got < 0 && errno == EINTR);
+    /* Asked first, because a FIFO whose writer has yet to come would read as empty. */
+    if (upload->size == BALLAST_OFF && poll(&(struct pollfd){upload->file, POLLIN, 0}, 1, 0) <= 0)
+        return BALLAST_FLOW_PAUSE;
+    ssize_t got = read(upload->file, buffer, *size);
+    if (got < 0 && (errno == EAGAIN || errno == EINTR))
+        return BALLAST_FLOW_PAUSE;
     *size = (size_t)got;
-    return got >= 0 || refuse_file(upload, errno, error);
+    return got >= 0 || refuse_file(upload, errno, error) ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
 }
 
 static ballast_flow read_source(http_upload *upload, void *buffer, size_t *size,
@@ -70,7 +73,7 @@ static ballast_flow read_source(http_upload *upload, void *buffer, size_t *size,
         return BALLAST_FLOW_OK;
     }
     if (request->body_file)
-        return read_file(upload, buffer, size, error) ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
+        return read_file(upload, buffer, size, error);
 
     size_t room = *size;
     ballast_flow flow = request->reader.read(buffer, size, request->user);

@@ -62,6 +62,11 @@ static bool has_scheme_among(const char *url, const char *const *schemes)
     return false;
 }
 
+bool ballast_url_is_secure(const char *url)
+{
+    return curl_strnequal(url, "https", 5);
+}
+
 static bool check_bytes(const char *subject, const char *url, ballast_error *error)
 {
     for (const unsigned char *at = (const unsigned char *)url; *at; at++)

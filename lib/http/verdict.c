@@ -58,7 +58,8 @@ static http_fault timed_out(http_phase phase)
         [HTTP_RESOLVING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_DNS, "the name lookup timed out"},
         [HTTP_CONNECTING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT, "connecting timed out"},
         [HTTP_HANDSHAKING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_TLS, "the TLS handshake timed out"},
-        [HTTP_SENT] = {BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT, "the reply timed out"},
+        [HTTP_SENT] = {BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
+                       "the reply timed out, at attempt_timeout or the call's deadline"},
     };
     return faults[phase];
 }
@@ -118,6 +119,9 @@ http_fault ballast_http_fault(CURLcode code, http_phase phase)
 {
     if (code == CURLE_OUT_OF_MEMORY || code == CURLE_FAILED_INIT)
         return (http_fault){BALLAST_LOCAL, BALLAST_CAUSE_RESOURCES, "out of memory or descriptors"};
+    if (code == CURLE_SSL_CLIENTCERT)
+        return (http_fault){BALLAST_BROKEN, BALLAST_CAUSE_CERTIFICATE,
+                            "the server wants a client certificate (set client_cert)"};
     if (code == CURLE_OPERATION_TIMEDOUT)
         return timed_out(phase);
     return phase == HTTP_SENT ? after_sending(code) : before_sending(code);

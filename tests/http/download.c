@@ -1,4 +1,5 @@
 /* Downloads to a file: resuming, starting over, and leaving the target alone on failure. */
+#include <fcntl.h>
 #include <glob.h>
 #include <pthread.h>
 #include <signal.h>
@@ -23,6 +24,10 @@
     {                                                              \
         .status = 200, .headers = "ETag: \"2\"\r\n", .body = "new" \
     }
+#define MOVED(to)                                        \
+    {                                                    \
+        .status = 302, .headers = "Location: " to "\r\n" \
+    }
 #define KEPT "what was there"
 
 /* clang-format off */
@@ -41,6 +46,10 @@ static const struct {
     {{CUT(""), NEW}, "ok", "new", NULL},
     {{CUT("ETag: W/\"1\"\r\n" OLD_DATE), NEW}, "ok", "new", NULL},
     {{CUT(OLD_DATE "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n"), NEW}, "ok", "new", NULL},
+    {{{.raw = "HTTP/1.1 200 OK\r\n" V1 "Transfer-Encoding: chunked\r\n\r\n4\r\n0123\r\n", .then = THEN_CLOSE},
+      PART("4-6/*", V1, "456"), NEW}, "ok", "new", NULL},
+    {{MOVED("/v1"), CUT(V1), MOVED("/v2"), NEW}, "ok", "new", NULL},
+    {{MOVED("/v1?signed=a"), CUT(V1), MOVED("/v1?signed=b"), PART("4-9/10", V1, "456789")}, "ok", "0123456789", "bytes=4-"},
     {{{.status = 200}}, "ok", "", NULL},
 
     {{CUT(V1), PART("3-9/10", V1, "3456789")}, "failed broken protocol", KEPT, "bytes=4-"},
@@ -113,12 +122,27 @@ BOTH_WAYS(a_link_stays_a_link_and_the_mode_is_kept)
     rig_close(test);
 }
 
+BOTH_WAYS(a_descriptor_is_written_at_its_place_and_other_paths_in_proc_are_files)
+{
+    const char *target = scratch("target");
+    int file = open(target, O_WRONLY | O_CREAT, 0600);
+    rig *test = rig_serve(_i, FAULT_SERVER(NEW), "");
+    ck_assert_ending(download(test, "/", text("/dev/fd/%d", file)), "ok");
+    ck_assert(write(file, "er", 2) == 2 && close(file) == 0);
+    assert_file(target, "newer");
+    ck_assert_ending(download(test, "/", text("/proc/self/root%s", target)), "ok");
+    assert_file(target, "new");
+    rig_close(test);
+}
+
 BOTH_WAYS(a_target_that_cannot_be_written_is_found_before_sending)
 {
     rig *test = rig_serve(_i, FAULT_SERVER(NEW), "");
     ck_assert_ending(download(test, "/", scratch("no/such/folder")), "failed local io");
     ck_assert_ending(download(test, "/", scratch("")), "failed local io");
     ck_assert_contains(test->response->message, "Is a directory");
+    ck_assert_int_eq(symlink("nothing", scratch("link")), 0);
+    ck_assert_contains(download(test, "/", scratch("link"))->message, "a link to nothing");
     ck_assert_uint_eq(fault_server_count(test->server), 0);
     rig_close(test);
 }

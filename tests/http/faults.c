@@ -128,9 +128,10 @@ static const fault_case cases[] = {
     {"redirect to a file", "GET", "redirects=any", {MOVE(302, "file:///dev/null")},
      {"failed rejected redirect", 1, 1, "answered", 302}},
     {"redirect to nowhere", "GET", "", {STATUS(302)}, {"failed rejected redirect", 1, 1, "answered", 302}},
-    {"POST sent back to itself", "POST", "", {MOVE(307, "/path#again")}, {"failed broken redirect", 1, 1, "answered", 307}},
-    {"POST redirected, then dropped", "POST", "", {MOVE(307, "/new"), DROP, OK},
-     {"failed not_repeatable connection_lost", 1, 2, "maybe_sent", 0}},
+    {"POST sent back to itself", "POST", "", {MOVE(307, "/path#again")}, {"failed rejected redirect", 1, 1, "answered", 307}},
+    {"POST sent on", "POST", "redirects=any", {MOVE(308, "/new"), OK},
+     {"failed rejected redirect", 1, 1, "answered", 308, NULL, "would send a write again"}},
+    {"PATCH sent on", "PATCH", "", {MOVE(301, "/new"), OK}, {"failed rejected redirect", 1, 1, "answered", 301}},
     {"a lost result does not undo delivery", "POST", "max_retries=1", {MOVE(303, "/result"), DROP},
      {"failed retries_exhausted connection_lost", 2, 3, "answered", 0}},
 

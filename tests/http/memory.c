@@ -86,6 +86,7 @@ BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
                                   "location /see { return 303 /good; }"});
     test.request.headers = HEADERS("X-Key: 1", "X-Empty:");
     test.request.hooks.prepare = add_header;
+    test.request.idempotent = true;
     test.request.stale_key = "me";
     test.request.download = calls[ROW].download ? scratch("target") : NULL;
     test.request.user = &test;

@@ -11,8 +11,8 @@ http_suite = declare_dependency(
 )
 
 foreach name : [
-  'connections', 'dns', 'download', 'faults', 'hooks', 'loop', 'requests', 'servers', 'stale',
-  'streaming',
+  'connections', 'dns', 'download', 'faults', 'hooks', 'loop', 'multiplexing', 'requests',
+  'servers', 'stale', 'streaming',
 ]
   suites += {'http' / name: [http_suite]}
 endforeach

@@ -148,6 +148,7 @@ BOTH_WAYS(a_pooled_handle_sends_what_a_new_one_would)
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         ballast_http_request request = request_for(methods[i], "/other");
         request.headers = HEADERS("Authorization: secret");
+        request.idempotent = true; /* so that a loop, too, uses one handle for all */
         request.body = i == 2 ? large : request.body;
         request.body_size = i == 2 ? sizeof large : request.body_size;
         ck_assert_ending(rig_send(test, &request), "ok");
@@ -178,6 +179,7 @@ BOTH_WAYS_EACH(a_redirect_keeps_method_and_body_together, moves)
         "");
     ballast_http_request request = request_for(moves[ROW].method, "/old");
     request.headers = HEADERS("X-Key: 1", "Content-Type: text/plain");
+    request.idempotent = moves[ROW].status >= 307;
     ck_assert_ending(rig_send(test, &request), "ok");
 
     const fault_request *second = fault_server_request(test->server, 1);
@@ -187,6 +189,28 @@ BOTH_WAYS_EACH(a_redirect_keeps_method_and_body_together, moves)
     ck_assert((strcmp(moves[ROW].then, "GET") == 0) ==
               !fault_request_header(second, "Content-Type"));
     rig_close(test);
+}
+
+static const struct {
+    fault_step there;
+    const char *ending;
+} foreign_writes[] = {
+    {OK, "ok"},
+    {{.then = THEN_CLOSE}, "failed not_repeatable connection_lost"},
+    {{.status = 307, .headers = "Location: /again\r\n"}, "failed rejected redirect"},
+};
+
+BOTH_WAYS_EACH(a_write_that_loses_its_key_reaches_another_origin_once, foreign_writes)
+{
+    fault_server *other = FAULT_SERVER(foreign_writes[ROW].there);
+    const char *location = text("Location: %s\r\n", fault_server_url(other));
+    rig *test = rig_serve(_i, FAULT_SERVER({.status = 307, .headers = location}), "redirects=any");
+    ballast_http_request request = request_for("POST", "/");
+    request.headers = HEADERS("Idempotency-Key: 1");
+    ck_assert_ending(rig_send(test, &request), foreign_writes[ROW].ending);
+    ck_assert_uint_eq(fault_server_count(other), 1);
+    rig_close(test);
+    fault_server_stop(other);
 }
 
 /* Each kind of reference in RFC 3986, met at /shop/cart/7?page=2&from=/a/b. */

@@ -21,8 +21,10 @@ BOTH_WAYS(tls_with_a_private_authority_speaks_http2)
         secure_nginx("IP:127.0.0.1", "return 200 '$server_protocol $connection_requests';");
     rig *test = rig_open(_i, server.url, TRUST);
     ck_assert_str_eq(rig_get(test, "/")->reply.body, "HTTP/2.0 1");
-    ballast_http_request request = request_for("POST", "/");
+    ballast_http_request request = request_for("PUT", "/");
     ck_assert_str_eq(rig_send(test, &request)->reply.body, "HTTP/2.0 2");
+    request.method = "POST";
+    ck_assert_contains(rig_send(test, &request)->reply.body, "HTTP/2.0");
     rig_close(test);
     nginx_stop(&server);
 }
@@ -72,6 +74,30 @@ BOTH_WAYS(a_client_certificate_is_presented_and_can_be_changed)
     ck_assert_str_eq(rig_get(test, "/")->reply.body, "from CN=second");
     rig_close(test);
     nginx_stop(&server);
+}
+
+BOTH_WAYS(a_server_that_refuses_the_handshake_for_want_of_a_certificate_is_explained)
+{
+    make_certificate("server", NULL, "IP:127.0.0.1");
+    int port = free_port();
+    const char *const command[] = {"openssl",
+                                   "s_server",
+                                   "-www",
+                                   "-Verify",
+                                   "1",
+                                   "-accept",
+                                   text("127.0.0.1:%d", port),
+                                   "-cert",
+                                   scratch("server.pem"),
+                                   "-key",
+                                   scratch("server.key"),
+                                   NULL};
+    pid_t server = process_serve(command, scratch("log"), port);
+    rig *test =
+        rig_open(_i, text("https://127.0.0.1:%d", port), text("ca_file=%s", scratch("server.pem")));
+    ck_assert_contains(rig_get(test, "/")->message, "client_cert");
+    rig_close(test);
+    process_stop(server, SIGKILL);
 }
 
 BOTH_WAYS(another_origin_is_not_shown_the_client_certificate)

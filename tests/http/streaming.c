@@ -1,4 +1,7 @@
 /* Sinks, readers and bodies from files. */
+#include <pthread.h>
+#include <sys/stat.h>
+
 #include "http/buffer.h"
 #include "http/rig.h"
 #include "support/nginx.h"
@@ -244,4 +247,30 @@ BOTH_WAYS(a_body_from_a_file_is_sent_whole_each_time)
     ck_assert(got->body_size == sent.size && memcmp(got->body, sent.bytes, sent.size) == 0);
     rig_close(test);
     free(sent.bytes);
+}
+
+static void *write_once_asked(void *server)
+{
+    fault_server_await(server, 2);
+    write_file(scratch("fifo"), "late", 4);
+    return NULL;
+}
+
+BOTH_WAYS(a_fifo_is_waited_for_within_the_deadline)
+{
+    ck_assert_int_eq(mkfifo(scratch("fifo"), 0600), 0);
+    rig *test = rig_serve(_i, FAULT_SERVER(OK), "");
+    ballast_http_request request;
+    ballast_http_request_init(&request, "PUT", "/");
+    request.body_file = scratch("fifo");
+    request.deadline = test->now + 500 * MS;
+    ck_assert_ending(rig_send(test, &request), "failed local timeout");
+
+    pthread_t writer;
+    pthread_create(&writer, NULL, write_once_asked, test->server);
+    request.deadline = BALLAST_OFF;
+    ck_assert_ending(rig_send(test, &request), "ok");
+    pthread_join(writer, NULL);
+    ck_assert_str_eq(fault_server_request(test->server, 1)->body, "late");
+    rig_close(test);
 }

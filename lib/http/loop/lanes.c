@@ -70,7 +70,7 @@ void ballast_lanes_disown(loop_lanes *lanes)
         ballast_lane_disown(lanes->all[i]->lane);
 }
 
-static loop_lane *add_lane(loop_lanes *lanes)
+static loop_lane *add_lane(loop_lanes *lanes, bool multiplex)
 {
     loop_lane **larger = realloc(lanes->all, (lanes->count + 1) * sizeof(loop_lane *));
     if (!larger)
@@ -82,7 +82,9 @@ static loop_lane *add_lane(loop_lanes *lanes)
         free(added);
         return NULL;
     }
-    *added = (loop_lane){lane, &lanes->poller, BALLAST_OFF, lanes->count};
+    *added = (loop_lane){lane, &lanes->poller, BALLAST_OFF, lanes->count, multiplex};
+    curl_multi_setopt(lane->multi, CURLMOPT_PIPELINING,
+                      (long)(multiplex ? CURLPIPE_MULTIPLEX : CURLPIPE_NOTHING));
     curl_multi_setopt(lane->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(lane->multi, CURLMOPT_SOCKETDATA, added);
     curl_multi_setopt(lane->multi, CURLMOPT_TIMERFUNCTION, on_timer);
@@ -91,13 +93,19 @@ static loop_lane *add_lane(loop_lanes *lanes)
     return added;
 }
 
+static bool has_room(const loop_lane *lane, bool multiplex)
+{
+    return lane->lane->busy < TRANSFERS_PER_LANE && lane->multiplexes == multiplex &&
+           !lane->lane->draining;
+}
+
 /* The first with room, so that its connections stay warm and the last lanes fall idle. */
-http_lane *ballast_lanes_pick(loop_lanes *lanes, ballast_time now)
+http_lane *ballast_lanes_pick(loop_lanes *lanes, bool multiplex, ballast_time now)
 {
     uint32_t i = 0;
-    while (i < lanes->count && lanes->all[i]->lane->busy >= TRANSFERS_PER_LANE)
+    while (i < lanes->count && !has_room(lanes->all[i], multiplex))
         i++;
-    loop_lane *picked = i < lanes->count ? lanes->all[i] : add_lane(lanes);
+    loop_lane *picked = i < lanes->count ? lanes->all[i] : add_lane(lanes, multiplex);
     if (!picked)
         return NULL;
     picked->lane->idle_since = now;

@@ -13,6 +13,7 @@ typedef struct loop_lane {
     ballast_poller *poller;
     ballast_time due; /* libcurl's own timer */
     uint32_t number;
+    bool multiplexes;
 } loop_lane;
 
 typedef struct loop_lanes {
@@ -33,8 +34,11 @@ void ballast_lanes_close(loop_lanes *lanes);
 void ballast_lanes_disown(loop_lanes *lanes);
 void ballast_lanes_free_all(loop_lanes *lanes);
 
-/* A lane with room for a transfer. NULL when out of memory or descriptors. */
-http_lane *ballast_lanes_pick(loop_lanes *lanes, ballast_time now);
+/*
+ * A lane with room for a transfer. NULL when out of memory or descriptors. Without `multiplex`, the
+ * transfer has its connection to itself.
+ */
+http_lane *ballast_lanes_pick(loop_lanes *lanes, bool multiplex, ballast_time now);
 
 /* Serves a socket that the poller has found ready. */
 void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event);

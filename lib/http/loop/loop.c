@@ -3,6 +3,7 @@
 
 #include "base/fail.h"
 #include "http/attempt.h"
+#include "http/headers.h"
 #include "http/loop/lanes.h"
 #include "http/loop/mailbox.h"
 #include "http/wait.h"
@@ -51,6 +52,16 @@ static ballast_step report(loop_job *job, http_attempt *attempt)
     return ballast_call_report(&job->chain, verdict, guard_time(job));
 }
 
+/*
+ * A server that retires an HTTP/2 connection refuses the streams that are on their way, and libcurl
+ * does not tell those from lost ones. So a request that could not be retried shares no connection.
+ */
+static http_lane *lane_for(loop_job *job)
+{
+    return ballast_lanes_pick(&job->loop->lanes, ballast_request_idempotent(&job->request),
+                              ballast_now());
+}
+
 /* An attempt's state is held only while it is in flight, so that a waiting call is small. */
 static void advance(loop_job *job, ballast_step step)
 {
@@ -62,8 +73,7 @@ static void advance(loop_job *job, ballast_step step)
             http_attempt doomed;
             ballast_attempt_start(&doomed, &job->call, public, NULL);
             step = ballast_call_report(&job->chain, doomed.verdict, guard_time(job));
-        } else if (ballast_attempt_start(attempt, &job->call, public,
-                                         ballast_lanes_pick(&loop->lanes, ballast_now()))) {
+        } else if (ballast_attempt_start(attempt, &job->call, public, lane_for(job))) {
             watch_attempt(&job->call);
             return;
         } else {

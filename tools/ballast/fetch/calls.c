@@ -40,7 +40,10 @@ static void print_ended(fetch_calls *calls)
         const ballast_http_response *response = call->response;
         progress_clear(&calls->progress);
         calls->troubled |= !print_call(response, call->label, call->file, calls->arguments->json);
-        if (call->file && response->result.outcome == BALLAST_OK && calls->progress.on_terminal)
+        bool answered = call->file && response->result.outcome == BALLAST_OK;
+        if (answered && response->reply.status / 100 != 2)
+            cli_complain("%s is left as it was: got status %d", call->file, response->reply.status);
+        else if (answered && calls->progress.on_terminal)
             fprintf(stderr, "%s: %s in %s\n", call->file,
                     rough_size((double)response->streamed).text,
                     rough_duration(response->result.elapsed).text);
