@@ -44,23 +44,6 @@ static const trial *try_once(ballast_trials *trials, const ballast_http_options 
     return ballast_index_add(&trials->by_paths, tried);
 }
 
-static bool copy_file(const char **path, http_buffer *contents, const char *from_path,
-                      const http_buffer *from)
-{
-    return !from_path ||
-           ((*path = strdup(from_path)) && ballast_buffer_add(contents, from->bytes, from->size));
-}
-
-static bool copy_certificates(http_settings *to, const http_settings *from)
-{
-    return copy_file(&to->options.ca_file, &to->certificates.authority, from->options.ca_file,
-                     &from->certificates.authority) &&
-           copy_file(&to->options.client_cert, &to->certificates.certificate,
-                     from->options.client_cert, &from->certificates.certificate) &&
-           copy_file(&to->options.client_key, &to->certificates.key, from->options.client_key,
-                     &from->certificates.key);
-}
-
 http_settings *ballast_trials_settings(ballast_trials *trials, const ballast_http_options *options,
                                        ballast_error *error)
 {
@@ -73,14 +56,7 @@ http_settings *ballast_trials_settings(ballast_trials *trials, const ballast_htt
         *error = tried->error;
         return NULL;
     }
-
-    ballast_http_options rest = *options;
-    rest.ca_file = rest.client_cert = rest.client_key = NULL;
-    http_settings *settings = ballast_http_settings_new(&rest, error);
-    if (!settings || copy_certificates(settings, tried->settings))
-        return settings;
-    ballast_http_settings_release(settings);
-    return ballast_out_of_memory(error);
+    return ballast_http_settings_new_sharing(options, tried->settings, error);
 }
 
 void ballast_trials_free(ballast_trials *trials)

@@ -27,7 +27,22 @@ static bool own_strings(ballast_http_options *options)
     return whole;
 }
 
+static bool take_certificates(http_settings *settings, http_settings *lender, ballast_error *error)
+{
+    if (!lender)
+        return ballast_certificates_load(&settings->certificates, &settings->options, error);
+    settings->lender = ballast_http_settings_retain(lender);
+    settings->certificates = lender->certificates;
+    return true;
+}
+
 http_settings *ballast_http_settings_new(const ballast_http_options *options, ballast_error *error)
+{
+    return ballast_http_settings_new_sharing(options, NULL, error);
+}
+
+http_settings *ballast_http_settings_new_sharing(const ballast_http_options *options,
+                                                 http_settings *lender, ballast_error *error)
 {
     ballast_http_options defaults;
     ballast_http_options_init(&defaults);
@@ -44,7 +59,7 @@ http_settings *ballast_http_settings_new(const ballast_http_options *options, ba
     atomic_init(&settings->owners, 1);
     settings->options = *options;
     if ((own_strings(&settings->options) || ballast_out_of_memory(error)) &&
-        ballast_certificates_load(&settings->certificates, &settings->options, error))
+        take_certificates(settings, lender, error))
         return settings;
     ballast_http_settings_release(settings);
     return NULL;
@@ -58,13 +73,16 @@ http_settings *ballast_http_settings_retain(http_settings *settings)
 
 void ballast_http_settings_release(http_settings *settings)
 {
-    if (!settings || atomic_fetch_sub(&settings->owners, 1) > 1)
-        return;
-    for (const ballast_field *field = ballast_http_fields; field->key; field++)
-        if (field->kind == BALLAST_VALUE_TEXT)
-            free(*text_in(&settings->options, field));
-    ballast_certificates_free(&settings->certificates);
-    free(settings);
+    while (settings && atomic_fetch_sub(&settings->owners, 1) == 1) {
+        http_settings *lender = settings->lender;
+        for (const ballast_field *field = ballast_http_fields; field->key; field++)
+            if (field->kind == BALLAST_VALUE_TEXT)
+                free(*text_in(&settings->options, field));
+        if (!lender)
+            ballast_certificates_free(&settings->certificates);
+        free(settings);
+        settings = lender;
+    }
 }
 
 bool ballast_http_settings_equal(const http_settings *a, const http_settings *b)

@@ -10,10 +10,15 @@ typedef struct http_settings {
     atomic_size_t owners;
     ballast_http_options options; /* owns its strings; those not set are NULL */
     http_certificates certificates;
+    struct http_settings *lender; /* if set, it owns the certificates' bytes */
 } http_settings;
 
 /* `options` may be NULL. An error about a value starts with its key. */
 http_settings *ballast_http_settings_new(const ballast_http_options *options, ballast_error *error);
+
+/* The same, but with the certificates that `lender` has read from the same files. */
+http_settings *ballast_http_settings_new_sharing(const ballast_http_options *options,
+                                                 http_settings *lender, ballast_error *error);
 
 http_settings *ballast_http_settings_retain(http_settings *settings);
 
