@@ -25,7 +25,13 @@ static ballast_time upper_edge(unsigned bin)
     return edge * 100;
 }
 
-static void add(ballast_histogram *histogram, unsigned bin, uint32_t count)
+void ballast_inbox_spill(ballast_inbox *inbox)
+{
+    atomic_fetch_add(&inbox->total,
+                     (uint32_t)atomic_fetch_and(&inbox->instant, ~(uint64_t)UINT32_MAX));
+}
+
+void ballast_histogram_add(ballast_histogram *histogram, unsigned bin, uint64_t count)
 {
     ballast_time edge = upper_edge(bin);
     size_t bucket = 0;
@@ -37,9 +43,13 @@ static void add(ballast_histogram *histogram, unsigned bin, uint32_t count)
 
 uint64_t ballast_inbox_drain(ballast_inbox *inbox, ballast_histogram *into, ballast_histogram *also)
 {
-    if (atomic_load(&inbox->used) == 0)
+    if (atomic_load(&inbox->used) == 0 && atomic_load(&inbox->instant) == 0)
         return 0;
-    uint64_t drained = 0;
+    uint64_t instant = atomic_exchange(&inbox->instant, 0);
+    uint64_t drained = instant >> 32;
+    ballast_histogram_add(into, 0, drained);
+    if (also)
+        ballast_histogram_add(also, 0, drained);
     for (uint32_t used = atomic_exchange(&inbox->used, 0); used; used &= used - 1) {
         unsigned first = (unsigned)__builtin_ctz(used) * LATENCY_GROUP;
         for (unsigned bin = first; bin < first + LATENCY_GROUP && bin < LATENCY_BINS; bin++) {
@@ -47,12 +57,12 @@ uint64_t ballast_inbox_drain(ballast_inbox *inbox, ballast_histogram *into, ball
                 continue;
             uint32_t count = atomic_exchange(&inbox->bins[bin], 0);
             drained += count;
-            add(into, bin, count);
+            ballast_histogram_add(into, bin, count);
             if (also)
-                add(also, bin, count);
+                ballast_histogram_add(also, bin, count);
         }
     }
-    double seconds = (double)atomic_exchange(&inbox->total, 0) / 1e9;
+    double seconds = (double)(atomic_exchange(&inbox->total, 0) + (uint32_t)instant) / 1e9;
     into->total_seconds += seconds;
     if (also)
         also->total_seconds += seconds;

@@ -24,6 +24,8 @@ enum {
 
 typedef struct ballast_inbox {
     alignas(CACHE_LINE) _Atomic ballast_time total;
+    _Atomic uint64_t
+        instant;           /* bin 0: its count, above 32 bits of nanoseconds not yet in `total` */
     _Atomic uint32_t used; /* which groups of bins may hold something */
     _Atomic uint32_t bins[LATENCY_BINS];
 } ballast_inbox;
@@ -38,15 +40,19 @@ typedef struct ballast_histogram {
 uint64_t ballast_inbox_drain(ballast_inbox *inbox, ballast_histogram *into,
                              ballast_histogram *also);
 
+void ballast_histogram_add(ballast_histogram *histogram, unsigned bin, uint64_t count);
+
 /* Starts a new window for percentiles, and forgets the one before last. */
 void ballast_histogram_turn(ballast_histogram *histogram);
 
 void ballast_histogram_read(const ballast_histogram *histogram, ballast_latency *latency);
 
+/* Moves the nanoseconds in `instant` to `total`, long before they could run into its count. */
+void ballast_inbox_spill(ballast_inbox *inbox);
+
+/* For a duration over 1 us. */
 static inline unsigned latency_bin(ballast_time duration)
 {
-    if (duration <= BALLAST_MICROSECOND)
-        return 0;
     uint64_t digits = (duration - 1) / 100; /* a bin includes its upper edge, as `le` does */
     unsigned first = 1;
     for (; digits >= 100; digits /= 10)
@@ -61,10 +67,15 @@ static inline unsigned latency_bin(ballast_time duration)
 
 static inline void ballast_inbox_add(ballast_inbox *inbox, ballast_time duration)
 {
+    /* One atomic step and not two, for the only calls that are short enough to notice. */
+    if (duration <= BALLAST_MICROSECOND) {
+        if (UNLIKELY(atomic_fetch_add(&inbox->instant, UINT64_C(1) << 32 | duration) >> 31 & 1))
+            ballast_inbox_spill(inbox);
+        return;
+    }
     unsigned bin = latency_bin(duration);
     uint32_t group = UINT32_C(1) << bin / LATENCY_GROUP;
-    if (duration > 0)
-        atomic_fetch_add_explicit(&inbox->total, duration, memory_order_relaxed);
+    atomic_fetch_add_explicit(&inbox->total, duration, memory_order_relaxed);
     /* In this order, and the drain in the other, so that a count is never left unmarked. */
     atomic_fetch_add(&inbox->bins[bin], 1);
     if (UNLIKELY(!(atomic_load(&inbox->used) & group)))

@@ -68,8 +68,13 @@ void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *las
 
 void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result)
 {
-    count(&metrics->calls[result->outcome][result->reason]);
-    ballast_inbox_add(&metrics->call_inbox, result->elapsed);
+    /* In an outage every thread is refused at once, so that is kept to one shared write. */
+    if (result->elapsed == 0) {
+        count(&metrics->at_once[result->outcome][result->reason]);
+    } else {
+        count(&metrics->calls[result->outcome][result->reason]);
+        ballast_inbox_add(&metrics->call_inbox, result->elapsed);
+    }
     if (result->verdict == BALLAST_LOCAL || result->reason == BALLAST_REASON_CANCELLED)
         return; /* it says nothing final about the dependency */
 
@@ -94,8 +99,22 @@ void ballast_metrics_breaker_opened(ballast_metrics *metrics)
 
 /* Filing and reading, under the lock. */
 
+static void file_calls_that_took_no_time(ballast_metrics *metrics)
+{
+    for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
+        for (unsigned reason = 0; reason < REASON_COUNT; reason++) {
+            if (atomic_load(&metrics->at_once[outcome][reason]) == 0)
+                continue;
+            uint64_t calls = atomic_exchange(&metrics->at_once[outcome][reason], 0);
+            atomic_fetch_add(&metrics->calls[outcome][reason], calls);
+            ballast_histogram_add(&metrics->call_latency, 0, calls);
+        }
+    }
+}
+
 static void file_counts(ballast_metrics *metrics)
 {
+    file_calls_that_took_no_time(metrics);
     uint64_t clean = 0;
     for (unsigned i = 0; i <= metrics->shard_mask; i++)
         clean += ballast_inbox_drain(&metrics->clean[i], &metrics->call_latency,

@@ -38,6 +38,7 @@ typedef struct ballast_metrics {
     /* Every other call and attempt. */
     ballast_inbox call_inbox, attempt_inbox;
     _Atomic uint64_t calls[OUTCOME_COUNT][REASON_COUNT];
+    _Atomic uint64_t at_once[OUTCOME_COUNT][REASON_COUNT]; /* calls that took no time, unfiled */
     _Atomic uint64_t attempts[VERDICT_COUNT][CAUSE_COUNT];
     _Atomic uint64_t unfiled[METRIC_COUNT];
     _Atomic uint64_t openings;

@@ -11,9 +11,9 @@ typedef struct __attribute__((may_alias)) subscription {
     void *user;
     unsigned forks;
 
-    /* Under the flag's mutex. */
-    struct subscription *next;
-    struct subscription **link; /* what points here; NULL when not listed */
+    /* Under the flag's mutex. Typed pointers here would crash gcc 12's link-time optimiser. */
+    void *next;
+    void **link; /* what points here; NULL when not listed */
     bool waking;
 } subscription;
 
@@ -69,9 +69,9 @@ bool ballast_cancel_requested(const ballast_cancel *cancel)
 
 static void unlist(subscription *entry)
 {
-    *entry->link = entry->next;
-    if (entry->next)
-        entry->next->link = entry->link;
+    subscription *next = *entry->link = entry->next;
+    if (next)
+        next->link = entry->link;
     entry->link = NULL;
 }
 
@@ -104,10 +104,10 @@ void ballast_cancel_watch(ballast_cancel *cancel, ballast_cancel_watcher *watche
     lock(cancel);
     bool requested = cancel_requested(cancel);
     if (!requested) {
-        entry->next = cancel->first;
+        subscription *next = entry->next = cancel->first;
         entry->link = &cancel->first;
-        if (entry->next)
-            entry->next->link = &entry->next;
+        if (next)
+            next->link = &entry->next;
         cancel->first = entry;
     }
     ballast_mutex_unlock(&cancel->mutex);

@@ -11,7 +11,7 @@ struct ballast_cancel {
 
     ballast_mutex mutex;
     pthread_cond_t woken; /* a `wake` has returned */
-    struct subscription *first;
+    void *first;          /* the list of its watchers */
 };
 
 void ballast_cancel_init(ballast_cancel *cancel);

@@ -2,6 +2,7 @@
 #include <ballast/quota.h>
 #include <stdlib.h>
 
+#include "metrics/latency.h"
 #include "support/scripted.h"
 
 /* Retries take no time, and nothing cuts them off. */
@@ -291,4 +292,14 @@ TEST(a_value_out_of_range_has_a_name_too)
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         ck_assert_str_eq(names[i], "unknown");
+}
+
+TEST(the_time_of_very_short_calls_adds_up_exactly)
+{
+    static ballast_inbox inbox;
+    static ballast_histogram histogram;
+    for (int i = 0; i < 9000000; i++) /* twice what 32 bits of nanoseconds hold */
+        ballast_inbox_add(&inbox, BALLAST_MICROSECOND);
+    ck_assert_uint_eq(ballast_inbox_drain(&inbox, &histogram, NULL), 9000000);
+    ck_assert_double_eq(histogram.total_seconds, 9);
 }
