@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/mutex.h"
-#include "base/platform.h"
 #include "http/setopt.h"
 
 enum {
@@ -86,12 +85,22 @@ int ballast_lane_open_socket(http_lane *lane, const struct curl_sockaddr *addres
     return descriptor;
 }
 
+lane_socket *ballast_lane_socket(http_lane *lane, int descriptor)
+{
+    for (size_t i = 0; i < lane->socket_count; i++)
+        if (lane->sockets[i].descriptor == descriptor)
+            return &lane->sockets[i];
+    return NULL;
+}
+
 static int close_socket(void *user, curl_socket_t descriptor)
 {
     http_lane *lane = user;
-    for (size_t i = 0; i < lane->socket_count; i++)
-        if (lane->sockets[i].descriptor == descriptor)
-            lane->sockets[i] = lane->sockets[--lane->socket_count];
+    lane_socket *socket = ballast_lane_socket(lane, descriptor);
+    if (socket && socket->watched) /* closing is not enough while a child has a copy */
+        ballast_poller_forget(lane->poller, descriptor);
+    if (socket)
+        *socket = lane->sockets[--lane->socket_count];
     return close(descriptor);
 }
 

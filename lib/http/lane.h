@@ -2,6 +2,7 @@
 #ifndef BALLAST_HTTP_LANE_H
 #define BALLAST_HTTP_LANE_H
 
+#include "base/platform.h"
 #include "http/reply.h"
 #include "http/settings.h"
 
@@ -19,6 +20,8 @@ typedef struct lane_socket {
     int descriptor;
     int local_port; /* 0 until it has been looked up */
     bool suspect;
+    int watched; /* the CURL_POLL_ value that the lane's poller has for it, or 0 */
+    bool parked; /* libcurl is done with it for now, but the poller has not been told */
 } lane_socket;
 
 struct http_lane {
@@ -32,6 +35,7 @@ struct http_lane {
     bool lookup_failed; /* so its cache of names may hold the failure */
 
     /* For whoever keeps it. */
+    ballast_poller *poller; /* NULL unless a loop watches its sockets */
     ballast_time idle_since;
     http_lane *next;
 };
@@ -57,6 +61,9 @@ CURLcode ballast_lane_track(http_lane *lane, http_handle *handle);
 
 /* A socket that the lane keeps track of, or -1 and errno. */
 int ballast_lane_open_socket(http_lane *lane, const struct curl_sockaddr *address);
+
+/* NULL for a socket that libcurl has made for itself. */
+lane_socket *ballast_lane_socket(http_lane *lane, int descriptor);
 
 /* Whether the peer has closed the connection that has this local port. */
 bool ballast_lane_hung_up(http_lane *lane, int local_port);

@@ -212,3 +212,15 @@ TEST(cancel_racing_completion_ends_each_call_once_and_gives_every_slot_back)
     rig_close(calls.test);
     nginx_stop(&server);
 }
+
+TEST(an_idle_connection_that_the_server_closes_wakes_the_loop_only_once)
+{
+    rig *test = rig_serve(1, FAULT_SERVER({.status = 200}), "");
+    ck_assert_ending(rig_get(test, "/"), "ok");
+    fault_server_stop(test->server);
+    test->server = NULL;
+    ballast_http_loop_step(test->loop);
+    struct pollfd ready = {ballast_http_loop_descriptor(test->loop), POLLIN, 0};
+    ck_assert_int_eq(poll(&ready, 1, 0), 0);
+    rig_close(test);
+}

@@ -13,21 +13,36 @@ enum {
     TAG_SHIFT = 32
 };
 
-static int on_socket(CURL *easy, curl_socket_t socket, int what, void *user, void *known)
+static bool watch(const loop_lane *lane, curl_socket_t socket, int what, bool already_watched)
 {
-    (void)easy;
-    loop_lane *lane = user;
-    if (what == CURL_POLL_REMOVE) {
-        ballast_poller_forget(lane->poller, socket);
-        return 0;
-    }
     ballast_poll_event wanted = {
         .tag = (uint64_t)lane->number << TAG_SHIFT | (uint32_t)socket,
         .readable = what & CURL_POLL_IN,
         .writable = what & CURL_POLL_OUT,
     };
-    /* If this fails the one transfer times out; an error from here would end all of them. */
-    if (ballast_poller_watch(lane->poller, socket, wanted, known != NULL) && !known)
+    return ballast_poller_watch(lane->lane->poller, socket, wanted, already_watched);
+}
+
+/* A connection stays in the poller between its requests, which saves each two system calls. */
+static void watch_connection(const loop_lane *lane, lane_socket *socket, int what)
+{
+    socket->parked = what == CURL_POLL_REMOVE;
+    if (!socket->parked && what != socket->watched &&
+        watch(lane, socket->descriptor, what, socket->watched != 0))
+        socket->watched = what;
+}
+
+/* If watching fails the one transfer times out; an error from here would end all of them. */
+static int on_socket(CURL *easy, curl_socket_t socket, int what, void *user, void *known)
+{
+    (void)easy;
+    loop_lane *lane = user;
+    lane_socket *connection = ballast_lane_socket(lane->lane, socket);
+    if (connection)
+        watch_connection(lane, connection, what);
+    else if (what == CURL_POLL_REMOVE)
+        ballast_poller_forget(lane->lane->poller, socket);
+    else if (watch(lane, socket, what, known != NULL) && !known)
         curl_multi_assign(lane->lane->multi, socket, lane);
     return 0;
 }
@@ -82,7 +97,8 @@ static loop_lane *add_lane(loop_lanes *lanes, bool multiplex)
         free(added);
         return NULL;
     }
-    *added = (loop_lane){lane, &lanes->poller, BALLAST_OFF, lanes->count, multiplex};
+    lane->poller = &lanes->poller;
+    *added = (loop_lane){lane, BALLAST_OFF, lanes->count, multiplex};
     curl_multi_setopt(lane->multi, CURLMOPT_PIPELINING,
                       (long)(multiplex ? CURLPIPE_MULTIPLEX : CURLPIPE_NOTHING));
     curl_multi_setopt(lane->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
@@ -128,9 +144,17 @@ static void act(loop_lanes *lanes, loop_lane *lane, curl_socket_t socket, int re
 void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event)
 {
     uint64_t number = event.tag >> TAG_SHIFT;
-    if (number < lanes->count)
-        act(lanes, lanes->all[number], (curl_socket_t)(uint32_t)event.tag,
+    if (number >= lanes->count)
+        return;
+    curl_socket_t socket = (curl_socket_t)(uint32_t)event.tag;
+    lane_socket *connection = ballast_lane_socket(lanes->all[number]->lane, socket);
+    if (connection && connection->parked) { /* libcurl will read its news when it next uses it */
+        ballast_poller_forget(&lanes->poller, socket);
+        connection->watched = 0;
+    } else {
+        act(lanes, lanes->all[number], socket,
             (event.readable ? CURL_CSELECT_IN : 0) | (event.writable ? CURL_CSELECT_OUT : 0));
+    }
 }
 
 static ballast_time last_lane_expiry(const loop_lanes *lanes)

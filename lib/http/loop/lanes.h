@@ -5,12 +5,10 @@
 #ifndef BALLAST_HTTP_LOOP_LANES_H
 #define BALLAST_HTTP_LOOP_LANES_H
 
-#include "base/platform.h"
 #include "http/lane.h"
 
 typedef struct loop_lane {
     http_lane *lane;
-    ballast_poller *poller;
     ballast_time due; /* libcurl's own timer */
     uint32_t number;
     bool multiplexes;

@@ -8,8 +8,9 @@
 #include "http/loop/mailbox.h"
 #include "http/wait.h"
 
+/* Few enough that what an ended call has used is still in the cache for the next one. */
 enum {
-    EVENTS_PER_STEP = 256
+    EVENTS_PER_STEP = 32
 };
 
 struct ballast_http_loop {
@@ -197,9 +198,8 @@ static void serve_timers(ballast_http_loop *loop)
 {
     ballast_time now = ballast_now();
     size_t left = loop->timers.count;
-    for (loop_timer *timer;
-         left-- > 0 && (timer = timers_first(&loop->timers)) && timer->due <= now;)
-        time_is_up((loop_job *)((char *)timer - offsetof(loop_job, timer)), now);
+    for (timer_entry first; left-- > 0 && (first = timers_first(&loop->timers)).due <= now;)
+        time_is_up((loop_job *)((char *)first.timer - offsetof(loop_job, timer)), now);
 }
 
 static void step(ballast_http_loop *loop, int timeout)
@@ -219,8 +219,7 @@ static int timeout_of(const ballast_http_loop *loop, bool has_news)
 {
     if (has_news || loop->forks != ballast_fork_count())
         return 0;
-    const loop_timer *timer = timers_first(&loop->timers);
-    ballast_time due = time_min(ballast_lanes_due(&loop->lanes), timer ? timer->due : BALLAST_OFF);
+    ballast_time due = time_min(ballast_lanes_due(&loop->lanes), timers_first(&loop->timers).due);
     return due == BALLAST_OFF ? -1 : milliseconds_until(due, ballast_now());
 }
 

@@ -5,12 +5,17 @@
 #include <ballast/base.h>
 
 typedef struct loop_timer {
-    ballast_time due;
     size_t place; /* in the heap, counted from 1; 0 while it is not there */
 } loop_timer;
 
+/* The time is in the heap, so that comparing two does not fetch their owners. */
+typedef struct timer_entry {
+    ballast_time due;
+    loop_timer *timer;
+} timer_entry;
+
 typedef struct loop_timers {
-    loop_timer **heap;
+    timer_entry *heap;
     size_t count, capacity;
 } loop_timers;
 
@@ -21,10 +26,10 @@ void ballast_timers_move(loop_timers *timers, loop_timer *timer, ballast_time du
 /* Harmless for a timer that was never added. */
 void ballast_timers_remove(loop_timers *timers, loop_timer *timer);
 
-/* NULL if there is none. */
-static inline loop_timer *timers_first(const loop_timers *timers)
+/* If there is none, it is never due. */
+static inline timer_entry timers_first(const loop_timers *timers)
 {
-    return timers->count > 0 ? timers->heap[1] : NULL;
+    return timers->count > 0 ? timers->heap[1] : (timer_entry){BALLAST_OFF, NULL};
 }
 
 #endif
