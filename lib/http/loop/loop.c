@@ -10,7 +10,7 @@
 
 /* Few enough that what an ended call has used is still in the cache for the next one. */
 enum {
-    EVENTS_PER_STEP = 32
+    EVENTS_PER_STEP = 8
 };
 
 struct ballast_http_loop {
