@@ -11,24 +11,25 @@
 #include "support/nginx.h"
 
 enum {
-    ROUNDS = 21
+    ROUNDS = 61
 };
 
+/* In the order of a round, which keeps each next to its baseline. */
 typedef enum subject {
+    REFUSAL,
     CLOCK,
     CHAIN,
+    LIMITER_GIVEN_TIME,
     UNLIMITED,
     UNLIMITED_PAIR,
-    REFUSAL,
-    LIMITER,
-    LIMITER_GIVEN_TIME,
     X_TIME_RATE,
+    LIMITER,
     JUJU,
+    EAPACHE,
     BREAKER,
     BREAKER_PAIR,
-    EAPACHE,
-    BLOCKING,
     CURL_EASY,
+    BLOCKING,
     RETRYABLEHTTP,
     CURL_MULTI,
     LOOP_64,
@@ -41,24 +42,24 @@ static const struct {
     long count;
     int at_once;
 } subjects[SUBJECTS] = {
-    [CLOCK] = {"clock read", "./core", "clock_read", 3000000, 1},
-    [CHAIN] = {"chain", "./core", "chain", 1000000, 1},
-    [UNLIMITED] = {"chain, no limiter", "./core", "chain_unlimited", 1000000, 1},
-    [UNLIMITED_PAIR] = {"chain, no limiter, 2 threads", "./core", "chain_unlimited", 1000000, 2},
-    [REFUSAL] = {"refusal", "./core", "refusal", 2000000, 1},
-    [LIMITER] = {"limiter", "./core", "limiter_admit", 3000000, 1},
-    [LIMITER_GIVEN_TIME] = {"limiter, time given", "./core", "limiter_given_time", 20000000, 1},
-    [X_TIME_RATE] = {"x/time/rate", "./peers", "x_time_rate", 1000000, 1},
-    [JUJU] = {"juju/ratelimit", "./peers", "juju", 1500000, 1},
-    [BREAKER] = {"breaker", "./core", "breaker_given_time", 20000000, 1},
-    [BREAKER_PAIR] = {"breaker, 2 threads", "./core", "breaker_given_time", 20000000, 2},
-    [EAPACHE] = {"eapache/go-resiliency", "./peers", "eapache", 10000000, 1},
-    [BLOCKING] = {"blocking HTTP", "./http", "blocking", 10000, 1},
-    [CURL_EASY] = {"libcurl easy", "./http", "curl_easy", 10000, 1},
-    [RETRYABLEHTTP] = {"go-retryablehttp", "./peers", "retryablehttp", 10000, 1},
-    [CURL_MULTI] = {"libcurl multi, 64 in flight", "./http", "curl_multi", 30000, 64},
-    [LOOP_64] = {"loop, 64 in flight", "./http", "loop", 30000, 64},
-    [LOOP_5000] = {"loop, 5,000 in flight", "./http", "loop", 30000, 5000},
+    [CLOCK] = {"clock read", "./core", "clock_read", 1000000, 1},
+    [CHAIN] = {"chain", "./core", "chain", 400000, 1},
+    [UNLIMITED] = {"chain, no limiter", "./core", "chain_unlimited", 400000, 1},
+    [UNLIMITED_PAIR] = {"chain, no limiter, 2 threads", "./core", "chain_unlimited", 400000, 2},
+    [REFUSAL] = {"refusal", "./core", "refusal", 600000, 1},
+    [LIMITER] = {"limiter", "./core", "limiter_admit", 1000000, 1},
+    [LIMITER_GIVEN_TIME] = {"limiter, time given", "./core", "limiter_given_time", 8000000, 1},
+    [X_TIME_RATE] = {"x/time/rate", "./peers", "x_time_rate", 400000, 1},
+    [JUJU] = {"juju/ratelimit", "./peers", "juju", 500000, 1},
+    [BREAKER] = {"breaker", "./core", "breaker_given_time", 8000000, 1},
+    [BREAKER_PAIR] = {"breaker, 2 threads", "./core", "breaker_given_time", 8000000, 2},
+    [EAPACHE] = {"eapache/go-resiliency", "./peers", "eapache", 4000000, 1},
+    [BLOCKING] = {"blocking HTTP", "./http", "blocking", 3000, 1},
+    [CURL_EASY] = {"libcurl easy", "./http", "curl_easy", 3000, 1},
+    [RETRYABLEHTTP] = {"go-retryablehttp", "./peers", "retryablehttp", 3000, 1},
+    [CURL_MULTI] = {"libcurl multi, 64 in flight", "./http", "curl_multi", 15000, 64},
+    [LOOP_64] = {"loop, 64 in flight", "./http", "loop", 15000, 64},
+    [LOOP_5000] = {"loop, 5,000 in flight", "./http", "loop", 15000, 5000},
 };
 
 static const struct {
@@ -77,7 +78,7 @@ static double samples[SUBJECTS][ROUNDS];
 
 static double measure(subject which, long count, const char *url)
 {
-    bool networked = which >= BLOCKING;
+    bool networked = which >= CURL_EASY;
     const char *output = scratch("command.log");
     unlink(output);
     process_run((const char *const[]){subjects[which].program, subjects[which].name,
@@ -128,7 +129,7 @@ int main(int argc, char **argv)
     for (size_t round = 0; round < rounds; round++) {
         for (size_t turn = 0; turn < SUBJECTS; turn++) {
             subject which = (subject)(round % 2 ? SUBJECTS - 1 - turn : turn);
-            long count = subjects[which].count / (quick ? 20 : 1);
+            long count = subjects[which].count / (quick ? 10 : 1);
             samples[which][round] = measure(which, count, text("%s/", server.url));
         }
     }
