@@ -16,7 +16,7 @@ BALLAST_BEGIN_DECLS
 
 /* A call's whole state, in your storage. It must not move until the call is done. */
 typedef struct ballast_call {
-    uint64_t reserved[72];
+    uint64_t reserved[68];
 } ballast_call;
 
 typedef enum ballast_step {

@@ -22,7 +22,7 @@ BALLAST_API bool ballast_cancel_requested(const ballast_cancel *cancel);
 
 /* One subscription, in the caller's storage. It must not move between _watch and _unwatch. */
 typedef struct ballast_cancel_watcher {
-    uint64_t reserved[8];
+    uint64_t reserved[7];
 } ballast_cancel_watcher;
 
 /*

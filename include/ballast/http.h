@@ -192,7 +192,7 @@ typedef struct ballast_http_request {
     void *trace;
     uint32_t cost;
 
-    uint64_t reserved[12];
+    uint64_t reserved[8];
 } ballast_http_request;
 
 BALLAST_API void ballast_http_request_init(ballast_http_request *request, const char *method,

@@ -57,14 +57,24 @@ static bool rewind_body(http_attempt *attempt)
            ballast_attempt_stop_for(attempt, &error);
 }
 
+/* A burst may wait for one handshake, in the hope that its connection can carry them all. */
+static bool may_queue(const http_attempt *attempt)
+{
+    return !attempt->impatient && ballast_url_is_secure(attempt->route.url) &&
+           !atomic_load(&attempt->call->client->met_http1);
+}
+
 static bool transfer(http_attempt *attempt, ballast_time now)
 {
     ballast_reply_clear(reply_of(attempt));
     free(attempt->transfer.body.bytes);
+    ballast_time connect_by =
+        time_min(attempt->deadline, time_add(now, attempt->public->connect_timeout));
     attempt->transfer = (http_transfer){
         .phase = HTTP_CONNECTING,
         .socket = -1,
-        .connect_by = time_min(attempt->deadline, time_add(now, attempt->public->connect_timeout)),
+        .connect_by = connect_by,
+        .queue_until = may_queue(attempt) ? now + time_sub(connect_by, now) / 4 : BALLAST_OFF,
         .offer_again_at = BALLAST_OFF,
     };
     if (!check_time_left(attempt, now) || !rewind_body(attempt) || !ballast_draft_fit(attempt) ||
@@ -144,13 +154,13 @@ static bool came_whole(const http_attempt *attempt)
            (!transfer->streaming || ballast_output_whole(attempt->call->output));
 }
 
-/* If a server answers before it has read the body, libcurl 7 may fail or wait all the same. */
-static bool answered_early(const http_attempt *attempt)
+/* Over HTTP/2 a server may answer, and then decline the rest of the body. libcurl 7 fails then. */
+static bool declined_the_rest(const http_attempt *attempt, CURLcode code)
 {
     const http_transfer *transfer = &attempt->transfer;
     const char *length = ballast_http_header_value(reply_of(attempt), "Content-Length");
-    return transfer->head_done && ballast_draft_has_body(attempt) && !transfer->streaming &&
-           !transfer->paused && ballast_length_parse(length) == transfer->body.size;
+    return code == CURLE_HTTP2_STREAM && ballast_draft_has_body(attempt) && transfer->head_done &&
+           !transfer->streaming && ballast_length_parse(length) == transfer->body.size;
 }
 
 bool ballast_attempt_transferred(http_attempt *attempt, CURLcode code)
@@ -162,7 +172,7 @@ bool ballast_attempt_transferred(http_attempt *attempt, CURLcode code)
         curl_easy_setopt(attempt->handle->easy, CURLOPT_FORBID_REUSE, 0L);
     if (done->redo && !attempt->stopped)
         return transfer(attempt, ballast_now());
-    if (code == CURLE_OK ? !came_whole(attempt) : !answered_early(attempt))
+    if (code == CURLE_OK ? !came_whole(attempt) : !declined_the_rest(attempt, code))
         stop_for_failure(attempt, code == CURLE_OK ? CURLE_PARTIAL_FILE : code);
     if (attempt->stopped)
         return end(attempt);
@@ -192,6 +202,7 @@ ballast_time ballast_attempt_due(const http_attempt *attempt, ballast_time now)
     /* Silence can start to count at any moment, but not before this one. */
     ballast_time due =
         time_min(silent_until(attempt), time_add(now, attempt->public->read_timeout));
+    due = time_min(due, attempt->transfer.queue_until);
     return time_min(due, time_min(attempt->deadline, attempt->transfer.offer_again_at));
 }
 
@@ -204,14 +215,24 @@ static bool is_shaking_hands(const http_attempt *attempt)
            getpeername(attempt->transfer.socket, (struct sockaddr *)&peer, &size) == 0;
 }
 
+/* The handshake that it waits for may hang, so it makes a connection of its own. */
+static bool leave_queue(http_attempt *attempt)
+{
+    attempt->impatient = attempt->transfer.redo = true;
+    return ballast_attempt_transferred(attempt, CURLE_OPERATION_TIMEDOUT);
+}
+
 bool ballast_attempt_check(http_attempt *attempt, ballast_time now)
 {
     http_transfer *transfer = &attempt->transfer;
+    if (now >= transfer->queue_until) {
+        transfer->queue_until = BALLAST_OFF;
+        if (transfer->phase == HTTP_CONNECTING && transfer->socket < 0)
+            return leave_queue(attempt);
+    }
     if (now < attempt->deadline && now < silent_until(attempt))
         return now < transfer->offer_again_at || ballast_attempt_resume(attempt);
 
-    if (answered_early(attempt))
-        return ballast_attempt_transferred(attempt, CURLE_OPERATION_TIMEDOUT);
     if (transfer->paused)
         ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT,
                              "the attempt timed out while its sink or reader was paused");

@@ -15,6 +15,7 @@ typedef struct http_transfer {
     int socket;     /* the last one opened for it, or -1 on a connection that was reused */
     int local_port; /* names its connection, once it has one */
     ballast_time connect_by, last_byte;
+    ballast_time queue_until;    /* how long it may wait for another transfer's handshake */
     ballast_time offer_again_at; /* while paused, if no one will say when to go on */
     int paused;                  /* CURLPAUSE_ bits */
     size_t head_size;
@@ -39,7 +40,7 @@ typedef struct http_attempt {
     bool safe_to_repeat;
     bool own_range;
     unsigned redirects;
-    bool fresh_connection, fresh_lookup;
+    bool fresh_connection, fresh_lookup, impatient;
 
     bool sent; /* any of its requests */
     bool stopped;

@@ -143,6 +143,14 @@ static bool choose_output(http_attempt *attempt, http_output *output, ballast_ht
            ballast_attempt_stop_for_output(attempt, &error);
 }
 
+static void note_version(const http_attempt *attempt)
+{
+    long version = 0;
+    if (attempt->transfer.socket >= 0 &&
+        curl_easy_getinfo(attempt->handle->easy, CURLINFO_HTTP_VERSION, &version) == CURLE_OK)
+        atomic_store(&attempt->call->client->met_http1, version < CURL_HTTP_VERSION_2_0);
+}
+
 static bool end_head(http_attempt *attempt)
 {
     http_handle *handle = attempt->handle;
@@ -159,6 +167,7 @@ static bool end_head(http_attempt *attempt)
     if (status < 200)
         return ballast_attempt_stop_for_code(attempt, CURLE_WEIRD_SERVER_REPLY);
 
+    note_version(attempt);
     attempt->transfer.head_done = true;
     reply->status = (int)status;
     drop_encoding_headers(attempt, reply);

@@ -124,7 +124,7 @@ static http_lane *sweep(ballast_http *client, ballast_time now)
         link = &(*link)->next;
     http_lane *unused = *link;
     *link = NULL;
-    client->next_sweep = now + LANE_IDLE_LIMIT / 4;
+    client->next_sweep = now + LANE_SWEEP_EVERY;
     return unused;
 }
 

@@ -9,6 +9,7 @@ struct ballast_http {
     atomic_size_t owners;
     ballast_guard *guard;
     http_stale stale;
+    atomic_bool met_http1; /* on its newest connection, so there is none to share */
 
     ballast_mutex mutex;
     http_settings *settings;

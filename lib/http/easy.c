@@ -9,7 +9,6 @@
 #include "http/judge.h"
 #include "http/options.h"
 #include "http/setopt.h"
-#include "http/url.h"
 
 /* Up to here a body in memory goes out with the headers, in one write. */
 enum {
@@ -86,8 +85,7 @@ static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
     if (is_head)
         SETOPT(code, easy, CURLOPT_NOBODY, 1L);
     SETOPT(code, easy, CURLOPT_FRESH_CONNECT, (long)attempt->fresh_connection);
-    /* A burst waits for one handshake, in case that connection can carry it all. */
-    SETOPT(code, easy, CURLOPT_PIPEWAIT, (long)ballast_url_is_secure(attempt->route.url));
+    SETOPT(code, easy, CURLOPT_PIPEWAIT, (long)(attempt->transfer.queue_until != BALLAST_OFF));
     SETOPT(code, easy, CURLOPT_CONNECTTIMEOUT_MS,
            (long)time_min(to_connect / BALLAST_MILLISECOND, INT_MAX));
     SETOPT(code, easy, CURLOPT_PRIVATE, attempt);

@@ -42,6 +42,7 @@ struct http_lane {
 
 /* Most servers have closed a connection that has been idle for this long. */
 #define LANE_IDLE_LIMIT (2 * BALLAST_MINUTE)
+#define LANE_SWEEP_EVERY (LANE_IDLE_LIMIT / 4)
 
 /* Keeps up to `connections` open. NULL when out of memory or descriptors. */
 http_lane *ballast_lane_new(long connections);

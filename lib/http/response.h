@@ -6,7 +6,7 @@
 
 typedef struct http_response {
     ballast_http_response public; /* first; `reply` owns memory only when a fallback made it */
-    char message[224];
+    char message[184];
 } http_response;
 
 /* NULL when out of memory. */

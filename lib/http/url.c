@@ -222,13 +222,18 @@ static bool copy_part(CURLU *from, CURLU *to, CURLUPart part)
     return code != CURLUE_OUT_OF_MEMORY;
 }
 
-static char *text_of(CURLU *url)
+/* libcurl undoes the escapes in a host, so what it writes is checked like any other URL. */
+static url_move write_target(CURLU *url, url_move move, char **target)
 {
     char *text = NULL;
     curl_url_get(url, CURLUPART_URL, &text, CURLU_NO_DEFAULT_PORT);
-    char *copy = text ? strndup(text, strcspn(text, "#")) : NULL;
+    ballast_error error = {.code = BALLAST_ERROR_NO_MEMORY};
+    bool valid = text && ballast_url_check("the target", text, ballast_http_schemes, &error);
+    *target = valid ? strndup(text, strcspn(text, "#")) : NULL;
     curl_free(text);
-    return copy;
+    if (*target)
+        return move;
+    return error.code == BALLAST_ERROR_INVALID ? URL_NOT_HTTP : URL_NO_MEMORY;
 }
 
 url_move ballast_url_follow(const char *from, const char *location, char **target)
@@ -245,10 +250,8 @@ url_move ballast_url_follow(const char *from, const char *location, char **targe
     if (move == URL_SAME_ORIGIN && !(copy_part(here.whole, there.whole, CURLUPART_USER) &&
                                      copy_part(here.whole, there.whole, CURLUPART_PASSWORD)))
         move = URL_NO_MEMORY;
-    if (move <= URL_OTHER_ORIGIN) {
-        *target = text_of(there.whole);
-        move = *target ? move : URL_NO_MEMORY;
-    }
+    if (move <= URL_OTHER_ORIGIN)
+        move = write_target(there.whole, move, target);
     release(&here);
     release(&there);
     return move;

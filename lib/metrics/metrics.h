@@ -29,6 +29,7 @@ typedef struct ballast_conditions {
     bool quota_trouble;
 } ballast_conditions;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps writers off the first line. */
 typedef struct ballast_metrics {
     _Atomic ballast_time slot_end; /* mirrors the window's */
     /* Per core. The usual call, ok at its first attempt with no wait, is one entry in here. */

@@ -9,12 +9,13 @@ typedef struct __attribute__((may_alias)) subscription {
     ballast_cancel *cancel;
     void (*wake)(void *user);
     void *user;
-    unsigned forks;
 
     /* Under the flag's mutex. Typed pointers here would crash gcc 12's link-time optimiser. */
     void *next;
     void **link; /* what points here; NULL when not listed */
     bool waking;
+
+    unsigned forks;
 } subscription;
 
 static_assert(sizeof(subscription) <= sizeof(ballast_cancel_watcher), "the public size is fixed");

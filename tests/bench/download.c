@@ -11,6 +11,7 @@
 
 enum {
     CUTS = 3,
+    TARGET_MIB = 32,
     BLOCK_WORDS = 8192,
     BLOCK = BLOCK_WORDS * sizeof(uint64_t)
 };
@@ -28,6 +29,7 @@ static fault_step serve(const fault_request *request, int socket, void *user)
 {
     (void)user;
     const char *range = fault_request_header(request, "Range");
+    insist(range || request->index == 0, "a retry that resumes");
     uint64_t at = range ? strtoull(range + strlen("bytes="), NULL, 10) : 0;
     const char *part = text("206 Partial\r\nContent-Range: bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64,
                             at, size - 1, size);
@@ -72,7 +74,9 @@ int main(int argc, char **argv)
 
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
-    printf("a download of %" PRIu64 " MiB, cut %d times: whole, in %.1f MiB of memory\n",
-           size >> 20, CUTS, (double)usage.ru_maxrss / 1024);
+    printf("a download of %" PRIu64
+           " MiB, cut %d times: whole, in %.1f MiB of memory; target %d: %s\n",
+           size >> 20, CUTS, (double)usage.ru_maxrss / 1024, TARGET_MIB,
+           usage.ru_maxrss / 1024 < TARGET_MIB ? "met" : "MISSED");
     return 0;
 }

@@ -7,7 +7,8 @@
 #include "support/nginx.h"
 
 enum {
-    CALLS = 5000
+    CALLS = 5000,
+    TARGET = 2048
 };
 
 static void discard(const ballast_http_response *response, void *user)
@@ -58,7 +59,9 @@ static void measure(const char *what, const char *url, const char *rate_limit, b
         before = started == 1 ? heap_in_use() : before;
     }
     insist(ballast_http_loop_step(loop) == CALLS + 1, "every call still waiting");
-    printf("a call waiting %s: %zu bytes\n", what, (heap_in_use() - before) / CALLS);
+    size_t each = (heap_in_use() - before) / CALLS;
+    printf("a call waiting %s: %zu bytes; target %d: %s\n", what, each, TARGET,
+           each <= TARGET ? "met" : "MISSED");
     ballast_http_loop_free(loop);
     ballast_http_free(client);
     ballast_guard_free(guard);

@@ -129,6 +129,8 @@ static const fault_case cases[] = {
      {"failed rejected redirect", 1, 1, "answered", 302}},
     {"redirect to nowhere", "GET", "", {STATUS(302)}, {"failed rejected redirect", 1, 1, "answered", 302}},
     {"POST sent back to itself", "POST", "", {MOVE(307, "/path#again")}, {"failed rejected redirect", 1, 1, "answered", 307}},
+    {"redirect to an escaped control character", "GET", "redirects=any", {MOVE(302, "http://127.0.0.1%7F/")},
+     {"failed rejected redirect", 1, 1, "answered", 302}},
     {"POST sent on", "POST", "redirects=any", {MOVE(308, "/new"), OK},
      {"failed rejected redirect", 1, 1, "answered", 308, NULL, "would send a write again"}},
     {"PATCH sent on", "PATCH", "", {MOVE(301, "/new"), OK}, {"failed rejected redirect", 1, 1, "answered", 301}},

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "http/loop/lanes.h"
 #include "http/rig.h"
 #include "support/nginx.h"
 
@@ -223,4 +224,53 @@ TEST(an_idle_connection_that_the_server_closes_wakes_the_loop_only_once)
     struct pollfd ready = {ballast_http_loop_descriptor(test->loop), POLLIN, 0};
     ck_assert_int_eq(poll(&ready, 1, 0), 0);
     rig_close(test);
+}
+
+static atomic_int replies_sent;
+static atomic_bool may_reply;
+
+static fault_step reply_when_allowed(const fault_request *request, int socket, void *user)
+{
+    (void)request, (void)user;
+    static const char reply[] = "HTTP/1.1 204 Done\r\n\r\n";
+    AWAIT(may_reply);
+    fault_send(socket, reply, sizeof reply - 1);
+    replies_sent++;
+    return (fault_step){.then = THEN_KEEP};
+}
+
+TEST_ROUNDS(replies_that_came_during_a_stall_are_all_read, 2)
+{
+    bool past_the_deadline = _i;
+    tally calls = {.test = rig_serve(IN_A_LOOP, fault_server_start_with(reply_when_allowed, NULL),
+                                     "attempt_timeout=3s")};
+    for (int i = 0; i < 40; i++)
+        start(&calls, "POST");
+    while (fault_server_count(calls.test->server) < 40)
+        turn(calls.test->loop, 1);
+    may_reply = true;
+    AWAIT(replies_sent == 40);
+    ballast_sleep_until(ballast_now() + (past_the_deadline ? 3 * SEC : 0), NULL);
+
+    /* As in an edge-triggered loop, which the descriptor wakes only once. */
+    while (ballast_http_loop_step(calls.test->loop) > 0)
+        ck_assert_int_eq(ballast_http_loop_timeout(calls.test->loop), 0);
+    ck_assert_int_eq(calls.by_reason[BALLAST_REASON_NONE], 40);
+    rig_close(calls.test);
+}
+
+TEST(an_idle_lane_is_closed_though_a_later_one_is_in_use)
+{
+    loop_lanes lanes = {.next_sweep = BALLAST_OFF};
+    ck_assert(ballast_poller_open(&lanes.poller));
+    ballast_lanes_pick(&lanes, true, 0);
+    const http_lane *in_use = ballast_lanes_pick(&lanes, false, BALLAST_MINUTE);
+    ballast_lanes_tick(&lanes, LANE_IDLE_LIMIT);
+    ck_assert(!lanes.all[0]->lane && lanes.all[1]->lane == in_use);
+
+    const http_lane *reopened = ballast_lanes_pick(&lanes, true, LANE_IDLE_LIMIT);
+    ck_assert(lanes.count == 2 && lanes.all[0]->lane == reopened);
+    ballast_lanes_tick(&lanes, 2 * LANE_IDLE_LIMIT);
+    ck_assert_uint_eq(ballast_lanes_due(&lanes), BALLAST_OFF);
+    ballast_lanes_close(&lanes);
 }

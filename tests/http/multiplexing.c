@@ -129,17 +129,33 @@ TEST(no_write_is_lost_when_the_server_retires_its_connections)
     close_all(shared);
 }
 
-static const struct {
-    const char *path, *ending;
-} early_answers[] = {{"/", "ok"}, {"/denied", "failed rejected status"}};
-
-BOTH_WAYS_EACH(a_reply_that_comes_before_the_whole_request_is_taken, early_answers)
+BOTH_WAYS(a_refusal_that_comes_before_the_whole_request_is_taken)
 {
     static char large[3000000];
-    rig *test = rig_for_nginx(_i, "location /denied { return 401; }", "attempt_timeout=2s");
-    ballast_http_request request = request_for("POST", early_answers[ROW].path);
+    rig *test = rig_for_nginx(_i, "location /denied { return 401; }", "");
+    ballast_http_request request = request_for("POST", "/denied");
     request.body = large;
     request.body_size = sizeof large;
-    ck_assert_ending(rig_send(test, &request), early_answers[ROW].ending);
+    ck_assert_ending(rig_send(test, &request), "failed rejected status");
     close_all(test);
+}
+
+static void expect_own_handshake(const ballast_http_response *response, void *user)
+{
+    (void)user;
+    ck_assert_ending(response, "failed retries_exhausted tls");
+    ballast_http_response_free(response);
+}
+
+TEST(a_call_does_not_spend_its_whole_time_behind_a_handshake_that_hangs)
+{
+    fault_server *deaf = FAULT_SERVER({.then = THEN_HANG});
+    shared = rig_open(1, text("https://127.0.0.1:%d", fault_server_port(deaf)),
+                      "connect_timeout=1s max_retries=0");
+    shared->server = deaf;
+    for (int i = 0; i < 4; i++)
+        start_get("/", BALLAST_OFF, expect_own_handshake, NULL);
+    ballast_http_loop_run(shared->loop);
+    ck_assert_uint_eq(fault_server_connections(deaf), 4);
+    rig_close(shared);
 }

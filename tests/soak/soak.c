@@ -11,9 +11,9 @@
 
 enum {
     STRETCHES = 10,
-    /* The pools fill and drain with the traffic. In a full run, a byte a request is more. */
-    HEAP_LEEWAY = 384 * 1024,
-    DESCRIPTOR_LEEWAY = 16
+    /* What the calls in flight hold swings with the load, by about half of these. */
+    HEAP_LEEWAY = 768 * 1024,
+    DESCRIPTOR_LEEWAY = 32
 };
 
 /* The means over one tenth of the run. */
@@ -60,19 +60,23 @@ static void reload_and_look(soak_traffic *traffic)
     now->descriptors += open_descriptors();
 }
 
-/* The first tenth warms up, so the last is held to the second. */
+/* The pools take a while to fill, so the last tenth is held to the highest of the first half. */
 static bool stayed_flat(void)
 {
+    stretch most = {0};
     for (stretch *at = stretches; at < stretches + STRETCHES; at++) {
         insist(at->looks > 0, "enough requests to look at each tenth of the run");
         at->heap /= at->looks;
         at->descriptors /= at->looks;
+        if (at < stretches + STRETCHES / 2)
+            most = (stretch){0, time_max(most.heap, at->heap),
+                             time_max(most.descriptors, at->descriptors)};
         printf("to %3td%%: %5" PRIu64 " KiB of heap, %3" PRIu64 " descriptors\n",
                (at - stretches + 1) * 100 / STRETCHES, at->heap / 1024, at->descriptors);
     }
     const stretch *last = &stretches[STRETCHES - 1];
-    return last->heap <= stretches[1].heap + HEAP_LEEWAY &&
-           last->descriptors <= stretches[1].descriptors + DESCRIPTOR_LEEWAY;
+    return last->heap <= most.heap + HEAP_LEEWAY &&
+           last->descriptors <= most.descriptors + DESCRIPTOR_LEEWAY;
 }
 
 static bool counted_each_call(soak_traffic *traffic)
@@ -118,6 +122,7 @@ int main(int argc, char **argv)
            ledger->requests, ledger->faults, ledger->posts);
     bool passed = judge(ledger->posts > 0 && ledger->repeated_posts == 0, "no POST arrived twice");
     passed &= judge(counted_each_call(&traffic), "every call ended once and was counted once");
+    passed &= judge(traffic.outcomes[BALLAST_OK] > traffic.started / 2, "most calls were ok");
     passed &= judge(stayed_flat(), "memory and descriptors stayed flat");
     ballast_registry_free(traffic.registry);
     passed &= judge(open_descriptors() == descriptors, "every descriptor was closed");

@@ -43,13 +43,15 @@ static fault_step answer(const fault_request *request, int socket, void *user)
     soak_ledger *ledger = user;
     uint64_t call = strtoull(strchr(request->head, '/') + 1, NULL, 10);
     insist(call < ledger->room, "room in the ledger");
+    bool again = atomic_exchange(&ledger->arrived[call], 1);
     if (strncmp(request->head, "POST ", 5) == 0) {
         ledger->posts++;
-        ledger->repeated_posts += atomic_exchange(&ledger->arrived[call], 1);
+        ledger->repeated_posts += again;
     }
 
     bool outage = ledger->requests++ % OUTAGE_EVERY >= OUTAGE_EVERY - OUTAGE_REQUESTS;
-    size_t draw = (size_t)(ballast_random_unit(&luck) * ONE_FAULT_IN * COUNT_OF(faults));
+    size_t draws = ONE_FAULT_IN * COUNT_OF(faults);
+    size_t draw = (size_t)(ballast_random_unit(&luck) * (double)draws);
     if (outage || draw < COUNT_OF(faults)) {
         ledger->faults++;
         return outage ? (fault_step){.status = 503} : faults[draw];

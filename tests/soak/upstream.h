@@ -11,7 +11,7 @@ typedef struct soak_ledger {
     atomic_int port;
     _Atomic uint64_t requests, faults, posts, repeated_posts;
     uint64_t room;
-    atomic_uchar arrived[]; /* for each call's number below `room`: whether its POST came */
+    atomic_uchar arrived[]; /* for each call's number below `room`: whether it came */
 } soak_ledger;
 
 /* A request's path is its call's number, and so is the body of a good reply. */

@@ -13,12 +13,12 @@ typedef struct loop_job {
     ballast_call chain;
     loop_timer timer;
     ballast_cancel_watcher by_caller, by_shutdown;
-    bool begun;
 
     ballast_http_loop *loop;
     ballast_http *client;
     ballast_http_done_fn *done;
     unsigned forks;
+    bool begun;
 
     /* Under the mailbox's lock. */
     ballast_http_id id;

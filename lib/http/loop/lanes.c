@@ -58,17 +58,19 @@ static int on_timer(CURLM *multi, long milliseconds, void *user)
     return 0;
 }
 
-static void free_last(loop_lanes *lanes)
+static void close_lane(loop_lane *lane)
 {
-    loop_lane *last = lanes->all[--lanes->count];
-    ballast_lane_free(last->lane);
-    free(last);
+    if (lane->lane)
+        ballast_lane_free(lane->lane);
+    *lane = (loop_lane){.due = BALLAST_OFF, .number = lane->number};
 }
 
 void ballast_lanes_free_all(loop_lanes *lanes)
 {
-    while (lanes->count > 0)
-        free_last(lanes);
+    while (lanes->count > 0) {
+        close_lane(lanes->all[--lanes->count]);
+        free(lanes->all[lanes->count]);
+    }
 }
 
 void ballast_lanes_close(loop_lanes *lanes)
@@ -82,36 +84,49 @@ void ballast_lanes_disown(loop_lanes *lanes)
 {
     ballast_poller_renew(&lanes->poller);
     for (uint32_t i = 0; i < lanes->count; i++)
-        ballast_lane_disown(lanes->all[i]->lane);
+        if (lanes->all[i]->lane)
+            ballast_lane_disown(lanes->all[i]->lane);
 }
 
-static loop_lane *add_lane(loop_lanes *lanes, bool multiplex)
+/* A closed lane keeps its place, since the places of the others are in their events' tags. */
+static loop_lane *vacant_place(loop_lanes *lanes)
 {
+    for (uint32_t i = 0; i < lanes->count; i++)
+        if (!lanes->all[i]->lane)
+            return lanes->all[i];
     loop_lane **larger = realloc(lanes->all, (lanes->count + 1) * sizeof(loop_lane *));
     if (!larger)
         return NULL;
     lanes->all = larger;
     loop_lane *added = malloc(sizeof *added);
-    http_lane *lane = added ? ballast_lane_new(2L * TRANSFERS_PER_LANE) : NULL;
-    if (!lane) {
-        free(added);
-        return NULL;
+    if (added) {
+        *added = (loop_lane){.due = BALLAST_OFF, .number = lanes->count};
+        lanes->all[lanes->count++] = added;
     }
+    return added;
+}
+
+static loop_lane *open_lane(loop_lanes *lanes, bool multiplex)
+{
+    loop_lane *place = vacant_place(lanes);
+    http_lane *lane = place ? ballast_lane_new(2L * TRANSFERS_PER_LANE) : NULL;
+    if (!lane)
+        return NULL;
     lane->poller = &lanes->poller;
-    *added = (loop_lane){lane, BALLAST_OFF, lanes->count, multiplex};
+    place->lane = lane;
+    place->multiplexes = multiplex;
     curl_multi_setopt(lane->multi, CURLMOPT_PIPELINING,
                       (long)(multiplex ? CURLPIPE_MULTIPLEX : CURLPIPE_NOTHING));
     curl_multi_setopt(lane->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
-    curl_multi_setopt(lane->multi, CURLMOPT_SOCKETDATA, added);
+    curl_multi_setopt(lane->multi, CURLMOPT_SOCKETDATA, place);
     curl_multi_setopt(lane->multi, CURLMOPT_TIMERFUNCTION, on_timer);
-    curl_multi_setopt(lane->multi, CURLMOPT_TIMERDATA, added);
-    lanes->all[lanes->count++] = added;
-    return added;
+    curl_multi_setopt(lane->multi, CURLMOPT_TIMERDATA, place);
+    return place;
 }
 
 static bool has_room(const loop_lane *lane, bool multiplex)
 {
-    return lane->lane->busy < TRANSFERS_PER_LANE && lane->multiplexes == multiplex &&
+    return lane->lane && lane->lane->busy < TRANSFERS_PER_LANE && lane->multiplexes == multiplex &&
            !lane->lane->draining;
 }
 
@@ -121,10 +136,11 @@ http_lane *ballast_lanes_pick(loop_lanes *lanes, bool multiplex, ballast_time no
     uint32_t i = 0;
     while (i < lanes->count && !has_room(lanes->all[i], multiplex))
         i++;
-    loop_lane *picked = i < lanes->count ? lanes->all[i] : add_lane(lanes, multiplex);
+    loop_lane *picked = i < lanes->count ? lanes->all[i] : open_lane(lanes, multiplex);
     if (!picked)
         return NULL;
     picked->lane->idle_since = now;
+    lanes->next_sweep = time_min(lanes->next_sweep, now + LANE_SWEEP_EVERY);
     return picked->lane;
 }
 
@@ -144,7 +160,7 @@ static void act(loop_lanes *lanes, loop_lane *lane, curl_socket_t socket, int re
 void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event)
 {
     uint64_t number = event.tag >> TAG_SHIFT;
-    if (number >= lanes->count)
+    if (number >= lanes->count || !lanes->all[number]->lane)
         return;
     curl_socket_t socket = (curl_socket_t)(uint32_t)event.tag;
     lane_socket *connection = ballast_lane_socket(lanes->all[number]->lane, socket);
@@ -157,10 +173,16 @@ void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event)
     }
 }
 
-static ballast_time last_lane_expiry(const loop_lanes *lanes)
+static void close_idle_lanes(loop_lanes *lanes, ballast_time now)
 {
-    const http_lane *last = lanes->count > 0 ? lanes->all[lanes->count - 1]->lane : NULL;
-    return last && last->busy == 0 ? last->idle_since + LANE_IDLE_LIMIT : BALLAST_OFF;
+    lanes->next_sweep = BALLAST_OFF;
+    for (uint32_t i = 0; i < lanes->count; i++) {
+        const http_lane *lane = lanes->all[i]->lane;
+        if (lane && lane->busy == 0 && time_sub(now, lane->idle_since) >= LANE_IDLE_LIMIT)
+            close_lane(lanes->all[i]);
+        else if (lane)
+            lanes->next_sweep = now + LANE_SWEEP_EVERY;
+    }
 }
 
 void ballast_lanes_tick(loop_lanes *lanes, ballast_time now)
@@ -172,13 +194,13 @@ void ballast_lanes_tick(loop_lanes *lanes, ballast_time now)
             act(lanes, lane, CURL_SOCKET_TIMEOUT, 0);
         }
     }
-    while (last_lane_expiry(lanes) <= now)
-        free_last(lanes);
+    if (lanes->next_sweep <= now)
+        close_idle_lanes(lanes, now);
 }
 
 ballast_time ballast_lanes_due(const loop_lanes *lanes)
 {
-    ballast_time due = last_lane_expiry(lanes);
+    ballast_time due = lanes->next_sweep;
     for (uint32_t i = 0; i < lanes->count; i++)
         due = time_min(due, lanes->all[i]->due);
     return due;

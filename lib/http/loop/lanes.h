@@ -8,7 +8,7 @@
 #include "http/lane.h"
 
 typedef struct loop_lane {
-    http_lane *lane;
+    http_lane *lane;  /* NULL once it is closed */
     ballast_time due; /* libcurl's own timer */
     uint32_t number;
     bool multiplexes;
@@ -18,6 +18,7 @@ typedef struct loop_lanes {
     ballast_poller poller;
     loop_lane **all;
     uint32_t count;
+    ballast_time next_sweep;
     /* Runs for each transfer that has ended, with its CURLOPT_PRIVATE. */
     void (*transferred)(void *transfer, CURLcode code);
     /* Runs when libcurl has lost track of a lane's transfers, and must end them all. */
@@ -41,7 +42,7 @@ http_lane *ballast_lanes_pick(loop_lanes *lanes, bool multiplex, ballast_time no
 /* Serves a socket that the poller has found ready. */
 void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event);
 
-/* Serves libcurl's timers, and frees lanes that have long been idle. */
+/* Serves libcurl's timers, and closes lanes that have long been idle. */
 void ballast_lanes_tick(loop_lanes *lanes, ballast_time now);
 ballast_time ballast_lanes_due(const loop_lanes *lanes);
 

@@ -10,7 +10,7 @@
 
 /* Few enough that what an ended call has used is still in the cache for the next one. */
 enum {
-    EVENTS_PER_STEP = 8
+    EVENTS_PER_BATCH = 8
 };
 
 struct ballast_http_loop {
@@ -18,6 +18,7 @@ struct ballast_http_loop {
     loop_lanes lanes;
     loop_timers timers;
     unsigned forks;
+    bool behind; /* more sockets may be ready than the last batch held */
 };
 
 /* One call. */
@@ -194,9 +195,25 @@ static void serve_mailbox(ballast_http_loop *loop)
         take_news(job, news);
 }
 
+static void serve_sockets(ballast_http_loop *loop, int timeout)
+{
+    ballast_poll_event events[EVENTS_PER_BATCH];
+    size_t count = ballast_poller_wait(&loop->lanes.poller, events, COUNT_OF(events), timeout);
+    loop->behind = count + 1 >= COUNT_OF(events); /* the waker may have had one place */
+    serve_mailbox(loop); /* first, so that no request goes out after its cancellation came */
+    for (size_t i = 0; i < count; i++)
+        ballast_lanes_serve(&loop->lanes, events[i]);
+    serve_mailbox(loop);
+    ballast_lanes_tick(&loop->lanes, ballast_now());
+}
+
+/* A reply that has come is read before its attempt can time out: twice round the calls at most. */
 static void serve_timers(ballast_http_loop *loop)
 {
     ballast_time now = ballast_now();
+    for (size_t batches = 2 * loop->timers.count / EVENTS_PER_BATCH + 1;
+         batches > 0 && loop->behind && timers_first(&loop->timers).due <= now; batches--)
+        serve_sockets(loop, 0);
     size_t left = loop->timers.count;
     for (timer_entry first; left-- > 0 && (first = timers_first(&loop->timers)).due <= now;)
         time_is_up((loop_job *)((char *)first.timer - offsetof(loop_job, timer)), now);
@@ -205,19 +222,13 @@ static void serve_timers(ballast_http_loop *loop)
 static void step(ballast_http_loop *loop, int timeout)
 {
     notice_fork(loop);
-    ballast_poll_event events[EVENTS_PER_STEP];
-    size_t count = ballast_poller_wait(&loop->lanes.poller, events, COUNT_OF(events), timeout);
-    serve_mailbox(loop); /* first, so that no request goes out after its cancellation came */
-    for (size_t i = 0; i < count; i++)
-        ballast_lanes_serve(&loop->lanes, events[i]);
+    serve_sockets(loop, timeout);
     serve_timers(loop);
-    serve_mailbox(loop);
-    ballast_lanes_tick(&loop->lanes, ballast_now());
 }
 
 static int timeout_of(const ballast_http_loop *loop, bool has_news)
 {
-    if (has_news || loop->forks != ballast_fork_count())
+    if (has_news || loop->behind || loop->forks != ballast_fork_count())
         return 0;
     ballast_time due = time_min(ballast_lanes_due(&loop->lanes), timers_first(&loop->timers).due);
     return due == BALLAST_OFF ? -1 : milliseconds_until(due, ballast_now());
@@ -257,7 +268,10 @@ ballast_http_loop *ballast_http_loop_new(ballast_error *error)
         return ballast_out_of_memory(error);
     loop->forks = ballast_fork_count();
     ballast_mailbox_open(&loop->mailbox, &loop->lanes.poller);
-    loop->lanes = (loop_lanes){.transferred = transferred, .failed = lane_failed, .owner = loop};
+    loop->lanes = (loop_lanes){.next_sweep = BALLAST_OFF,
+                               .transferred = transferred,
+                               .failed = lane_failed,
+                               .owner = loop};
     if (ballast_poller_open(&loop->lanes.poller))
         return loop;
     ballast_http_loop_free(loop);
