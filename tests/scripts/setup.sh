@@ -46,6 +46,7 @@ new_system() {
         stub id <<<'echo "${USER_ID:-0}"'
         stub sudo <<<'echo "sudo $*" >>"$DPKG_ROOT/calls"; exec "$@"'
         stub meson <<<'echo "meson $*" >>"$DPKG_ROOT/calls"; echo "ERROR: no libfoo"; exit "${MESON_STATUS:-0}"'
+        stub ninja <<<true
         stub invoke-rc.d <<<'rm -f "$DPKG_ROOT/running/$2"'
         stub systemctl <<<'rm -f "$DPKG_ROOT/enabled/$3"'
         stub update-rc.d <<<'rm -f "$DPKG_ROOT/enabled_at_runlevel/$1"'

@@ -144,6 +144,7 @@ static const struct {
     {NGINX("'status':'200','request_time':'0.000','upstream_response_time':'-'"), TRACE_NOT_SENT},
     {NGINX("'status':'200','request_time':'0.000','upstream_response_time':''"), TRACE_NOT_SENT},
     {NGINX("'status':101,'request_time':600"), TRACE_NOT_SENT},
+    {NGINX("'upstream_status':'101 : 200','upstream_response_time':'6 : 1'"), TRACE_NOT_SENT},
     {NGINX("'status':200,'request_time':'0,020'"), TRACE_NO_DURATION},
     {RECORD("'duration_ms':'-','status':200"), TRACE_NO_DURATION},
     {RECORD("'duration_ms':-1,'status':200"), TRACE_NO_DURATION},

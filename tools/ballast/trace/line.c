@@ -305,7 +305,10 @@ static trace_skip read_verdicts(reading *read)
     if (!take_verdict(last, json_string_value(find(read, ROLE_VERDICT)), has_status))
         return TRACE_NO_STATUS;
     read->dialect->explain(read->line, last);
-    return last->verdict == BALLAST_LOCAL ? TRACE_NOT_SENT : TRACE_USED;
+    for (const trace_attempt *attempt = read->attempts; attempt <= last; attempt++)
+        if (attempt->verdict == BALLAST_LOCAL)
+            return TRACE_NOT_SENT;
+    return TRACE_USED;
 }
 
 /* The line. */
