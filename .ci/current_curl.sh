@@ -24,7 +24,8 @@ meson setup -Dauto_features=enabled -Doptimization=0 --pkg-config-path="$work/pk
     "$work/build" | grep -E 'ERROR|dependency libcurl'
 
 ninja -C "$work/build" --quiet tools/ballast/ballast
-if [[ $(ldd "$work/build/tools/ballast/ballast") != *"$prefix/lib/libcurl.so"* ]]; then
+linked=$(ldd "$work/build/tools/ballast/ballast" | awk '$1 ~ /^libcurl/ { print $3 }')
+if [[ ! $linked -ef $prefix/lib/libcurl.so ]]; then
     echo "The build did not link the libcurl in $prefix." >&2
     exit 1
 fi

@@ -14,7 +14,7 @@
 #define FETCH "exec \"$BALLAST\" fetch --set proxy=none --set base_delay=1ms >out 2>err "
 #define SERVE(...) serve((fault_step[FAULT_SCRIPT_MAX]){__VA_ARGS__})
 
-static fault_server *server;
+static _Atomic(fault_server *) server;
 
 static void use_server(fault_server *started)
 {

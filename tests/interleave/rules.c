@@ -38,7 +38,7 @@ static void check_version(void)
     claim(world.board.version <= 3, "a version that nobody posted");
 }
 
-TEST(a_call_gets_all_of_one_policy)
+TEST(two_threads_break_no_claim)
 {
     static const role roles[] = {{"update twice", update_twice}, {"begin a call", begin_a_call}};
     post(1);

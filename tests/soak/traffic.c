@@ -10,7 +10,7 @@
 
 enum {
     BLOCKING_THREADS = 16,
-    IN_THE_LOOP = 48,
+    IN_THE_LOOP = 16,
     ONE_POST_IN = 3,
     ONE_CANCEL_IN = 50
 };
