@@ -61,7 +61,7 @@ bool ballast_socket_hung_up(int socket)
 static bool watch_waker(ballast_poller *poller)
 {
     ballast_poll_event wanted = {.tag = WAKER_TAG, .readable = true};
-    return ballast_poller_watch(poller, poller->waker, wanted, false);
+    return ballast_poller_watch(poller, poller->waker, wanted);
 }
 
 bool ballast_poller_open(ballast_poller *poller)
@@ -93,15 +93,14 @@ void ballast_poller_renew(ballast_poller *poller)
     }
 }
 
-bool ballast_poller_watch(ballast_poller *poller, int socket, ballast_poll_event wanted,
-                          bool already_watched)
+bool ballast_poller_watch(ballast_poller *poller, int socket, ballast_poll_event wanted)
 {
     struct epoll_event event = {
         .events = (wanted.readable ? EPOLLIN : 0U) | (wanted.writable ? EPOLLOUT : 0U),
         .data.u64 = wanted.tag,
     };
-    return epoll_ctl(poller->descriptor, already_watched ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, socket,
-                     &event) == 0;
+    return epoll_ctl(poller->descriptor, EPOLL_CTL_ADD, socket, &event) == 0 ||
+           epoll_ctl(poller->descriptor, EPOLL_CTL_MOD, socket, &event) == 0;
 }
 
 void ballast_poller_forget(ballast_poller *poller, int socket)

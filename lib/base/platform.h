@@ -46,8 +46,8 @@ void ballast_poller_close(ballast_poller *poller);
 /* For a forked child: an empty poller of its own, under the same descriptors. */
 void ballast_poller_renew(ballast_poller *poller);
 
-bool ballast_poller_watch(ballast_poller *poller, int socket, ballast_poll_event wanted,
-                          bool already_watched);
+/* Starts to watch it, or changes what for. */
+bool ballast_poller_watch(ballast_poller *poller, int socket, ballast_poll_event wanted);
 void ballast_poller_forget(ballast_poller *poller, int socket);
 
 /* Ends a wait, from any thread. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/mutex.h"
@@ -40,6 +41,18 @@ static void free_handle(http_handle *handle)
     free(handle);
 }
 
+/* 0 unless it is a socket. */
+static ino_t inode_of(int descriptor)
+{
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+static bool is_open(const lane_socket *socket)
+{
+    return inode_of(socket->descriptor) == socket->inode;
+}
+
 /* The numbers stay taken, so libcurl's goodbyes go nowhere and its closing harms nothing. */
 void ballast_lane_disown(http_lane *lane)
 {
@@ -48,7 +61,7 @@ void ballast_lane_disown(http_lane *lane)
     lane->forks = ballast_fork_count();
     int nowhere = open("/dev/null", O_RDONLY | O_CLOEXEC);
     for (size_t i = 0; i < lane->socket_count; i++)
-        if (dup2(nowhere, lane->sockets[i].descriptor) < 0)
+        if (is_open(&lane->sockets[i]) && dup2(nowhere, lane->sockets[i].descriptor) < 0)
             close(lane->sockets[i].descriptor);
     if (nowhere >= 0)
         close(nowhere);
@@ -67,25 +80,7 @@ void ballast_lane_free(http_lane *lane)
     free(lane);
 }
 
-int ballast_lane_open_socket(http_lane *lane, const struct curl_sockaddr *address)
-{
-    if (lane->socket_count == lane->socket_capacity) {
-        size_t capacity = 2 * lane->socket_capacity + 2;
-        lane_socket *larger = realloc(lane->sockets, capacity * sizeof *larger);
-        if (!larger) {
-            errno = ENOMEM;
-            return -1;
-        }
-        lane->sockets = larger;
-        lane->socket_capacity = capacity;
-    }
-    int descriptor = ballast_socket(address->family, address->socktype, address->protocol);
-    if (descriptor >= 0)
-        lane->sockets[lane->socket_count++] = (lane_socket){.descriptor = descriptor};
-    return descriptor;
-}
-
-lane_socket *ballast_lane_socket(http_lane *lane, int descriptor)
+static lane_socket *entry_for(http_lane *lane, int descriptor)
 {
     for (size_t i = 0; i < lane->socket_count; i++)
         if (lane->sockets[i].descriptor == descriptor)
@@ -93,14 +88,51 @@ lane_socket *ballast_lane_socket(http_lane *lane, int descriptor)
     return NULL;
 }
 
+static bool make_room(http_lane *lane)
+{
+    if (lane->socket_count < lane->socket_capacity)
+        return true;
+    for (size_t i = lane->socket_count; i-- > 0;)
+        if (!is_open(&lane->sockets[i]))
+            lane->sockets[i] = lane->sockets[--lane->socket_count];
+    size_t capacity = 2 * lane->socket_count + 2;
+    lane_socket *larger = realloc(lane->sockets, capacity * sizeof *larger);
+    if (larger) {
+        lane->sockets = larger;
+        lane->socket_capacity = capacity;
+    }
+    return larger != NULL;
+}
+
+int ballast_lane_open_socket(http_lane *lane, const struct curl_sockaddr *address)
+{
+    if (!make_room(lane)) {
+        errno = ENOMEM;
+        return -1;
+    }
+    int descriptor = ballast_socket(address->family, address->socktype, address->protocol);
+    if (descriptor < 0)
+        return -1;
+    lane_socket *entry = entry_for(lane, descriptor);
+    entry = entry ? entry : &lane->sockets[lane->socket_count++];
+    *entry = (lane_socket){.inode = inode_of(descriptor), .descriptor = descriptor};
+    return descriptor;
+}
+
+lane_socket *ballast_lane_connection(http_lane *lane, int descriptor)
+{
+    lane_socket *entry = entry_for(lane, descriptor);
+    return entry && entry->established ? entry : NULL;
+}
+
 static int close_socket(void *user, curl_socket_t descriptor)
 {
     http_lane *lane = user;
-    lane_socket *socket = ballast_lane_socket(lane, descriptor);
-    if (socket && socket->watched) /* closing is not enough while a child has a copy */
+    lane_socket *entry = entry_for(lane, descriptor);
+    if (lane->poller) /* closing is not enough while a child has a copy */
         ballast_poller_forget(lane->poller, descriptor);
-    if (socket)
-        *socket = lane->sockets[--lane->socket_count];
+    if (entry)
+        *entry = lane->sockets[--lane->socket_count];
     return close(descriptor);
 }
 
@@ -115,7 +147,7 @@ static int local_port_of(int descriptor)
     getsockname(descriptor, &address.any, &size);
     if (address.any.sa_family == AF_INET)
         return ntohs(address.v4.sin_port);
-    return address.any.sa_family == AF_INET6 ? ntohs(address.v6.sin6_port) : 0;
+    return address.any.sa_family == AF_INET6 ? ntohs(address.v6.sin6_port) : -1;
 }
 
 /* libcurl names the connection only by its addresses. Two peers may share a local port. */
@@ -123,7 +155,9 @@ static bool has_port(lane_socket *socket, int local_port)
 {
     if (socket->local_port == 0)
         socket->local_port = local_port_of(socket->descriptor);
-    return local_port > 0 && socket->local_port == local_port;
+    if (local_port <= 0 || socket->local_port != local_port)
+        return false;
+    return socket->established = socket->established || is_open(socket);
 }
 
 bool ballast_lane_hung_up(http_lane *lane, int local_port)

@@ -2,6 +2,8 @@
 #ifndef BALLAST_HTTP_LANE_H
 #define BALLAST_HTTP_LANE_H
 
+#include <sys/types.h>
+
 #include "base/platform.h"
 #include "http/reply.h"
 #include "http/settings.h"
@@ -16,9 +18,15 @@ typedef struct http_handle {
     struct http_handle *next;
 } http_handle;
 
+/*
+ * libcurl 7 closes a socket that never became a connection without saying so, and its number may
+ * then be anybody's. So until it is `established`, only its inode shows that it is still there.
+ */
 typedef struct lane_socket {
+    ino_t inode;
     int descriptor;
     int local_port; /* 0 until it has been looked up */
+    bool established;
     bool suspect;
     int watched; /* the CURL_POLL_ value that the lane's poller has for it, or 0 */
     bool parked; /* libcurl is done with it for now, but the poller has not been told */
@@ -63,8 +71,8 @@ CURLcode ballast_lane_track(http_lane *lane, http_handle *handle);
 /* A socket that the lane keeps track of, or -1 and errno. */
 int ballast_lane_open_socket(http_lane *lane, const struct curl_sockaddr *address);
 
-/* NULL for a socket that libcurl has made for itself. */
-lane_socket *ballast_lane_socket(http_lane *lane, int descriptor);
+/* NULL unless that is an established connection. */
+lane_socket *ballast_lane_connection(http_lane *lane, int descriptor);
 
 /* Whether the peer has closed the connection that has this local port. */
 bool ballast_lane_hung_up(http_lane *lane, int local_port);

@@ -99,20 +99,25 @@ BOTH_WAYS(a_stalled_handshake_is_told_from_a_stalled_reply)
     close(listener);
 }
 
-BOTH_WAYS(a_stalled_connect_is_not_sent)
+/* libcurl 7 closes such a socket without saying so. */
+static rig *rig_after_a_stalled_connect(int round)
 {
     int port = 0;
     int listener = bind_loopback(&port);
     listen(listener, 0);
     ck_assert(port_is_open(port)); /* which fills its queue, so that the next one is ignored */
-    rig *test =
-        rig_open(_i, text("http://127.0.0.1:%d", port), "connect_timeout=100ms max_retries=1");
-    ballast_http_request request = request_for("POST", "/");
+    rig *test = rig_open(round, NULL, "connect_timeout=1s attempt_timeout=5s max_retries=0");
+    ballast_http_request request = request_for("GET", text("http://127.0.0.1:%d", port));
     ck_assert_ending(rig_send(test, &request), "failed retries_exhausted connect");
+    return test;
+}
+
+BOTH_WAYS(a_stalled_connect_is_not_sent)
+{
+    rig *test = rig_after_a_stalled_connect(_i);
     ck_assert_contains(test->response->message, "timed out");
     ck_assert_int_eq(test->response->delivery, BALLAST_NOT_SENT);
     rig_close(test);
-    close(listener);
 }
 
 /* Each of these would wait for longer than the test is allowed. */
@@ -292,4 +297,35 @@ BOTH_WAYS(a_freed_client_leaves_no_descriptor)
     fault_server_await_closed(server);
     ck_assert_uint_eq(open_descriptors(), before);
     fault_server_stop(server);
+}
+
+BOTH_WAYS(the_next_connection_may_have_the_number_of_one_that_never_opened)
+{
+    fault_server *healthy =
+        FAULT_SERVER({.status = 200, .delay_ms = 1500}); /* past libcurl's timers */
+    rig *test = rig_after_a_stalled_connect(_i);
+    ck_assert_ending(rig_get(test, fault_server_url(healthy)), "ok");
+    rig_close(test);
+    fault_server_stop(healthy);
+}
+
+BOTH_WAYS(a_child_keeps_the_programs_descriptors_that_have_such_a_number)
+{
+    rig *test = rig_after_a_stalled_connect(_i);
+    int ends[4][2];
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        ck_assert_int_eq(pipe(ends[i]), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        rig_close(test);
+        char byte = 0;
+        for (size_t i = 0; i < COUNT_OF(ends); i++)
+            if (write(ends[i][1], "x", 1) != 1 || read(ends[i][0], &byte, 1) != 1)
+                _exit(1);
+        _exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
+    rig_close(test);
 }

@@ -13,37 +13,36 @@ enum {
     TAG_SHIFT = 32
 };
 
-static bool watch(const loop_lane *lane, curl_socket_t socket, int what, bool already_watched)
+static bool watch(const loop_lane *lane, curl_socket_t socket, int what)
 {
     ballast_poll_event wanted = {
         .tag = (uint64_t)lane->number << TAG_SHIFT | (uint32_t)socket,
         .readable = what & CURL_POLL_IN,
         .writable = what & CURL_POLL_OUT,
     };
-    return ballast_poller_watch(lane->lane->poller, socket, wanted, already_watched);
+    return ballast_poller_watch(lane->lane->poller, socket, wanted);
 }
 
 /* A connection stays in the poller between its requests, which saves each two system calls. */
 static void watch_connection(const loop_lane *lane, lane_socket *socket, int what)
 {
     socket->parked = what == CURL_POLL_REMOVE;
-    if (!socket->parked && what != socket->watched &&
-        watch(lane, socket->descriptor, what, socket->watched != 0))
+    if (!socket->parked && what != socket->watched && watch(lane, socket->descriptor, what))
         socket->watched = what;
 }
 
 /* If watching fails the one transfer times out; an error from here would end all of them. */
 static int on_socket(CURL *easy, curl_socket_t socket, int what, void *user, void *known)
 {
-    (void)easy;
+    (void)easy, (void)known;
     loop_lane *lane = user;
-    lane_socket *connection = ballast_lane_socket(lane->lane, socket);
+    lane_socket *connection = ballast_lane_connection(lane->lane, socket);
     if (connection)
         watch_connection(lane, connection, what);
     else if (what == CURL_POLL_REMOVE)
         ballast_poller_forget(lane->lane->poller, socket);
-    else if (watch(lane, socket, what, known != NULL) && !known)
-        curl_multi_assign(lane->lane->multi, socket, lane);
+    else
+        watch(lane, socket, what);
     return 0;
 }
 
@@ -163,7 +162,7 @@ void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event)
     if (number >= lanes->count || !lanes->all[number]->lane)
         return;
     curl_socket_t socket = (curl_socket_t)(uint32_t)event.tag;
-    lane_socket *connection = ballast_lane_socket(lanes->all[number]->lane, socket);
+    lane_socket *connection = ballast_lane_connection(lanes->all[number]->lane, socket);
     if (connection && connection->parked) { /* libcurl will read its news when it next uses it */
         ballast_poller_forget(&lanes->poller, socket);
         connection->watched = 0;
