@@ -226,3 +226,12 @@ const ballast_field *ballast_fields_find(const ballast_field *table, const char 
                           suggestion.typed);
     return NULL;
 }
+
+bool ballast_fields_get(const ballast_field *fields, const void *settings, const char *key,
+                        ballast_value *value)
+{
+    const ballast_field *field = ballast_fields_find(fields, key, NULL);
+    if (field)
+        *value = ballast_field_get(field, settings);
+    return field != NULL;
+}

@@ -62,4 +62,8 @@ typedef struct ballast_suggestion {
 
 void ballast_suggestion_offer(ballast_suggestion *suggestion, const char *name);
 
+/* False, leaving `value` alone, if no field has that key. */
+bool ballast_fields_get(const ballast_field *fields, const void *settings, const char *key,
+                        ballast_value *value);
+
 #endif

@@ -65,10 +65,7 @@ bool ballast_fleet_options_set(ballast_fleet_options *options, const char *key, 
 bool ballast_fleet_options_get(const ballast_fleet_options *options, const char *key,
                                ballast_value *value)
 {
-    const ballast_field *field = ballast_fields_find(ballast_fleet_fields, key, NULL);
-    if (field)
-        *value = ballast_field_get(field, options);
-    return field != NULL;
+    return ballast_fields_get(ballast_fleet_fields, options, key, value);
 }
 
 const char *ballast_fleet_options_key(size_t index)

@@ -111,10 +111,7 @@ bool ballast_http_options_set(ballast_http_options *options, const char *key, co
 bool ballast_http_options_get(const ballast_http_options *options, const char *key,
                               ballast_value *value)
 {
-    const ballast_field *field = ballast_fields_find(ballast_http_fields, key, NULL);
-    if (field)
-        *value = ballast_field_get(field, options);
-    return field != NULL;
+    return ballast_fields_get(ballast_http_fields, options, key, value);
 }
 
 const char *ballast_http_options_key(size_t index)
