@@ -12,7 +12,7 @@ benchmarks = {
   'settings': [servers, ballast_internals, math],
   'fleet': [redis_server],
   'simulate': [command_internals],
-  'tune': [command_internals],
+  'tune': [servers, command_internals],
 }
 programs = [ballast_command]
 foreach name, needs : benchmarks

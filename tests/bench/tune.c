@@ -7,15 +7,8 @@
 #include <unistd.h>
 
 #include "base/random.h"
+#include "support/process.h"
 #include "tune/tune.h"
-
-static void insist(bool holds, const char *what)
-{
-    if (!holds) {
-        fprintf(stderr, "failed: %s\n", what);
-        exit(EXIT_FAILURE);
-    }
-}
 
 /* 500 calls a second, a little out of order; 2% fail over and 0.2% time out. */
 static void write_log(FILE *out, long lines)
@@ -52,7 +45,7 @@ static int tune_standard_input(void)
 static double measure(long lines)
 {
     int ends[2];
-    insist(fflush(stdout) == 0 && pipe(ends) == 0, "pipe");
+    insist(pipe(ends) == 0 && fflush(stdout) == 0, "pipe");
     ballast_time began = ballast_now();
     pid_t child = fork();
     insist(child >= 0, "fork");
