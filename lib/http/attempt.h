@@ -3,28 +3,11 @@
 #define BALLAST_HTTP_ATTEMPT_H
 
 #include "http/call.h"
-#include "http/verdict.h"
+#include "http/transfer.h"
 
 struct ballast_http_draft {
     struct http_attempt *attempt;
 };
-
-/* One request and its reply. */
-typedef struct http_transfer {
-    http_phase phase;
-    int socket;     /* the last one opened for it, or -1 on a connection that was reused */
-    int local_port; /* names its connection, once it has one */
-    ballast_time connect_by, last_byte;
-    ballast_time queue_until;    /* how long it may wait for another transfer's handshake */
-    ballast_time offer_again_at; /* while paused, if no one will say when to go on */
-    int paused;                  /* CURLPAUSE_ bits */
-    size_t head_size;
-    bool head_done;
-    bool streaming;
-    bool judged; /* before its body, in order to stream it */
-    bool redo;   /* it was stopped, and another is to be made in its place */
-    http_buffer body;
-} http_transfer;
 
 typedef struct http_attempt {
     http_call *call;

@@ -1,10 +1,10 @@
 #include "http/callbacks.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "base/fields.h"
+#include "http/connect.h"
 #include "http/draft.h"
 #include "http/judge.h"
 
@@ -16,62 +16,16 @@ enum {
 
 #define OFFER_AGAIN_AFTER BALLAST_MILLISECOND
 
-/* Connecting. When a reused connection dies, libcurl sends the request again, even a POST. */
-
-int ballast_on_lookup(void *resolver, void *reserved, void *user)
-{
-    (void)resolver, (void)reserved;
-    http_transfer *transfer = &((http_attempt *)user)->transfer;
-    if (transfer->phase != HTTP_SENT)
-        transfer->phase = HTTP_RESOLVING;
-    return 0;
-}
-
-curl_socket_t ballast_on_open_socket(void *user, curlsocktype purpose,
-                                     struct curl_sockaddr *address)
-{
-    (void)purpose;
-    http_attempt *attempt = user;
-    http_transfer *transfer = &attempt->transfer;
-    if (transfer->phase == HTTP_SENT)
-        return CURL_SOCKET_BAD;
-    transfer->phase = HTTP_CONNECTING;
-    int socket = ballast_lane_open_socket(attempt->lane, address);
-    if (socket >= 0)
-        transfer->socket = socket;
-    else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
-        ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
-    return socket;
-}
-
 static void note_bytes(http_attempt *attempt)
 {
     if (attempt->public->read_timeout != BALLAST_OFF)
         attempt->transfer.last_byte = ballast_now();
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the types. */
-int ballast_on_connected(void *user, char *remote_ip, char *local_ip, int remote_port,
-                         int local_port)
+/* A streamed body has moved. */
+static void note_flow(http_attempt *attempt)
 {
-    (void)remote_ip, (void)local_ip, (void)remote_port;
-    http_attempt *attempt = user;
-    http_transfer *transfer = &attempt->transfer;
-    if (transfer->phase == HTTP_SENT || attempt->stopped)
-        return CURL_PREREQFUNC_ABORT;
-    /* A pooled connection that the server has closed would look like a lost request. */
-    if (transfer->socket < 0 && !attempt->fresh_connection &&
-        ballast_lane_hung_up(attempt->lane, local_port)) {
-        attempt->fresh_connection = transfer->redo = true;
-        /* Or over HTTP/2, libcurl 8 would offer it to the next call too. */
-        curl_easy_setopt(attempt->handle->easy, CURLOPT_FORBID_REUSE, 1L);
-        return CURL_PREREQFUNC_ABORT;
-    }
-    transfer->phase = HTTP_SENT;
-    transfer->local_port = local_port;
-    attempt->sent = true;
-    note_bytes(attempt);
-    return CURL_PREREQFUNC_OK;
+    attempt->transfer.last_byte = attempt->transfer.last_flow = ballast_now();
 }
 
 /* The request's body. */
@@ -93,7 +47,10 @@ size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
     size_t length = size * count;
     ballast_error error;
     ballast_flow flow = ballast_upload_read(&attempt->call->upload, buffer, &length, &error);
-    note_bytes(attempt);
+    if (attempt->call->request->body)
+        note_bytes(attempt);
+    else
+        note_flow(attempt);
     if (flow == BALLAST_FLOW_OK)
         return length;
     if (flow == BALLAST_FLOW_PAUSE) {
@@ -143,14 +100,6 @@ static bool choose_output(http_attempt *attempt, http_output *output, ballast_ht
            ballast_attempt_stop_for_output(attempt, &error);
 }
 
-static void note_version(const http_attempt *attempt)
-{
-    long version = 0;
-    if (attempt->transfer.socket >= 0 &&
-        curl_easy_getinfo(attempt->handle->easy, CURLINFO_HTTP_VERSION, &version) == CURLE_OK)
-        atomic_store(&attempt->call->client->met_http1, version < CURL_HTTP_VERSION_2_0);
-}
-
 static bool end_head(http_attempt *attempt)
 {
     http_handle *handle = attempt->handle;
@@ -167,9 +116,9 @@ static bool end_head(http_attempt *attempt)
     if (status < 200)
         return ballast_attempt_stop_for_code(attempt, CURLE_WEIRD_SERVER_REPLY);
 
-    note_version(attempt);
     attempt->transfer.head_done = true;
     reply->status = (int)status;
+    ballast_connection_answered(attempt);
     drop_encoding_headers(attempt, reply);
     return !attempt->call->output || choose_output(attempt, attempt->call->output, reply);
 }
@@ -225,7 +174,7 @@ size_t ballast_on_body(char *bytes, size_t size, size_t count, void *user)
     ballast_error error;
     ballast_flow flow =
         ballast_output_write(call->output, &call->response->public.last, bytes, length, &error);
-    note_bytes(attempt); /* afterwards: a slow sink is not a silent server */
+    note_flow(attempt); /* afterwards: a slow sink is not a silent server */
     if (flow == BALLAST_FLOW_OK)
         return length;
     if (flow == BALLAST_FLOW_PAUSE) {

@@ -1,10 +1,10 @@
 #include "http/easy.h"
 
-#include <limits.h>
 #include <string.h>
 
 #include "base/arith.h"
 #include "http/callbacks.h"
+#include "http/connect.h"
 #include "http/draft.h"
 #include "http/judge.h"
 #include "http/options.h"
@@ -15,22 +15,16 @@ enum {
     SMALL_BODY = 32 * 1024
 };
 
-/* Ballast's own timer must fire first, while it can still see how far the connection got. */
-#define CONNECT_MARGIN (100 * BALLAST_MILLISECOND)
-
 /* What the guarantees rest on. They are set again after a `configure` hook. */
-static CURLcode set_reserved(CURL *easy)
+static CURLcode set_reserved(http_attempt *attempt)
 {
-    CURLcode code = CURLE_OK;
+    CURL *easy = attempt->handle->easy;
+    CURLcode code = ballast_connect_set_callbacks(attempt);
     SETOPT(code, easy, CURLOPT_PROTOCOLS_STR, "http,https");
     SETOPT(code, easy, CURLOPT_FOLLOWLOCATION, 0L);
     SETOPT(code, easy, CURLOPT_FAILONERROR, 0L);
     SETOPT(code, easy, CURLOPT_NOSIGNAL, 1L);
-    SETOPT(code, easy, CURLOPT_QUICK_EXIT, 1L); /* a hung lookup must not outlast the timeout */
     SETOPT(code, easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    SETOPT(code, easy, CURLOPT_RESOLVER_START_FUNCTION, ballast_on_lookup);
-    SETOPT(code, easy, CURLOPT_OPENSOCKETFUNCTION, ballast_on_open_socket);
-    SETOPT(code, easy, CURLOPT_PREREQFUNCTION, ballast_on_connected);
     SETOPT(code, easy, CURLOPT_READFUNCTION, ballast_on_upload);
     SETOPT(code, easy, CURLOPT_HEADERFUNCTION, ballast_on_header);
     SETOPT(code, easy, CURLOPT_WRITEFUNCTION, ballast_on_body);
@@ -38,18 +32,18 @@ static CURLcode set_reserved(CURL *easy)
 }
 
 /* What lasts for as long as the client's settings do. */
-static CURLcode set_lasting(CURL *easy, const http_settings *settings, bool foreign)
+static CURLcode set_lasting(http_attempt *attempt)
 {
-    const char *proxy = settings->options.proxy;
-    CURLcode code = set_reserved(easy);
+    CURL *easy = attempt->handle->easy;
+    const char *proxy = attempt->call->settings->options.proxy;
+    CURLcode code = set_reserved(attempt);
     SETOPT(code, easy, CURLOPT_USERAGENT, "ballast/" BALLAST_VERSION);
     SETOPT(code, easy, CURLOPT_ACCEPT_ENCODING, "");
     if (proxy) {
         SETOPT(code, easy, CURLOPT_PROXY, ballast_proxy_is_none(proxy) ? "" : proxy);
         SETOPT(code, easy, CURLOPT_NOPROXY, "");
     }
-    code = code ? code : ballast_certificates_trust(&settings->certificates, easy);
-    return code || foreign ? code : ballast_certificates_present(&settings->certificates, easy);
+    return code ? code : ballast_connect_set_lasting(attempt);
 }
 
 static CURLcode set_body(CURL *easy, const http_upload *upload)
@@ -74,24 +68,15 @@ static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
     bool has_body = ballast_draft_has_body(attempt);
     bool is_head = strcmp(method, "HEAD") == 0;
     bool implied = is_head || (!has_body && strcmp(method, "GET") == 0);
-    /* libcurl shares this out among a host's addresses. */
-    ballast_time to_connect = time_add(time_sub(attempt->transfer.connect_by, now), CONNECT_MARGIN);
 
-    CURLcode code = CURLE_OK;
+    CURLcode code = ballast_connect_set_request(attempt, now);
     SETOPT(code, easy, CURLOPT_URL, attempt->route.url);
     SETOPT(code, easy, CURLOPT_HTTPHEADER, attempt->headers);
     SETOPT(code, easy, CURLOPT_HTTPGET, 1L);
     SETOPT(code, easy, CURLOPT_CUSTOMREQUEST, implied ? NULL : method);
     if (is_head)
         SETOPT(code, easy, CURLOPT_NOBODY, 1L);
-    SETOPT(code, easy, CURLOPT_FRESH_CONNECT, (long)attempt->fresh_connection);
-    SETOPT(code, easy, CURLOPT_PIPEWAIT, (long)(attempt->transfer.queue_until != BALLAST_OFF));
-    SETOPT(code, easy, CURLOPT_CONNECTTIMEOUT_MS,
-           (long)time_min(to_connect / BALLAST_MILLISECOND, INT_MAX));
     SETOPT(code, easy, CURLOPT_PRIVATE, attempt);
-    SETOPT(code, easy, CURLOPT_RESOLVER_START_DATA, attempt);
-    SETOPT(code, easy, CURLOPT_OPENSOCKETDATA, attempt);
-    SETOPT(code, easy, CURLOPT_PREREQDATA, attempt);
     SETOPT(code, easy, CURLOPT_READDATA, attempt);
     SETOPT(code, easy, CURLOPT_HEADERDATA, attempt);
     SETOPT(code, easy, CURLOPT_WRITEDATA, attempt);
@@ -104,26 +89,17 @@ static CURLcode set_particulars(http_handle *handle, http_attempt *attempt)
     const http_call *call = attempt->call;
     const ballast_http_request *request = call->request;
     bool hooked = request->hooks.configure && !attempt->route.foreign;
-    const char *resolver = call->lookup_failed ? call->settings->options.dns_fallback : NULL;
-    attempt->fresh_lookup = attempt->lane->lookup_failed;
-    handle->spoilt =
-        hooked || attempt->route.foreign || attempt->fresh_lookup || resolver || request->download;
+    handle->spoilt = hooked || attempt->route.foreign || request->download;
 
-    CURLcode code = CURLE_OK;
+    CURLcode code = ballast_connect_set_particulars(attempt);
     if (request->download) /* a range counts bytes as they are sent */
         SETOPT(code, handle->easy, CURLOPT_ACCEPT_ENCODING, NULL);
-    if (attempt->fresh_lookup) /* libcurl 8 would give the same failure again, unasked */
-        SETOPT(code, handle->easy, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
-    if (resolver)
-        SETOPT(code, handle->easy,
-               ballast_dns_is_url(resolver) ? CURLOPT_DOH_URL : CURLOPT_DNS_SERVERS, resolver);
     if (code || !hooked)
         return code;
     if (!request->hooks.configure(handle->easy, attempt->public, request->user))
         ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER,
                              "the configure hook failed");
-    code = set_reserved(handle->easy);
-    return code ? code : ballast_lane_track(attempt->lane, handle);
+    return set_reserved(attempt);
 }
 
 static CURLcode take_handle(http_attempt *attempt)
@@ -138,7 +114,7 @@ static CURLcode take_handle(http_attempt *attempt)
     CURLcode code = CURLE_OK;
     if (!handle->settings) {
         handle->settings = ballast_http_settings_retain(settings);
-        code = set_lasting(handle->easy, settings, foreign);
+        code = set_lasting(attempt);
     }
     return code ? code : set_particulars(handle, attempt);
 }

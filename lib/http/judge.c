@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "http/status.h"
+
 static void set_verdict(http_attempt *attempt, ballast_verdict verdict, ballast_cause cause)
 {
     attempt->verdict = verdict;
@@ -100,10 +102,6 @@ void ballast_judge_consequences(http_attempt *attempt)
     http_call *call = attempt->call;
     ballast_delivery *delivery = &call->response->public.delivery;
     *delivery = delivery_after(attempt, *delivery);
-    bool lookup_failed = attempt->public->cause == BALLAST_CAUSE_DNS;
-    call->lookup_failed |= lookup_failed;
-    if (lookup_failed || attempt->fresh_lookup)
-        attempt->lane->lookup_failed = lookup_failed;
     attempt->public->repeatable &=
         (call->result_at.url || ballast_upload_can_rewind(&call->upload)) &&
         (!call->output || ballast_output_can_reset(call->output));

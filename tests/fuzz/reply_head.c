@@ -6,7 +6,7 @@
 
 #include "http/range.h"
 #include "http/reply.h"
-#include "http/verdict.h"
+#include "http/status.h"
 
 static void check_copy(const ballast_http_reply *reply)
 {

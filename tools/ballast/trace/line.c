@@ -6,7 +6,7 @@
 
 #include "base/arith.h"
 #include "base/units.h"
-#include "http/verdict.h"
+#include "http/status.h"
 #include "trace/trace.h"
 #include "trace/value.h"
 

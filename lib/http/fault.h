@@ -1,15 +1,9 @@
-/* What a status, a Retry-After header or a libcurl error means. */
-#ifndef BALLAST_HTTP_VERDICT_H
-#define BALLAST_HTTP_VERDICT_H
+/* What a libcurl error means. */
+#ifndef BALLAST_HTTP_FAULT_H
+#define BALLAST_HTTP_FAULT_H
 
-#include <ballast/http.h>
+#include <ballast/result.h>
 #include <curl/curl.h>
-
-/* A 3xx status other than 304 is taken for a redirect that was not followed. */
-ballast_verdict ballast_http_status_verdict(int status);
-
-/* 0 if the reply has none that can be read. */
-ballast_time ballast_http_retry_after(const ballast_http_reply *reply);
 
 /* How far a transfer got. */
 typedef enum http_phase {
