@@ -52,6 +52,8 @@ foreach folder : [
   'scripts',
   'bench',
   'soak',
+  'release',
+  'differential',
 ]
   subdir(folder)
 endforeach

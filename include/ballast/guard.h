@@ -35,6 +35,11 @@ typedef struct ballast_attempt {
     ballast_cause cause;      /* labels a failure in metrics and events */
     int code;                 /* your own error code, handed back in the result */
     ballast_time retry_after; /* how long the dependency asked to be left alone */
+    ballast_time lost;        /* how much of its time went on this side, as in a queue of yours */
+    bool advanced;            /* it failed, but got further than any before: the retry is free */
+
+    /* Also given to your function. */
+    bool probe; /* the breaker is half-open, and this attempt tests the dependency */
 } ballast_attempt;
 
 typedef ballast_verdict ballast_attempt_fn(ballast_attempt *attempt, void *user);
@@ -83,6 +88,13 @@ BALLAST_API ballast_outcome ballast_guard_run(ballast_guard *guard, ballast_atte
 
 /* For a long attempt to poll. When it is true, stop and return BALLAST_LOCAL. */
 BALLAST_API bool ballast_attempt_cancelled(const ballast_attempt *attempt);
+
+/*
+ * For an attempt that is making progress: moves its deadline later by `more`, but never past the
+ * call's. Returns how far it moved. `now` is the guard's time.
+ */
+BALLAST_API ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more,
+                                                ballast_time now);
 
 /*
  * Applies new settings, or none if they are invalid. Breaker state, tokens and counters carry on,

@@ -32,7 +32,9 @@ typedef struct ballast_http_options {
     const char *fallback_type;
     ballast_time fallback_stale;
     uint64_t fallback_stale_size;
-    uint64_t reserved[12];
+    ballast_time connection_lifetime;
+    const char *retry_statuses, *unprocessed_statuses; /* such as "429 503" */
+    uint64_t reserved[9];
 } ballast_http_options;
 
 BALLAST_API void ballast_http_options_init(ballast_http_options *options);

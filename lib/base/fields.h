@@ -7,7 +7,8 @@
 
 enum {
     MAY_BE_OFF = 1,
-    MAY_BE_AUTO = 2
+    MAY_BE_AUTO = 2,
+    IS_LIST = 4 /* text with spaces between its items, or a sequence in a file */
 };
 
 /*
@@ -34,6 +35,7 @@ typedef struct ballast_field {
         .choices = (names)                                                          \
     }
 #define TEXT_FIELD(type, name) FIELD(type, name, TEXT, 0, 0, MAY_BE_OFF)
+#define LIST_FIELD(type, name) FIELD(type, name, TEXT, 0, 0, MAY_BE_OFF | IS_LIST)
 
 /* The longest time that any setting may hold. */
 #define LONGEST_SETTING (30 * BALLAST_DAY)

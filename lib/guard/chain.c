@@ -259,6 +259,7 @@ static HOT ballast_step start_attempt(chain *call, ballast_time now)
         .connect_timeout = call->settings.rules.connect_timeout,
         .read_timeout = call->settings.rules.read_timeout,
         .repeatable = true,
+        .probe = breaker_is_probe(&call->permit),
     };
     return BALLAST_STEP_ATTEMPT;
 }
@@ -580,4 +581,18 @@ ballast_time ballast_call_wake_time(const ballast_call *call)
 bool ballast_attempt_cancelled(const ballast_attempt *attempt)
 {
     return chain_cancelled((const chain *)attempt);
+}
+
+ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more, ballast_time now)
+{
+    chain *self = (chain *)attempt;
+    more = time_min(more, time_sub(self->deadline, attempt->deadline));
+    attempt->deadline += more;
+    if (breaker_is_probe(&self->permit)) {
+        ballast_permit renewed = self->permit;
+        if (ballast_breaker_renew(&self->guard->breaker, &renewed, now,
+                                  time_add(attempt->deadline, REPORT_GRACE)))
+            self->permit = renewed;
+    }
+    return more;
 }

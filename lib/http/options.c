@@ -17,6 +17,10 @@ const ballast_field ballast_http_fields[] = {
     TEXT_FIELD(ballast_http_options, url),
     FIELD(ballast_http_options, max_response, SIZE, 1, TEBIBYTE, MAY_BE_OFF),
     CHOICE_FIELD(ballast_http_options, redirects, redirect_names),
+    LIST_FIELD(ballast_http_options, retry_statuses),
+    LIST_FIELD(ballast_http_options, unprocessed_statuses),
+    FIELD(ballast_http_options, connection_lifetime, DURATION, BALLAST_MILLISECOND, LONGEST_SETTING,
+          MAY_BE_OFF),
     TEXT_FIELD(ballast_http_options, proxy),
     TEXT_FIELD(ballast_http_options, ca_file),
     TEXT_FIELD(ballast_http_options, client_cert),
@@ -35,6 +39,7 @@ void ballast_http_options_init(ballast_http_options *options)
 {
     *options = (ballast_http_options){
         .max_response = 64 * MEBIBYTE,
+        .connection_lifetime = BALLAST_MINUTE,
         .fallback_status = 200,
         .fallback_stale = BALLAST_OFF,
         .fallback_stale_size = 16 * MEBIBYTE,
