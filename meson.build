@@ -20,7 +20,15 @@ threads = dependency('threads')
 math = cc.find_library('m', required: false)
 libcurl = dependency('libcurl', version: '>=7.87', required: get_option('http'))
 libyaml = dependency('yaml-0.1', required: get_option('http'))
-with_http = libcurl.found() and libyaml.found()
+openssl = dependency('openssl', version: '>=1.1.1', required: get_option('http'))
+http_needs = [libcurl, libyaml, openssl]
+foreach decoder : ['zlib', 'libbrotlidec', 'libzstd']
+  http_needs += dependency(decoder, required: get_option('http'))
+endforeach
+with_http = true
+foreach need : http_needs
+  with_http = with_http and need.found()
+endforeach
 
 # A program that takes Ballast as a subproject gets the libraries alone, unless it asks for more.
 wants = {}

@@ -10,13 +10,12 @@ if with_fleet
   ballast_needs += hiredis
   ballast_sources += files('bucket.c', 'link.c')
   hiredis_ssl = dependency('hiredis_ssl', required: false, include_type: 'system')
-  openssl = dependency('openssl', version: '>=1.1.1', required: false)
-  with_fleet_tls = hiredis_ssl.found() and openssl.found()
+  with_fleet_tls = hiredis_ssl.found()
 else
   ballast_sources += files('no_hiredis.c')
 endif
 if with_fleet_tls
-  ballast_needs += [hiredis_ssl, openssl]
+  ballast_needs += hiredis_ssl
   ballast_sources += files('tls.c')
 endif
 

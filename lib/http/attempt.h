@@ -28,6 +28,7 @@ typedef struct http_attempt {
     bool sent; /* any of its requests */
     bool stopped;
     ballast_verdict verdict;
+    http_wire wire;
     http_transfer transfer;
 } http_attempt;
 

@@ -7,6 +7,13 @@
 
 struct http_attempt;
 
+/* What an attempt's transfers leave for those that follow. */
+typedef struct http_wire {
+    unsigned refusals; /* of its requests, by a server that did not process them */
+    bool needs_http1;
+    bool body_from_hook;
+} http_wire;
+
 typedef struct http_transfer {
     http_phase phase;
     int socket;     /* the last one opened for it, or -1 on a connection that was reused */
