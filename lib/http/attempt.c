@@ -25,7 +25,8 @@ static bool end(http_attempt *attempt)
     http_call *call = attempt->call;
     http_transfer *transfer = &attempt->transfer;
     ballast_error error;
-    if (!attempt->stopped && transfer->streaming && !ballast_output_commit(call->output, &error))
+    if (!attempt->stopped && transfer->streaming &&
+        ballast_output_commit(call->output, true, &error) != BALLAST_FLOW_OK)
         ballast_attempt_stop_for(attempt, &error);
     if (attempt->stopped) /* half a reply must not pass for one */
         ballast_reply_clear(reply_of(attempt));

@@ -153,9 +153,10 @@ bool ballast_output_whole(const http_output *output)
     return output->limit == BALLAST_OFF || output->written == output->total;
 }
 
-bool ballast_output_commit(http_output *output, ballast_error *error)
+ballast_flow ballast_output_commit(http_output *output, bool may_block, ballast_error *error)
 {
-    return ballast_target_commit(&output->file, error);
+    (void)may_block;
+    return ballast_target_commit(&output->file, error) ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
 }
 
 bool ballast_output_can_reset(const http_output *output)

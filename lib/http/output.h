@@ -39,7 +39,12 @@ ballast_flow ballast_output_write(http_output *output, const ballast_http_reply 
 
 /* After a reply has ended well: whether that was all of the body. */
 bool ballast_output_whole(const http_output *output);
-bool ballast_output_commit(http_output *output, ballast_error *error);
+
+/*
+ * Makes a whole body the target. Unless it `may_block`, it can pause: ask again in a millisecond or
+ * so. If the asking stops, the target stays as it was.
+ */
+ballast_flow ballast_output_commit(http_output *output, bool may_block, ballast_error *error);
 
 /* Whether it could take a body from its start again, and doing so. */
 bool ballast_output_can_reset(const http_output *output);
