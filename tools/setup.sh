@@ -28,10 +28,10 @@ base      ninja-build                Ninja 1.11 or later
 base      pkgconf|pkg-config         pkg-config
 base      libcurl4-openssl-dev|libcurl4-gnutls-dev  libcurl 7.87 or later, with headers
 base      libyaml-dev                libyaml, with headers
-base      libssl-dev                 OpenSSL 1.1.1 or later, with headers
+base      libssl-dev                 OpenSSL, with headers
 base      zlib1g-dev                 zlib, with headers
 base      libbrotli-dev              Brotli, with headers
-base      libzstd-dev                Zstandard, with headers
+base      libzstd-dev                zstd, with headers
 product   libjansson-dev             Jansson, with headers
 product   libhiredis-dev             hiredis 0.14 or later, with headers
 demo      libmicrohttpd-dev          libmicrohttpd 0.9.71 or later, with headers
@@ -39,7 +39,12 @@ tests     check                      the Check test framework
 tests     locales                    localedef and the sources of locales
 tests     libuv1-dev                 libuv, with headers
 tests     nginx-light                nginx
+tests     haproxy                    HAProxy
+tests     caddy                      Caddy
 tests     python3-httpbin            httpbin, for /usr/bin/python3
+tests     python3-fastapi            FastAPI, for /usr/bin/python3
+tests     python3-uvicorn            uvicorn, for /usr/bin/python3
+tests     python3-h2                 h2, for /usr/bin/python3
 tests     prometheus                 Prometheus and promtool
 tests     redis-server               Redis
 tests     openssl                    the openssl command
@@ -61,6 +66,7 @@ ci        clang-format               clang-format
 ci        clang-tidy                 clang-tidy
 ci        shellcheck                 ShellCheck
 ci        gcovr                      gcovr
+ci        abigail-tools              abidiff
 END
 }
 
@@ -73,7 +79,13 @@ declare -A groups_of=(
 )
 
 # Servers that start and enable themselves when installed, by the package that brings each.
-declare -A server_of=([nginx-light]=nginx [prometheus]=prometheus [redis-server]=redis-server)
+declare -A server_of=(
+    [nginx-light]=nginx
+    [haproxy]=haproxy
+    [caddy]=caddy
+    [prometheus]=prometheus
+    [redis-server]=redis-server
+)
 
 root=${DPKG_ROOT:-}
 start_policy=$root/usr/sbin/policy-rc.d

@@ -16,7 +16,8 @@ echo "apt-get $*" >>"$DPKG_ROOT/calls"
 for package in "$@"; do
     [[ $package == -* ]] && continue
     server=${package%-light}
-    if [[ $server =~ ^(nginx|prometheus|redis-server)$ && ! -e $DPKG_ROOT/installed/$server ]]; then
+    if [[ $server =~ ^(caddy|haproxy|nginx|prometheus|redis-server)$ &&
+        ! -e $DPKG_ROOT/installed/$server ]]; then
         touch "$DPKG_ROOT"/{installed,etc/init.d,enabled,enabled_at_runlevel}/"$server"
         policy=$DPKG_ROOT/usr/sbin/policy-rc.d
         if [[ ! -x $policy ]] || "$policy" --quiet "$server.service" start; then
@@ -92,7 +93,7 @@ the_demo_installs_no_server_or_test_tool() {
     new_system
     setup_exits 0 demo
     test -e "$system/installed/libmicrohttpd-dev"
-    never_called 'nginx\|redis\|prometheus\|check\|clang\|golang'
+    never_called 'nginx\|haproxy\|caddy\|redis\|prometheus\|check\|clang\|golang'
 }
 
 another_flavour_of_libcurl_will_do() {
@@ -111,7 +112,7 @@ no_server_is_left() {
 new_servers_never_start() {
     new_system
     INSTALL_STATUS=$1 setup_exits "$1" tests
-    holds etc/init.d 'nginx prometheus redis-server'
+    holds etc/init.d 'caddy haproxy nginx prometheus redis-server'
     holds ever_ran
     holds usr/sbin
     no_server_is_left
@@ -133,7 +134,7 @@ the_administrators_policy_stays() {
     cp "$system/bin/policy" "$system/usr/sbin/policy-rc.d"
     setup_exits 0 tests
     cmp "$system/bin/policy" "$system/usr/sbin/policy-rc.d"
-    holds ever_ran 'nginx prometheus redis-server'
+    holds ever_ran 'caddy haproxy nginx prometheus redis-server'
     no_server_is_left
 }
 
