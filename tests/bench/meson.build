@@ -7,6 +7,7 @@ benchmarks = {
   'core': [ballast_core_dep],
   'http': [ballast_dep, libcurl],
   'compare': [servers],
+  'burst': [servers, ballast_internals, libcurl],
   'waiting': [servers, ballast_internals],
   'download': [servers],
   'settings': [servers, ballast_internals, math],

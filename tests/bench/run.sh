@@ -4,14 +4,14 @@
 # shows that they run: the figures mean little.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-unset http_proxy all_proxy ALL_PROXY HTTP_PROXY
+unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY
 
 quick=()
 if [[ ${1:-} == --quick ]]; then
     quick=(--quick)
     shift
 fi
-names=(compare waiting download settings fleet simulate tune)
+names=(compare burst waiting download settings fleet simulate tune)
 for name; do
     if [[ " ${names[*]} " != *" $name "* ]]; then
         echo "\"$name\" is not a benchmark. They are: ${names[*]}" >&2
