@@ -28,10 +28,10 @@ base      ninja-build                Ninja 1.11 or later
 base      pkgconf|pkg-config         pkg-config
 base      libcurl4-openssl-dev|libcurl4-gnutls-dev  libcurl 7.87 or later, with headers
 base      libyaml-dev                libyaml, with headers
-base      libssl-dev                 OpenSSL, with headers
+base      libssl-dev                 OpenSSL 1.1.1 or later, with headers
 base      zlib1g-dev                 zlib, with headers
 base      libbrotli-dev              Brotli, with headers
-base      libzstd-dev                zstd, with headers
+base      libzstd-dev                Zstandard, with headers
 product   libjansson-dev             Jansson, with headers
 product   libhiredis-dev             hiredis 0.14 or later, with headers
 demo      libmicrohttpd-dev          libmicrohttpd 0.9.71 or later, with headers
