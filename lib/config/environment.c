@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "config/links.h"
 #include "config/load.h"
 
 /* A dependency's name as a variable spells it. */
@@ -105,8 +106,28 @@ static void assign(ballast_loader *loader, const meanings *found, ballast_assign
     }
 }
 
+static void report_stray(ballast_loader *loader, const meanings *found, const char *name,
+                         ballast_place place)
+{
+    if (found->ends_in_key && !found->owner) {
+        /* Not an error, or no reload could remove a dependency that has a variable. */
+        ballast_problems_add(
+            loader->problems, BALLAST_ERROR_NONE, place,
+            "names no dependency, so it has no effect (write it as " VARIABLE_PREFIX
+            "<DEPENDENCY>_<KEY>, or unset it)");
+    } else if (found->owner) {
+        const char *typed = name + strlen(found->owner->name) + 1;
+        ballast_error error;
+        ballast_keys_refuse(&loader->config->keys, typed, &error);
+        place.dependency = found->owner->section->dependency.name;
+        /* STOCK_EU_URL may be left over from "stock_eu", rather than mistyped for "stock". */
+        ballast_problems_add(loader->problems, found->ends_in_key ? BALLAST_ERROR_NONE : error.code,
+                             place, "%s", error.message);
+    }
+}
+
 static void read_variable(ballast_loader *loader, const ballast_index *spellings,
-                          const char *variable)
+                          const char *variable, const char *const *environment)
 {
     ballast_config *config = loader->config;
     char *copy = ballast_arena_copy(&config->arena, variable, strlen(variable));
@@ -121,33 +142,21 @@ static void read_variable(ballast_loader *loader, const ballast_index *spellings
     ballast_assignment draft = {
         .origin = BALLAST_ORIGIN_ENVIRONMENT, .place.source = copy, .text = equals + 1};
     meanings found = interpret(&config->keys, spellings, name);
-    if (found.first.dependency) {
+    if (found.first.dependency)
         assign(loader, &found, draft);
-    } else if (found.ends_in_key && !found.owner) {
-        /* Not an error, or no reload could remove a dependency that has a variable. */
-        ballast_problems_add(
-            loader->problems, BALLAST_ERROR_NONE, draft.place,
-            "names no dependency, so it has no effect (write it as " VARIABLE_PREFIX
-            "<DEPENDENCY>_<KEY>, or unset it)");
-    } else if (found.owner) {
-        const char *typed = name + strlen(found.owner->name) + 1;
-        ballast_error error;
-        ballast_keys_refuse(&config->keys, typed, &error);
-        draft.place.dependency = found.owner->section->dependency.name;
-        /* STOCK_EU_URL may be left over from "stock_eu", rather than mistyped for "stock". */
-        ballast_problems_add(loader->problems, found.ends_in_key ? BALLAST_ERROR_NONE : error.code,
-                             draft.place, "%s", error.message);
-    }
+    else if (!ballast_is_service_link(copy, draft.text, environment))
+        report_stray(loader, &found, name, draft.place);
 }
 
 void ballast_read_environment(ballast_loader *loader, const char *const *environment)
 {
     ballast_index spellings = {0};
-    for (; environment && *environment && !ballast_problems_full(loader->problems); environment++) {
-        if (!ballast_is_our_variable(*environment))
+    for (const char *const *variable = environment;
+         variable && *variable && !ballast_problems_full(loader->problems); variable++) {
+        if (!ballast_is_our_variable(*variable))
             continue;
         if (spellings.root || index_spellings(loader->config, &spellings))
-            read_variable(loader, &spellings, *environment);
+            read_variable(loader, &spellings, *variable, environment);
         else
             loader->problems->out_of_memory = true;
     }

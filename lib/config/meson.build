@@ -10,6 +10,7 @@ ballast_sources += files(
   'idle.c',
   'index.c',
   'keys.c',
+  'links.c',
   'load.c',
   'problems.c',
   'registry.c',

@@ -1,5 +1,6 @@
 /* BALLAST_<DEPENDENCY>_<KEY>. */
 #include "config/loading.h"
+#include "support/process.h"
 
 #define FILE_TEXT \
     "dependencies: {stock: , stock-eu: , caf\xc3\xa9.v2: , a-b: , a_b: , pay: , pay_breaker: }\n"
@@ -37,6 +38,11 @@ static const struct {
     {{"BALLAST_STOCK_BREAKER_OPEN_MAX=1ms"}, true, "_OPEN_MAX: stock: breaker_open_max: 1ms is"},
     {{"BALLAST_A_B_WINDOW=5s"}, true, "could be window of \"a-b\" or window of \"a_b\""},
     {{"BALLAST_STOCK_WINDOW=5s", "BALLAST_stock_window=6s"}, true, "also set by BALLAST_STOCK_W"},
+    {{"BALLAST_STOCK_PORT=8080"}, true, "stock: unknown key \"port\""},
+    {{"BALLAST_STOCK_SERVICE_HOST=stock.example"}, true, "unknown key \"service_host\""},
+    {{"BALLAST_STOCK_NAME=stock"}, true, "unknown key \"name\""},
+    {{"BALLAST_STOCK_ENV_RETRIES=1"}, true, "unknown key \"env_retries\""},
+    {{"BALLAST_STOCK_PORT=tcp://10.0.0.1:80", "BALLAST_STOCK_ULR=tcp://a"}, true, "\"ulr\""},
     {{"BALLAST_STOKC_WINDOW=5s"}, false, "BALLAST_STOKC_WINDOW: names no dependency"},
     {{"BALLAST_MAX_RETRIES=1"}, false, "BALLAST_MAX_RETRIES: names no dependency"},
     {{"BALLAST_STOCK_US_WINDOW=5s"}, false, "stock: unknown key \"us_window\""},
@@ -71,6 +77,50 @@ TEST(variables_meant_for_something_else_are_left_alone)
     ballast_config_free(must_load(
         FILE_TEXT, LIST("BALLAST=1", "BALLAST_=1", "BALLAST_HOME=/", "STOCK_URL=x", "BALLAST_X"),
         NULL));
+}
+
+static const char *const services[] = {"BALLAST", "BALLAST_STOCK", "BALLAST_STOCK_EU",
+                                       "BALLAST_STOCK_DB", "BALLAST_STOCK_PROXY"};
+
+TEST_EACH(the_links_of_kubernetes_and_docker_are_ignored, services)
+{
+    static const char *const links[] = {
+        "SERVICE_HOST=10.0.0.11",
+        "SERVICE_HOST=fd00::b",
+        "SERVICE_PORT=80",
+        "SERVICE_PORT_HTTP_ALT=8080",
+        "SERVICE_PORT_PROXY=3128",
+        "PORT=tcp://10.0.0.11:80",
+        "PORT=udp://[fd00::b]:53",
+        "PORT=sctp://10.0.0.11:9",
+        "PORT_80_TCP=tcp://10.0.0.11:80",
+        "PORT_80_TCP_ADDR=10.0.0.11",
+        "PORT_80_TCP_PORT=80",
+        "PORT_80_TCP_PROTO=tcp",
+        "PORT_80_TCP_PORT_END=89",
+        "PORT_53_UDP_ADDR=10.0.0.11",
+        "PORT_9_SCTP_PROTO=sctp",
+        "ENV_LANG=C",
+        "ENV_DATABASE_URL=postgres://db",
+        "NAME=/shop/ballast-stock",
+    };
+    const char *environment[COUNT_OF(links) + 2] = {"BALLAST_STOCK_MAX_RETRIES=1"};
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        environment[i + 1] = text("%s_%s", services[_i], links[i]);
+    ballast_config *config =
+        must_load("dependencies: {stock: , stock-eu: , service: , port: }", environment, NULL);
+    assert_value(config, "stock", "max_retries", "1");
+    assert_value(config, "stock", "proxy", "(not set)");
+    ballast_config_free(config);
+}
+
+/* With a key "a_b" beside "b", BALLAST_X_A_B could be for "x" or for "x-a". */
+TEST(no_key_makes_the_variable_of_another_ambiguous)
+{
+    for (size_t i = 0; ballast_config_key(i); i++)
+        for (const char *tail = ballast_config_key(i); (tail = strchr(tail, '_')); tail++)
+            for (size_t j = 0; ballast_config_key(j); j++)
+                ck_assert_str_ne(tail + 1, ballast_config_key(j));
 }
 
 TEST(the_process_environment_applies_even_with_no_file)
