@@ -11,6 +11,7 @@ ballast_sources += files(
   'fallback.c',
   'fault.c',
   'headers.c',
+  'idn.c',
   'judge.c',
   'lane.c',
   'options.c',

@@ -48,6 +48,8 @@ wrong_settings_stop_it_before_any_request() {
     refused 'did you mean "stock"' --config two.yaml --dep stok
     refused 'did you mean "fallback_body"' --config one.yaml --set fallback_bdy=x
     BALLAST_STOCK_RETRIES=1 refused BALLAST_STOCK_RETRIES --config one.yaml
+    cat one.yaml - <<<' tls: {ca_file: missing.pem}' >tls.yaml
+    refused 'tls.yaml:4: tls: ca_file: cannot read' --config tls.yaml --dep tls
     (($(requests_to "$stock") == before))
 }
 

@@ -1,4 +1,5 @@
 /* `ballast fetch`, run by a shell against the fault server. $URL is the server's address. */
+#include <curl/curl.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <jansson.h>
@@ -246,6 +247,33 @@ TEST(a_terminal_is_told_of_retries_and_progress)
 }
 END_TEST
 
+/* `interactive` allows a call 1 s, so a wait of 2 s is made only if that limit has been lifted. */
+static const struct {
+    const char *environment, *arguments;
+    int exit_status;
+} limits[] = {
+    {"", "-o file $URL", 0},
+    {"", "$URL", 1},
+    {"", "-o - -o file $URL $URL", 1},
+    {"", "--set total_timeout=1s -o file $URL", 1},
+    {"", "--config limited.yaml -o file $URL", 1},
+    {"BALLAST_DEFAULT_TOTAL_TIMEOUT=1s", "-o file $URL", 1},
+};
+
+TEST_EACH(a_download_has_no_total_timeout_unless_one_was_set, limits)
+{
+    SERVE({.status = 503, .headers = "Retry-After: 2\r\n"}, {.status = 200, .body = "whole"});
+    const char *limited = "{defaults: {total_timeout: 1s}, dependencies: {stock: }}";
+    write_file("limited.yaml", limited, strlen(limited));
+    int status =
+        exit_status(start(text("%s " FETCH "--set preset=interactive --set attempt_timeout=1m %s",
+                               limits[_i].environment, limits[_i].arguments)));
+    ck_assert_int_eq(status, limits[_i].exit_status);
+    ck_assert(status == 0 || strstr(contents("err"), "try again in 2.0 s"));
+    fault_server_stop(server);
+}
+END_TEST
+
 static size_t partial_files(void)
 {
     glob_t found = {0};
@@ -278,6 +306,20 @@ TEST(a_fallback_stands_in_for_a_file_but_never_replaces_one)
     ck_assert_int_eq(fetch("--set fallback_body=spare -o kept -o new $URL $URL"), 3);
     ck_assert_str_eq(contents("kept"), "old");
     ck_assert_str_eq(contents("new"), "spare");
+    fault_server_stop(server);
+}
+END_TEST
+
+TEST(a_host_with_non_ascii_letters_is_taken_wherever_curl_takes_it)
+{
+    SERVE({.status = 200});
+    if (!(curl_version_info(CURLVERSION_NOW)->features & CURL_VERSION_IDN)) {
+        fault_server_stop(server);
+        return;
+    }
+    ck_assert_int_eq(setenv("LC_ALL", "C.UTF-8", 1), 0);
+    ck_assert_int_eq(fetch("--set proxy=$URL http://bücher.test/"), 0);
+    ck_assert_contains(fault_server_request(server, 0)->head, "Host: xn--bcher-kva.test\r\n");
     fault_server_stop(server);
 }
 END_TEST

@@ -1,3 +1,3 @@
 if with_command
-  suites += {'fetch/command': [core_suite, servers, jansson]}
+  suites += {'fetch/command': [core_suite, servers, jansson, libcurl]}
 endif

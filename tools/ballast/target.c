@@ -1,5 +1,7 @@
 #include "target.h"
 
+#include "config/load.h"
+
 #define STORE_PATIENCE (2 * BALLAST_SECOND)
 
 void cli_print_problem(const ballast_problem *problem, void *unused)
@@ -15,7 +17,8 @@ bool cli_target_open(cli_target *target, const cli_arguments *arguments)
     options.overrides = arguments->sets;
     options.only = arguments->dep || arguments->config ? arguments->dep : "default";
     options.on_problem = cli_print_problem;
-    *target = (cli_target){.config = ballast_config_load(arguments->config, &options, NULL)};
+    *target = (cli_target){.path = arguments->config,
+                           .config = ballast_config_load(arguments->config, &options, NULL)};
     if (!target->config)
         return false;
 
@@ -36,6 +39,22 @@ void cli_target_close(cli_target *target)
 {
     ballast_config_free(target->config);
     *target = (cli_target){0};
+}
+
+bool cli_target_sets(const cli_target *target, const char *key)
+{
+    ballast_setting setting;
+    return ballast_dependency_get(ballast_config_at(target->config, 0), key, &setting) &&
+           setting.origin != BALLAST_ORIGIN_PRESET;
+}
+
+bool cli_target_blame(const cli_target *target, const ballast_error *error)
+{
+    ballast_problems problems = {.path = target->path};
+    ballast_dependency_blame(ballast_config_at(target->config, 0), error, &problems);
+    ballast_problems_tell(&problems, cli_print_problem, NULL);
+    ballast_problems_free(&problems);
+    return false;
 }
 
 /* A store that is down is no reason to stop: the guard keeps to its own share. */

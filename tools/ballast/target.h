@@ -11,7 +11,8 @@ typedef struct cli_target {
     ballast_policy policy;
     ballast_http_options http;
     ballast_fleet_options fleet;
-    ballast_config *config; /* owns the strings above */
+    const char *path;       /* of the settings file, or NULL */
+    ballast_config *config; /* owns the other strings */
 } cli_target;
 
 /* False after complaining. It must be closed either way. */
@@ -23,6 +24,12 @@ void cli_target_close(cli_target *target);
  * NULL. NULL after complaining.
  */
 ballast_guard *cli_target_guard(const cli_target *target, const ballast_guard_options *options);
+
+/* Whether the file, the environment or --set gave `key` a value. A preset does not count. */
+bool cli_target_sets(const cli_target *target, const char *key);
+
+/* Complains of `error`, whose message starts with a key, at the place that set it. False. */
+bool cli_target_blame(const cli_target *target, const ballast_error *error);
 
 /* Prints a problem with the settings on standard error. */
 void cli_print_problem(const ballast_problem *problem, void *unused);

@@ -89,6 +89,8 @@ static void start(fetch_calls *calls, ballast_http *client, ballast_time now)
     ballast_http_request request = calls->request;
     request.url = arguments->operand_count ? arguments->operands[which] : "";
     request.download = call->file;
+    if (!call->file)
+        request.deadline = time_add(now, calls->timeout_in_memory);
     request.hooks.progress = moved;
     request.user = request.trace = call;
     cli_must(ballast_http_start(calls->loop, client, &request, ended, NULL) ? call : NULL);

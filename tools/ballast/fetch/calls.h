@@ -11,6 +11,7 @@ typedef struct fetch_calls {
     const fetch_options *options;
     const cli_arguments *arguments;
     ballast_http_request request;
+    ballast_time timeout_in_memory; /* for each call that is not a download */
     fetch_progress progress;
 
     ballast_http_loop *loop;

@@ -103,8 +103,18 @@ static bool check_operands(const fetch *self, const fetch_options *options, size
            cli_complain("there are more -o files than URLs");
 }
 
+/* No preset can know how long a download takes. The calls that are not downloads keep its limit. */
+static void lift_total_timeout(fetch *self)
+{
+    ballast_policy *policy = &self->target.policy;
+    self->calls.timeout_in_memory = policy->total_timeout;
+    if (self->calls.options->outputs.count > 0 && !cli_target_sets(&self->target, "total_timeout"))
+        policy->total_timeout = BALLAST_OFF;
+}
+
 static bool open_client(fetch *self)
 {
+    lift_total_timeout(self);
     ballast_guard_options options;
     ballast_guard_options_init(&options);
     options.on_event = on_event;
@@ -114,7 +124,7 @@ static bool open_client(fetch *self)
         return false;
     ballast_error error;
     self->client = ballast_http_new(self->guard, &self->target.http, &error);
-    return self->client || cli_complain("%s", error.message);
+    return self->client || cli_target_blame(&self->target, &error);
 }
 
 static void close_all(fetch *self)
