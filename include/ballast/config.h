@@ -14,7 +14,7 @@ BALLAST_BEGIN_DECLS
 
 typedef struct ballast_config ballast_config;
 
-/* Valid only during the callback. Passwords are masked. */
+/* Valid only during the callback. Secrets in URLs are masked. */
 typedef struct ballast_problem {
     bool fatal;             /* otherwise a warning, which does not stop the file from loading */
     uint32_t line;          /* from 1; 0 if it is not on a line of the file */
@@ -85,7 +85,7 @@ typedef enum ballast_origin {
 } ballast_origin;
 
 typedef struct ballast_setting {
-    ballast_value value; /* its `string` has passwords masked, so it is safe to print */
+    ballast_value value; /* its `string` has URLs' secrets masked, for printing */
     ballast_origin origin;
     uint32_t line;        /* DEFAULTS and DEPENDENCY */
     const char *variable; /* ENVIRONMENT */

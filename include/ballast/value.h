@@ -23,7 +23,8 @@ typedef struct ballast_value {
     double number;
     const char *string; /* TEXT only: borrowed from the options, and may hold a password */
     char text[48];      /* all but TEXT: as a settings file would have it */
-    uint64_t reserved[3];
+    bool list;          /* `string` has spaces between its items, or is "none" */
+    uint64_t reserved[2];
 } ballast_value;
 
 BALLAST_END_DECLS

@@ -92,7 +92,8 @@ ballast_value ballast_field_get(const ballast_field *field, const void *settings
         return describe(field, load(field, settings));
     const char *string;
     memcpy(&string, (const char *)settings + field->offset, sizeof string);
-    return (ballast_value){.kind = field->kind, .off = !string, .string = string};
+    return (ballast_value){
+        .kind = field->kind, .off = !string, .string = string, .list = field->flags & IS_LIST};
 }
 
 static bool refuse_choice(const ballast_field *field, const char *text, ballast_error *error)
@@ -128,8 +129,7 @@ bool ballast_fields_check(const ballast_field *table, const void *settings, ball
     return true;
 }
 
-/* Tools that rewrite YAML 1.1, or turn it into JSON, save a bare `off` as `false`. */
-static bool means_off(const char *text)
+bool ballast_means_off(const char *text)
 {
     return ballast_is_word(text, "off") || ballast_is_word(text, "false");
 }
@@ -142,13 +142,13 @@ static bool parse(const ballast_field *field, const char *text, double *number,
             const char *choice = field->choices[i];
             *number = i;
             bool is_off = strcmp(choice, "off") == 0 || strcmp(choice, "none") == 0;
-            if (ballast_is_word(text, choice) || (is_off && means_off(text)))
+            if (ballast_is_word(text, choice) || (is_off && ballast_means_off(text)))
                 return true;
         }
         return refuse_choice(field, text, error);
     }
-    if (means_off(text) || ballast_is_word(text, "auto")) {
-        *number = means_off(text) ? OFF : AUTO;
+    if (ballast_means_off(text) || ballast_is_word(text, "auto")) {
+        *number = ballast_means_off(text) ? OFF : AUTO;
         return true;
     }
     const char *problem = ballast_units_parse(field->kind, text, number);

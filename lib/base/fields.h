@@ -11,6 +11,9 @@ enum {
     IS_LIST = 4 /* text with spaces between its items, or a sequence in a file */
 };
 
+/* A list with no items. Empty text would leave it unset. */
+#define EMPTY_LIST "none"
+
 /*
  * In the struct, DURATION and SIZE are uint64_t; COUNT is uint32_t; CHOICE is an enum; NUMBER,
  * SHARE and RATE are double; TEXT is a borrowed const char *.
@@ -52,6 +55,9 @@ bool ballast_field_set(const ballast_field *field, void *settings, const char *t
                        ballast_error *error);
 
 ballast_value ballast_field_get(const ballast_field *field, const void *settings);
+
+/* Tools that rewrite YAML 1.1, or turn it into JSON, save a bare `off` as `false`. */
+bool ballast_means_off(const char *text);
 
 size_t ballast_field_size(const ballast_field *field);
 

@@ -59,7 +59,7 @@ static bool make_room(builder *build, size_t bytes, size_t levels)
                       "with its aliases written out, the file would take over %d MiB (split it)",
                       MOST_EXPANDED_BYTES >> 20);
     return build->depth + levels <= MOST_LEVELS ||
-           REFUSE(build->problems, build->place, "nested over %d levels deep (settings need 3)",
+           REFUSE(build->problems, build->place, "nested over %d levels deep (settings need 4)",
                   MOST_LEVELS);
 }
 
@@ -122,7 +122,7 @@ static bool append(builder *build, level *to, ballast_entry entry)
     return true;
 }
 
-static bool attach(builder *build, ballast_node *node)
+static bool attach(builder *build, ballast_node *node, uint32_t line)
 {
     if (build->depth == 0) {
         if (build->root && build->root->kind != NODE_BLANK)
@@ -145,8 +145,9 @@ static bool attach(builder *build, ballast_node *node)
     const ballast_node *key = parent->key;
     parent->key = NULL;
     if (!key || strcmp(key->text, "<<") != 0)
-        return append(build, parent,
-                      (ballast_entry){.key = key, .value = node, .written_in = parent->node});
+        return append(
+            build, parent,
+            (ballast_entry){.key = key, .value = node, .written_in = parent->node, .line = line});
     if (parent->merged) /* YAML libraries disagree on which would win */
         return REFUSE(build->problems, (ballast_place){.line = key->line},
                       "<< is repeated (write <<: [*first, *second], in which the first wins)");
@@ -190,7 +191,8 @@ static bool take_scalar(builder *build, const yaml_event_t *event)
         return out_of_memory(build);
     node->text = text;
     node->expanded_bytes = (uint32_t)(NODE_BYTES + length);
-    return name_node(build, keep(build, event->data.scalar.anchor), node) && attach(build, node);
+    return name_node(build, keep(build, event->data.scalar.anchor), node) &&
+           attach(build, node, node->line);
 }
 
 static bool take_alias(builder *build, const char *name)
@@ -205,14 +207,14 @@ static bool take_alias(builder *build, const char *name)
     if (!make_room(build, named->node->expanded_bytes, named->node->levels))
         return false;
     if (is_collection(named->node))
-        return attach(build, named->node);
+        return attach(build, named->node, build->place.line);
 
     /* Its own node, so that a problem with it is reported on this line. */
     ballast_node *copy = new_node(build, named->node->kind);
     if (!copy)
         return out_of_memory(build);
     copy->text = named->node->text;
-    return attach(build, copy);
+    return attach(build, copy, copy->line);
 }
 
 static bool open_level(builder *build, ballast_node_kind kind, const yaml_char_t *name,
@@ -259,7 +261,8 @@ static bool close_level(builder *build)
     if (closing->merged && !merge(build, closing))
         return false;
     closing->node->expanded_bytes = (uint32_t)(build->bytes - closing->bytes_before);
-    return name_node(build, closing->anchor, closing->node) && attach(build, closing->node);
+    return name_node(build, closing->anchor, closing->node) &&
+           attach(build, closing->node, closing->node->line);
 }
 
 static bool take_event(builder *build, const yaml_event_t *event)

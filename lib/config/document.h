@@ -36,6 +36,7 @@ typedef struct ballast_entry {
     const ballast_node *key; /* NULL in a list */
     const ballast_node *value;
     const ballast_node *written_in;
+    uint32_t line; /* of the value, or of the alias that stands for it */
     struct ballast_entry *next;
 } ballast_entry;
 

@@ -59,12 +59,10 @@ static bool is_its_own(const ballast_section *section, const ballast_assignment 
 /* So that settings can be written out in full. */
 static bool is_default(const ballast_keys *keys, size_t key, const ballast_dependency *dependency)
 {
-    ballast_dependency unset;
-    ballast_keys_reset(&unset);
     ballast_value value = ballast_keys_get(keys, key, dependency);
     if (value.kind == BALLAST_VALUE_TEXT)
         return !value.string || !*value.string;
-    return value.number == ballast_keys_get(keys, key, &unset).number;
+    return value.number == ballast_keys_default(keys, key).number;
 }
 
 void ballast_warn_of_idle_keys(ballast_loader *loader, const ballast_section *section)

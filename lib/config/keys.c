@@ -81,19 +81,15 @@ ballast_value ballast_keys_get(const ballast_keys *keys, size_t key,
     return value;
 }
 
-static bool is_among(const char *name, const char *const *names)
+ballast_value ballast_keys_default(const ballast_keys *keys, size_t key)
 {
-    while (*names && strcmp(name, *names) != 0)
-        names++;
-    return *names != NULL;
-}
-
-bool ballast_key_holds_url(const char *name)
-{
-    return is_among(name, (const char *[]){"url", "proxy", "dns_fallback", "rate_store", NULL});
+    ballast_dependency unset;
+    ballast_keys_reset(&unset);
+    return ballast_keys_get(keys, key, &unset);
 }
 
 bool ballast_key_holds_path(const char *name)
 {
-    return is_among(name, (const char *[]){"ca_file", "client_cert", "client_key", NULL});
+    return strcmp(name, "ca_file") == 0 || strcmp(name, "client_cert") == 0 ||
+           strcmp(name, "client_key") == 0;
 }

@@ -29,8 +29,8 @@ bool ballast_keys_set(const ballast_keys *keys, size_t key, ballast_dependency *
                       const char *text, ballast_error *error);
 ballast_value ballast_keys_get(const ballast_keys *keys, size_t key,
                                const ballast_dependency *settings);
+ballast_value ballast_keys_default(const ballast_keys *keys, size_t key);
 
-bool ballast_key_holds_url(const char *name);
 bool ballast_key_holds_path(const char *name);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/utf8.h"
 #include "config/files.h"
+#include "config/list.h"
 #include "config/secrets.h"
 #include "config/text.h"
 
@@ -45,7 +46,37 @@ size_t ballast_loader_key(ballast_loader *loader, const char *typed, ballast_pla
     return key;
 }
 
-/* A message may quote the value, so the one that is kept comes from the value without secrets. */
+/* The environment is the place for secrets, and a webhook has its own in the path. */
+static ballast_text_fn *mask_for(const ballast_assignment *draft)
+{
+    return draft->origin == BALLAST_ORIGIN_ENVIRONMENT ? ballast_without_path_or_secrets
+                                                       : ballast_without_secrets;
+}
+
+static const char *to_show(ballast_arena *arena, const ballast_assignment *draft, bool list)
+{
+    if (!strstr(draft->text, "://"))
+        return draft->text;
+    return list ? ballast_list_map(arena, draft->text, mask_for(draft))
+                : mask_for(draft)(arena, draft->text);
+}
+
+/* Makes `error` safe to print. If it quotes the value, the masked value is refused in its place. */
+static void reword(ballast_loader *loader, size_t key, const ballast_assignment *draft,
+                   ballast_error *error)
+{
+    const ballast_keys *keys = &loader->config->keys;
+    const char *masked = mask_for(draft)(&loader->config->arena, draft->text);
+    ballast_dependency scratch;
+    ballast_keys_reset(&scratch);
+    ballast_error *replaced = strchr(error->message, '"') ? error : NULL;
+    if (ballast_keys_set(keys, key, &scratch, masked, replaced))
+        ballast_error_set(error, BALLAST_ERROR_INVALID,
+                          "%s: the hidden part of \"%.80s\" is not valid (percent-encode its "
+                          "spaces and punctuation, such as %%2F for /)",
+                          keys->names[key], masked);
+}
+
 static bool check_value(ballast_loader *loader, size_t key, const ballast_assignment *draft)
 {
     const ballast_keys *keys = &loader->config->keys;
@@ -58,19 +89,14 @@ static bool check_value(ballast_loader *loader, size_t key, const ballast_assign
     if (ballast_keys_set(keys, key, &scratch, draft->text, &error))
         return true;
 
-    const char *masked = ballast_without_secrets(&loader->config->arena, draft->text);
-    if (error.code != BALLAST_ERROR_NO_MEMORY &&
-        ballast_keys_set(keys, key, &scratch, masked, &error))
-        ballast_error_set(&error, BALLAST_ERROR_INVALID,
-                          "%s: the hidden part of \"%.80s\" is not valid (percent-encode its "
-                          "spaces and punctuation, such as %%2F for /)",
-                          keys->names[key], masked);
+    if (error.code != BALLAST_ERROR_NO_MEMORY)
+        reword(loader, key, draft, &error);
     ballast_problems_add(loader->problems, error.code, draft->place, "%s", error.message);
     return false;
 }
 
 /* Only a body is taken to the letter. Elsewhere a blank at the end came from a file or a shell. */
-static void tidy(ballast_loader *loader, const char *key, ballast_assignment *draft)
+static void tidy(ballast_loader *loader, const char *key, bool list, ballast_assignment *draft)
 {
     if (strcmp(key, "fallback_body") == 0) {
         if (ballast_text_is_spoilt_json(draft->text))
@@ -80,7 +106,8 @@ static void tidy(ballast_loader *loader, const char *key, ballast_assignment *dr
                                  key);
         return;
     }
-    draft->text = ballast_text_trim(&loader->config->arena, draft->text);
+    draft->text =
+        (list ? ballast_list_tidy : ballast_text_trim)(&loader->config->arena, draft->text);
     /* A warning, so that a template can be checked. In a password the mask would hide it. */
     if (draft->text && ballast_text_has_placeholder(draft->text))
         ballast_problems_add(loader->problems, BALLAST_ERROR_NONE, draft->place,
@@ -106,14 +133,14 @@ const ballast_assignment *ballast_loader_offer(ballast_loader *loader, size_t ke
 {
     ballast_arena *arena = &loader->config->arena;
     const char *name = loader->config->keys.names[key];
+    bool list = ballast_keys_default(&loader->config->keys, key).list;
     if (draft.text)
-        tidy(loader, name, &draft);
+        tidy(loader, name, list, &draft);
     if (draft.text && ballast_key_holds_path(name))
         locate_file(loader, name, &draft);
     if (draft.text && !draft.refused) {
         draft.refused = !check_value(loader, key, &draft);
-        bool may_be_url = ballast_key_holds_url(name) || strstr(draft.text, "://");
-        draft.shown = may_be_url ? ballast_without_secrets(arena, draft.text) : draft.text;
+        draft.shown = to_show(arena, &draft, list);
     }
     ballast_assignment *assignment = ballast_arena_take(arena, sizeof *assignment);
     if (assignment)

@@ -11,6 +11,7 @@ ballast_sources += files(
   'index.c',
   'keys.c',
   'links.c',
+  'list.c',
   'load.c',
   'problems.c',
   'registry.c',

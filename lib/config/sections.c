@@ -3,6 +3,7 @@
 
 #include "base/fields.h"
 #include "base/units.h"
+#include "config/list.h"
 #include "config/load.h"
 #include "config/secrets.h"
 
@@ -30,22 +31,43 @@ static bool is_taken(ballast_loader *loader, const ballast_entry *entry,
     return earlier != NULL;
 }
 
-static bool holds_text(const ballast_loader *loader, size_t key)
+/* Why `value` cannot be given to a key whose default is `usual`, or NULL. */
+static const char *misfit(const ballast_value *usual, const ballast_node *value)
 {
-    ballast_dependency unset;
-    ballast_keys_reset(&unset);
-    return ballast_keys_get(&loader->config->keys, key, &unset).kind == BALLAST_VALUE_TEXT;
-}
-
-/* Why `value` cannot be a value of `key`, or NULL. */
-static const char *misfit(const ballast_loader *loader, size_t key, const ballast_node *value)
-{
-    if (value->kind == NODE_TEXT || (value->kind == NODE_NULL && holds_text(loader, key)))
+    if (value->kind == NODE_TEXT || (value->kind == NODE_LIST && usual->list) ||
+        (value->kind == NODE_NULL && usual->kind == BALLAST_VALUE_TEXT))
         return NULL;
     if (is_empty(value))
         return "has no value (give one, or leave the key out)";
+    if (usual->list)
+        return "takes a list, not a group (write it as [a, b])";
     return "takes one value, not a list or a group (check the indentation, and put quotes around "
            "text that starts with { or [)";
+}
+
+static void take_value(ballast_loader *loader, size_t key, ballast_assignment *draft)
+{
+    ballast_config *config = loader->config;
+    const char *name = config->keys.names[key];
+    const ballast_node *value = draft->entry->value;
+    ballast_value usual = ballast_keys_default(&config->keys, key);
+    const char *problem = misfit(&usual, value);
+    if (problem) {
+        COMPLAIN(loader, draft->place, "%s: %s", name, problem);
+        draft->refused = true;
+    } else if (value->kind == NODE_LIST) {
+        draft->text =
+            ballast_list_join(&config->arena, value, name, draft->place, loader->problems);
+        draft->refused = !draft->text;
+    } else if (value->kind == NODE_TEXT) {
+        draft->text = value->text;
+    }
+}
+
+/* What has a valid reading gets only a warning, or each new key could stop a file from loading. */
+static ballast_error_code error_unless(bool usable)
+{
+    return usable ? BALLAST_ERROR_NONE : BALLAST_ERROR_INVALID;
 }
 
 static void read_setting(ballast_loader *loader, ballast_section *section, ballast_origin origin,
@@ -64,11 +86,7 @@ static void read_setting(ballast_loader *loader, ballast_section *section, balla
         is_taken(loader, entry, earlier->entry, draft.place.dependency))
         return;
 
-    const char *problem = misfit(loader, key, entry->value);
-    if (problem)
-        COMPLAIN(loader, draft.place, "%s: %s", loader->config->keys.names[key], problem);
-    draft.refused = problem != NULL;
-    draft.text = entry->value->kind == NODE_TEXT ? entry->value->text : NULL;
+    take_value(loader, key, &draft);
     section->assigned[key] = ballast_loader_offer(loader, key, draft);
 }
 
@@ -82,9 +100,10 @@ static void read_settings(ballast_loader *loader, ballast_section *section, ball
              entry && !ballast_problems_full(loader->problems); entry = entry->next)
             read_setting(loader, section, origin, entry);
     } else if (is_setting(loader, heading->key)) {
-        COMPLAIN(loader, place,
-                 "this is a setting, not a dependency (indent it under one, or write {} after it "
-                 "for a dependency of that name)");
+        ballast_problems_add(
+            loader->problems, error_unless(is_empty(group)), place,
+            "this is a setting, not a dependency (indent it under one, or write {} after it "
+            "for a dependency of that name)");
     } else if (!is_empty(group)) {
         COMPLAIN(loader, place,
                  "expected settings (write each on its own line, indented, as \"key: value\" with "
@@ -92,23 +111,30 @@ static void read_settings(ballast_loader *loader, ballast_section *section, ball
     }
 }
 
+static bool check_name(ballast_loader *loader, const char *name, ballast_place place)
+{
+    const char *masked = ballast_without_secrets(&loader->config->arena, name);
+    if (strstr(name, "://") && strcmp(masked, name) != 0) {
+        bool surely = ballast_url_surely_holds_secret(name);
+        ballast_problems_add(
+            loader->problems, error_unless(!surely), place,
+            "the name \"%.80s\" %s a secret, which every metric would show (choose a "
+            "name, and give the URL as its url)",
+            masked, surely ? "holds" : "may hold");
+        if (surely)
+            return false;
+    }
+    ballast_error error;
+    return ballast_dependency_check_name(name, &error) ||
+           REFUSE(loader->problems, place, "%s", error.message);
+}
+
 static void read_dependency(ballast_loader *loader, const ballast_entry *entry)
 {
     const char *name = entry->key->text;
     ballast_place place = {.line = entry->key->line};
-    ballast_error error;
-    if (!ballast_dependency_check_name(name, &error)) {
-        COMPLAIN(loader, place, "%s", error.message);
+    if (!check_name(loader, name, place))
         return;
-    }
-    const char *masked = ballast_without_secrets(&loader->config->arena, name);
-    if (strstr(name, "://") && strcmp(masked, name) != 0) {
-        COMPLAIN(loader, place,
-                 "the name \"%.80s\" holds a secret, which every metric would show (choose a "
-                 "name, and give the URL as its url)",
-                 masked);
-        return;
-    }
     const ballast_section *earlier = ballast_index_find(&loader->config->by_name, name);
     if (is_taken(loader, entry, earlier ? earlier->entry : NULL, NULL))
         return;
@@ -171,8 +197,8 @@ static void check_other_section(ballast_loader *loader, const ballast_entry *ent
                  suggestion.best,
                  entry->value->aliased ? " If it only holds anchors, start its name with x-" : "");
     else if (is_setting(loader, entry->key))
-        COMPLAIN(loader, place, "%s: a setting goes under \"defaults:\" or under a dependency",
-                 name);
+        ballast_problems_add(loader->problems, error_unless(entry->value->aliased), place,
+                             "%s: a setting goes under \"defaults:\" or under a dependency", name);
     else if (!entry->value->aliased)
         COMPLAIN(loader, place,
                  "unknown section \"%.60s\" (indent a dependency under \"dependencies:\"; start "

@@ -60,7 +60,7 @@ size_t ballast_count_tag_directives(const char *text, size_t size)
     return count;
 }
 
-/* The usual causes are invisible, or came with a paste. libyaml may notice only a line later. */
+/* The usual causes are invisible, or came with a paste. libyaml may notice only a little later. */
 static const char *likely_cure(const char *text, size_t problem_line)
 {
     const char *cure = "check the indentation, and put quotes around a value that starts with "
@@ -74,7 +74,8 @@ static const char *likely_cure(const char *text, size_t problem_line)
             cure = NO_BREAK_CURE;
         else if (near && strncmp(start, "```", 3) == 0)
             cure = "remove the lines of ```, which belong to Markdown";
-        else if (near && (strncmp(start, "//", 2) == 0 || strncmp(start, "/*", 2) == 0))
+        else if (line + 2 >= problem_line &&
+                 (strncmp(start, "//", 2) == 0 || strncmp(start, "/*", 2) == 0))
             cure = "start a comment with #";
         else if (line == problem_line && text[strspn(text, " ")] == '\t')
             cure = "indent with spaces, not tabs";

@@ -2,13 +2,11 @@
 
 #include <string.h>
 
-static const char blanks[] = " \t\r\n";
-
 const char *ballast_text_trim(ballast_arena *arena, const char *text)
 {
-    text += strspn(text, blanks);
+    text += strspn(text, BLANKS);
     size_t length = strlen(text);
-    while (length > 0 && strchr(blanks, text[length - 1]))
+    while (length > 0 && strchr(BLANKS, text[length - 1]))
         length--;
     return text[length] ? ballast_arena_copy(arena, text, length) : text;
 }
@@ -48,7 +46,7 @@ bool ballast_text_is_spoilt_json(const char *text)
         else if (*text == '"')
             quoted = !quoted;
         spoilt |= !quoted && (unsigned char)*text > 0x7f;
-        if (!strchr(blanks, *text))
+        if (!strchr(BLANKS, *text))
             last = *text;
     }
     return spoilt && (last == '}' || last == ']');

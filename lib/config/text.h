@@ -4,6 +4,8 @@
 
 #include "config/arena.h"
 
+#define BLANKS " \t\r\n"
+
 /* Without the blanks and line breaks around it. NULL when out of memory. */
 const char *ballast_text_trim(ballast_arena *arena, const char *text);
 

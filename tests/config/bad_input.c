@@ -1,5 +1,6 @@
 /* Files that are refused, and what is said about them. */
 #include "config/loading.h"
+#include "support/process.h"
 
 static const char *const refused[][2] = {
     {STOCK "  max_retrys: 3\n",
@@ -39,8 +40,7 @@ static const char *const refused[][2] = {
     {"dependancies: {stock: }\n", "did you mean \"dependencies\""},
     {"dependencies:\n - stock\n", ":1: dependencies: expected names"},
     {"dependencies: {'': }\n", ":1: a dependency needs a name"},
-    {"dependencies:\n http://me:pw@host: {window: 5}\n",
-     ":2: the name \"http://me:***@host\" holds"},
+    {"dependencies:\n http://me:pw@host: {window: 5}\n", ":2: the name \"http://***@host\" holds"},
     {"- stock\n", ":1: this is not a settings file"},
     {STOCK "---\n" STOCK, ":4: a second document starts here"},
     {STOCK "\tmax_retries: 3\n", "(indent with spaces, not tabs)"},
@@ -49,6 +49,7 @@ static const char *const refused[][2] = {
     {STOCK "  window:\xc2\xa0 5s\n  jitter: full\n", "(replace the no-break space"},
     {STOCK " \xc2\xa0search:\n", ":3: not valid YAML (replace the no-break space"},
     {"```yaml\n" STOCK "```\n", "(remove the lines of ```"},
+    {"// ours\n{\n \"dependencies\": {}\n}", "(start a comment with #)"},
     {"// ours\n{\"dependencies\": {}}", "(start a comment with #)"},
     {"{\"dependencies\": {\"\\ud83d\": {}}}", "invalid Unicode character escape"},
     {STOCK "  url: \"http://cut", "not valid YAML: found unexpected end of stream"},
@@ -142,6 +143,18 @@ TEST(defaults_indented_as_a_dependency_get_a_warning)
     ballast_config_free(try_load(STOCK " defaults: {preset: batch}\n", NULL, NULL, &problems));
     ck_assert_uint_eq(problems.warnings, 1);
     ck_assert_contains(problems.text, ":3: this makes a dependency named \"defaults\"");
+}
+
+TEST(a_key_as_the_name_of_a_dependency_or_of_an_anchors_home_gets_a_warning)
+{
+    told problems;
+    ballast_config *config = must(try_load("connection_lifetime: &short 5s\n" STOCK
+                                           "  window: *short\n retry_statuses:\n",
+                                           NULL, NULL, &problems));
+    ck_assert_contains(problems.text, ":1: connection_lifetime: a setting goes under");
+    ck_assert_contains(problems.text, ":5: retry_statuses: this is a setting");
+    assert_value(config, "retry_statuses", "connection_lifetime", "1m");
+    ballast_config_free(config);
 }
 
 static const char *const unfilled[] = {

@@ -59,10 +59,23 @@ prints_json() {
 
 hides_passwords() {
     for format in --json --strict; do
-        exits 0 sample.yaml "$format"
-        grep -F 'https://shop:***@payments.example/v1' out
+        BALLAST_STOCK_URL='https://hooks.example/hunter2?appid=hunter2' exits 0 sample.yaml "$format"
+        grep -F 'https://***@payments.example/v1' out
+        grep -F 'https://hooks.example/***?appid=***' out
         [[ $(cat out err) != *hunter2* ]]
     done
+}
+
+prints_lists() {
+    stock 'retry_statuses: [409, 503]' 'unprocessed_statuses: []' >lists.yaml
+    exits 0 lists.yaml
+    grep -E '^  retry_statuses +409 503 +line 3$' out
+    grep -E '^  unprocessed_statuses +none +line 4$' out
+    exits 0 lists.yaml --json
+    jq -e '.dependencies.stock.settings | .retry_statuses == [409, 503]
+        and .unprocessed_statuses == []' out
+    exits 0 lists.yaml --json --set retry_statuses=
+    jq -e '.dependencies.stock.settings.retry_statuses == null' out
 }
 
 lists_every_error() {
@@ -121,7 +134,7 @@ lists_the_keys() {
 
 for name in shows_values_and_origins adds_up_the_waits strict_fails_on_any_warning prints_json \
     hides_passwords lists_every_error tries_certificates reads_standard_input refuses_wrong_usage \
-    keeps_odd_text_as_text lists_the_keys; do
+    keeps_odd_text_as_text prints_lists lists_the_keys; do
     check "$name" "$name"
 done
 finish

@@ -20,12 +20,13 @@ static const char *cell(const char *row, int column)
 }
 
 /* The range as the code states it, when it refuses a value. */
-static const char *range_of(const char *key, ballast_value_kind kind)
+static const char *range_of(const char *key, const ballast_value *value)
 {
+    ballast_value_kind kind = value->kind;
     static const char *const units[BALLAST_VALUE_TEXT] = {
         [BALLAST_VALUE_DURATION] = "s", [BALLAST_VALUE_RATE] = "/s", [BALLAST_VALUE_SHARE] = "%"};
     if (kind == BALLAST_VALUE_TEXT)
-        return "text";
+        return value->list ? "list" : "text";
     told problems;
     const char *too_much = text("%s=1000000000000000%s", key, units[kind] ? units[kind] : "");
     ck_assert_ptr_null(try_load(STOCK, NULL, LIST(too_much), &problems));
@@ -48,7 +49,7 @@ TEST(each_key_has_a_row_with_its_default_range_and_meaning)
         ck_assert(!*cell(row, 0) == (value.kind == BALLAST_VALUE_TEXT));
         assert_value(stated, "stock", key, *cell(row, 0) ? value.text : "(not set)");
         ballast_config_free(stated);
-        const char *range = range_of(key, value.kind);
+        const char *range = range_of(key, &value);
         ck_assert_msg(strcmp(cell(row, 1), range) == 0, "the range of %s is %s", key, range);
         ck_assert_str_ne(cell(row, 2), "");
     }

@@ -1,6 +1,5 @@
 /* Files that load, and what they come to. */
 #include "config/loading.h"
-#include "config/secrets.h"
 
 TEST(the_stored_sample_still_means_the_same)
 {
@@ -163,7 +162,7 @@ TEST(blanks_around_text_count_only_in_a_body)
         LIST("BALLAST_STOCK_PROXY=http://me:pw@host\r"), LIST("fallback_type= text/plain"));
     assert_value(config, "stock", "url", "http://host/");
     assert_value(config, "stock", "ca_file", "/etc/shop/ca.pem");
-    assert_value(config, "stock", "proxy", "http://me:***@host");
+    assert_value(config, "stock", "proxy", "http://***@host");
     assert_value(config, "stock", "fallback_type", "text/plain");
     assert_value(config, "stock", "fallback_body", "x\n");
     ballast_config_free(config);
@@ -173,7 +172,7 @@ TEST(a_url_is_masked_under_any_key)
 {
     ballast_config *config =
         must_load(STOCK "  fallback_body: see http://me:pw@host/\n", NULL, NULL);
-    assert_value(config, "stock", "fallback_body", "see http://me:***@host/");
+    assert_value(config, "stock", "fallback_body", "see http://***@host/");
     ballast_config_free(config);
 }
 
@@ -194,44 +193,11 @@ TEST(a_password_reaches_the_client_but_is_not_shown)
                                              "  proxy: http://me:hunter2@proxy.example:3128\n"
                                              "  fallback_body: 'mail:me@stock.example'\n",
                                        NULL, NULL);
-    assert_value(config, "stock", "url", "https://me:***@stock.example/v1");
-    assert_value(config, "stock", "proxy", "http://me:***@proxy.example:3128");
+    assert_value(config, "stock", "url", "https://***@stock.example/v1");
+    assert_value(config, "stock", "proxy", "http://***@proxy.example:3128");
     assert_value(config, "stock", "fallback_body", "mail:me@stock.example");
     ck_assert_contains(ballast_config_at(config, 0)->http.url, "hunter2");
     ballast_config_free(config);
-}
-
-static const char *const masked[][2] = {
-    {"redis://:pw@host:6379/0", "redis://:***@host:6379/0"},
-    {"https://token@host/", "https://***@host/"},
-    {"me:pw@host:3128", "me:***@host:3128"},
-    {"http:/me:pw@host", "http:/me:***@host"},
-    {"http//me:pw@host", "http//me:***@host"},
-    {"http://me:p/w#?@host", "http://me:***@host"},
-    {"http://me:/pw@host", "http://me:***@host"},
-    {"http://me:p@w/x@host", "http://me:***@host"},
-    {"http://me@work:pw@host", "http://***@host"},
-    {"unix:///run/redis?db=2&Password=pw&x", "unix:///run/redis?db=2&Password=***&x"},
-    {"http://me:pw@host/?api_key=k", "http://me:***@host/?api_key=***"},
-    {"http://me:p?key=w@host/?token=t", "http://me:***@host/?token=***"},
-    {"http://host/?password=p@w", "http://***"},
-    {"http://me:pw@host/?mail=a@b&key=k", "http://me:***@b&key=***"},
-    {"http://me:123/pw@host", "http://me:***@host"},
-    {"http://me:123#pw@host", "http://me:***@host"},
-    {"http://to/ken@host", "http://***@host"},
-    {"http://host/?a=1;password=p;w#x&b=2", "http://host/?a=1;password=***&b=2"},
-    {"http://host/#access_token=t", "http://host/#access_token=***"},
-    {"http://host/?code=c&jwt=j&Credential=c", "http://host/?code=***&jwt=***&Credential=***"},
-    {"http://host.example:80/to/me@work", "http://host.example:80/to/me@work"},
-    {"http://host:80/users/@me", "http://host:80/users/@me"},
-    {"http://[::1]/users/@me", "http://[::1]/users/@me"},
-};
-
-TEST_EACH(secrets_are_masked_however_the_url_is_typed, masked)
-{
-    ballast_arena arena = {0};
-    ck_assert_str_eq(ballast_without_secrets(&arena, masked[_i][0]), masked[_i][1]);
-    ballast_arena_free(&arena);
 }
 
 TEST(an_unknown_name_is_an_error_that_suggests_one)

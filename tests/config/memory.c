@@ -16,7 +16,7 @@ static void open_and_report(void *path)
     ballast_registry_options options;
     ballast_registry_options_init(&options);
     options.environment = LIST("BALLAST_STOCK_MAX_RETRIES=2");
-    options.overrides = LIST("jitter=equal");
+    options.overrides = LIST("jitter=equal", "retry_statuses=409 503");
     ballast_error error;
     ballast_registry *registry = ballast_registry_open(path, &options, &error);
     if (!registry) {
@@ -26,7 +26,7 @@ static void open_and_report(void *path)
     ballast_config *config = ballast_registry_config(registry);
     assert_value(config, "stock", "window", "5s");
     assert_value(config, "stock", "max_retries", "2");
-    assert_value(config, "stock", "url", "http://me:***@127.0.0.1/");
+    assert_value(config, "stock", "url", "http://***@127.0.0.1/");
     assert_value(config, "gone", "jitter", "equal");
     ballast_config_free(config);
 

@@ -12,10 +12,12 @@ foreach name : [
   'certificates',
   'docs',
   'environment',
+  'lists',
   'load',
   'mixed',
   'reload',
   'review',
+  'secrets',
   'watch',
 ]
   suites += {'config' / name: [config_suite]}

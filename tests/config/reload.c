@@ -274,7 +274,7 @@ TEST(the_status_gives_the_last_failure_but_no_url)
     live_open(&it, STOCK);
     live_write(&it, STOCK "  window: http://me:hunter2@inside.example/\n");
     ballast_registry_reload(it.registry, NULL);
-    ck_assert_contains(it.problems.text, "me:***@inside.example");
+    ck_assert_contains(it.problems.text, "***@inside.example");
     ck_assert_contains(it.problem, ":3: stock: window: \"...\" is not a duration");
     const char *status = report_of(&it, ballast_registry_status);
     ck_assert_contains(status, "is not a duration");

@@ -65,7 +65,7 @@ no_password_is_shown() {
         rate_store=redis://:s3cret@127.0.0.1 rate_limit=redis://:s3cret@127.0.0.1; do
         outage --vs $change --report secret.html || true
     done >shown 2>&1
-    grep -F 'proxy=http://me:***@127.0.0.1' secret.html
+    grep -F 'proxy=http://***@127.0.0.1' secret.html
     grep 'rate_store is not simulated' shown
     [[ $(grep -hv '^+' shown secret.html) != *s3cret* ]]
 }

@@ -8,6 +8,7 @@
 
 #include "base/arith.h"
 #include "base/fields.h"
+#include "base/units.h"
 
 enum {
     FLAG_CONFIG = 256,
@@ -88,10 +89,29 @@ json_t *cli_json_ms(ballast_time duration)
                                : json_integer((json_int_t)(microseconds / 1000));
 }
 
+static json_t *json_of_list(const char *list)
+{
+    json_t *items = cli_must(json_array());
+    if (ballast_is_word(list, EMPTY_LIST))
+        return items;
+    char *copy = cli_must(strdup(list));
+    char *rest = NULL;
+    for (char *item = strtok_r(copy, " ", &rest); item; item = strtok_r(NULL, " ", &rest)) {
+        double number;
+        bool is_text = ballast_units_parse(BALLAST_VALUE_COUNT, item, &number) != NULL;
+        json_array_append_new(
+            items, cli_must(is_text ? json_string(item) : json_integer((json_int_t)number)));
+    }
+    free(copy);
+    return items;
+}
+
 json_t *cli_json_value(const ballast_value *value)
 {
     if (value->off)
         return json_null();
+    if (value->list)
+        return *value->string ? json_of_list(value->string) : json_null();
     switch (value->kind) {
     case BALLAST_VALUE_TEXT:
         return json_string(value->string);

@@ -57,7 +57,7 @@ void cli_print_json(json_t *value);
 /* As --json prints durations: a number of milliseconds, or null for BALLAST_OFF. */
 json_t *cli_json_ms(ballast_time duration);
 
-/* A setting's value: null if off, else text or a number in milliseconds, bytes or per second. */
+/* A setting's value: null if off, else text, an array, or a number in ms, bytes or per second. */
 json_t *cli_json_value(const ballast_value *value);
 
 #endif

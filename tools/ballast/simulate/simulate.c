@@ -200,14 +200,14 @@ static char *split_off_rest(char *changes)
 }
 
 /* Cuts up `changes`, and borrows from it. */
-static bool apply_changes(sim_variant *variant, char *changes, ballast_arena *arena)
+static bool apply_changes(sim_variant *variant, char *changes)
 {
     ballast_error error;
     while (changes) {
         char *key = changes;
         changes = split_off_rest(changes);
-        char *value = strchr(key, '=');
-        if (!value)
+        char *value = key + strcspn(key, "=:"); /* a later = may be part of a password */
+        if (*value != '=')
             return cli_complain("--vs %s: write it as KEY=VALUE", variant->name);
         *value++ = '\0';
         ballast_value unused;
@@ -215,8 +215,10 @@ static bool apply_changes(sim_variant *variant, char *changes, ballast_arena *ar
             return cli_complain("--vs: %s is not simulated", key);
         if (ballast_http_options_get(&variant->http, key, &unused)
                 ? !ballast_http_options_set(&variant->http, key, value, &error)
-                : !ballast_policy_set(&variant->policy, key, value, &error))
-            return cli_complain("--vs: %s", ballast_without_secrets(arena, error.message));
+                : !ballast_policy_set(&variant->policy, key, value, &error)) {
+            ballast_drop_quoted_url(error.message);
+            return cli_complain("--vs: %s", error.message);
+        }
     }
     return ballast_policy_check(&variant->policy, &error) ||
            cli_complain("--vs %s: %s", variant->name, error.message);
@@ -277,7 +279,7 @@ static int compare(const simulate_options *options, const cli_arguments *argumen
         const char *typed = options->versus[i];
         variant->name = ballast_without_secrets(&arena, typed); /* reports get passed around */
         char *changes = cli_must(ballast_arena_copy(&arena, typed, strlen(typed)));
-        valid = apply_changes(variant, changes, &arena);
+        valid = apply_changes(variant, changes);
     }
     int status =
         valid && comparison_run(&runs) ? show(&runs, options, arguments, recording) : EXIT_USAGE;
