@@ -5,6 +5,8 @@
 #include "base/fields.h"
 #include "config/text.h"
 
+#define DIGITS "0123456789"
+
 /* Why `item` cannot be in a list, or NULL. It is not quoted: it may hold a password. */
 static const char *misfit(ballast_arena *arena, const ballast_node *item)
 {
@@ -46,9 +48,12 @@ const char *ballast_list_tidy(ballast_arena *arena, const char *text)
 {
     if (ballast_means_off(text))
         return EMPTY_LIST;
+    /* A comma parts numbers, but may be inside an item such as a URL. */
+    bool numbers = strpbrk(text, DIGITS) && !text[strspn(text, DIGITS BLANKS ",")];
+    const char *gaps = numbers ? BLANKS "," : BLANKS;
     char *tidy = ballast_arena_take(arena, strlen(text) + 1);
-    for (char *end = tidy; tidy && *(text += strspn(text, BLANKS));) {
-        size_t length = strcspn(text, BLANKS);
+    for (char *end = tidy; tidy && *(text += strspn(text, gaps));) {
+        size_t length = strcspn(text, gaps);
         if (end > tidy)
             *end++ = ' ';
         end = stpncpy(end, text, length);

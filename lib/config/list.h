@@ -8,7 +8,7 @@
 const char *ballast_list_join(ballast_arena *arena, const ballast_node *sequence, const char *key,
                               ballast_place place, ballast_problems *problems);
 
-/* With one space for each run of blanks, and `none` for `off`. NULL when out of memory. */
+/* With one space between its items, and `none` for `off`. NULL when out of memory. */
 const char *ballast_list_tidy(ballast_arena *arena, const char *text);
 
 typedef const char *ballast_text_fn(ballast_arena *arena, const char *text);

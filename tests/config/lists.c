@@ -10,6 +10,7 @@ static const char *const accepted[][2] = {
     {KEY "\n  - 409 # conflict\n  - 503\n", "409 503"},
     {KEY " 409  503\n", "409 503"},
     {KEY " |\n   409\n   503\n", "409 503"},
+    {KEY " 409, 503\n", "409 503"},
     {KEY " 409\n", "409"},
     {KEY " []\n", "none"},
     {KEY " none\n", "none"},

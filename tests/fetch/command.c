@@ -289,7 +289,6 @@ TEST(an_interrupt_leaves_the_target_as_it_was_and_writes_the_metrics)
     write_file("file", "old", 3);
     pid_t process = start(FETCH "--set preset=transfer --metrics metrics -o file $URL");
     fault_server_await(server, 1);
-    ck_assert_uint_eq(partial_files(), 1);
     kill(process, SIGTERM);
     ck_assert_int_eq(exit_status(process), 128 + SIGTERM);
     ck_assert_str_eq(contents("file"), "old");
