@@ -91,7 +91,8 @@ BALLAST_API bool ballast_attempt_cancelled(const ballast_attempt *attempt);
 
 /*
  * For an attempt that is making progress: moves its deadline later by `more`, but never past the
- * call's. Returns how far it moved. `now` is the guard's time.
+ * call's. Returns how far it moved. `now` is the guard's time. A probe keeps its slot until the new
+ * deadline; if `advanced` is set by now, it counts as a good probe at once.
  */
 BALLAST_API ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more,
                                                 ballast_time now);

@@ -70,21 +70,45 @@ static void set_open_time(ballast_breaker *breaker, ballast_time length, ballast
 
 /* Closed. */
 
-static void note_success(ballast_breaker *breaker, ballast_time now)
+static void raise_to(_Atomic ballast_time *time, ballast_time least)
 {
-    ballast_time noted = atomic_load(&breaker->last_success);
-    ballast_time fresh = time_add(now, BREAKER_SUCCESS_GRAIN);
-    while (noted < fresh && !atomic_compare_exchange_weak(&breaker->last_success, &noted, fresh))
+    ballast_time seen = atomic_load(time);
+    while (seen < least && !atomic_compare_exchange_weak(time, &seen, least))
         continue;
+}
+
+/*
+ * A spell in which nobody called counts as a quarter of the silence at most. So one old failure
+ * proves nothing, yet a dead dependency that is seldom called is still found out. In this order,
+ * a race can only shorten the silence.
+ */
+static void skip_idle_time(ballast_breaker *breaker, const ballast_permit *permit, ballast_time now)
+{
+    ballast_time idle =
+        time_sub(permit->reserved[PERMIT_TIME], atomic_load(&breaker->last_failure));
+    ballast_time skipped = time_sub(idle, atomic_load(&breaker->silence) / 4);
+    if (skipped > 0)
+        raise_to(&breaker->silent_since,
+                 time_min(time_add(atomic_load(&breaker->silent_since), skipped), now));
+    raise_to(&breaker->last_failure, now);
+}
+
+static ballast_time silent_for(ballast_breaker *breaker, ballast_time now)
+{
+    return time_sub(now, atomic_load(&breaker->silent_since));
 }
 
 static bool should_open(ballast_breaker *breaker, uint64_t word, ballast_time now)
 {
-    if ((word & BREAKER_STREAK_MASK) < atomic_load(&breaker->failures))
-        return false;
-    ballast_time noted = atomic_load(&breaker->last_success);
-    return noted == 0 ||
-           time_sub(now, noted - BREAKER_SUCCESS_GRAIN) >= atomic_load(&breaker->silence);
+    return (word & BREAKER_STREAK_MASK) >= atomic_load(&breaker->failures) &&
+           silent_for(breaker, now) >= atomic_load(&breaker->silence);
+}
+
+bool ballast_breaker_outnumbered(ballast_breaker *breaker, uint64_t in_flight,
+                                 ballast_time patience, ballast_time now)
+{
+    return atomic_load(&breaker->silence) > 0 && silent_for(breaker, now) < patience &&
+           in_flight > (atomic_load(&breaker->word) & BREAKER_STREAK_MASK);
 }
 
 void ballast_breaker_trip(ballast_breaker *breaker, const ballast_permit *permit, ballast_trip trip,
@@ -102,27 +126,28 @@ void ballast_breaker_trip(ballast_breaker *breaker, const ballast_permit *permit
     unlock(breaker, change);
 }
 
-static void record_closed(ballast_breaker *breaker, const ballast_permit *permit,
+static bool record_closed(ballast_breaker *breaker, const ballast_permit *permit,
                           ballast_health health, ballast_time now)
 {
     uint64_t era = permit->reserved[PERMIT_ERA];
     uint64_t word = atomic_load(&breaker->word);
+    bool failed = health != BALLAST_HEALTH_GOOD;
     if (health == BALLAST_HEALTH_UNKNOWN || breaker_era_of(word) != era ||
-        breaker_phase_of(era) > PHASE_FORCED_CLOSED)
-        return;
-    if (health == BALLAST_HEALTH_GOOD)
-        note_success(breaker, now); /* even while forced: it counts once the force is lifted */
+        breaker_phase_of(era) != PHASE_CLOSED)
+        return false;
+    if (failed)
+        skip_idle_time(breaker, permit, now);
 
     uint64_t next;
     do {
-        if (breaker_era_of(word) != era || breaker_phase_of(era) == PHASE_FORCED_CLOSED)
-            return;
+        if (breaker_era_of(word) != era)
+            return false;
+        if (failed && word == era) /* first, so that nobody sees the streak with an older time */
+            raise_to(&breaker->silent_since, now);
         bool grows = health == BALLAST_HEALTH_BAD && word - era < BREAKER_STREAK_MASK;
-        next = health == BALLAST_HEALTH_GOOD ? era : word + grows;
+        next = failed ? word + grows : era;
     } while (next != word && !atomic_compare_exchange_weak(&breaker->word, &word, next));
-
-    if (should_open(breaker, next, now))
-        ballast_breaker_trip(breaker, permit, BALLAST_TRIP_FAILURES, now);
+    return should_open(breaker, next, now);
 }
 
 /* Half-open. All of this runs under the lock. */
@@ -175,10 +200,8 @@ static void record_probe(ballast_breaker *breaker, const ballast_permit *permit,
         return;
     }
     atomic_store(&breaker->refuse_until, 0);
-    if (health == BALLAST_HEALTH_GOOD && ++breaker->successes >= breaker->successes_needed) {
-        note_success(breaker, now);
+    if (health == BALLAST_HEALTH_GOOD && ++breaker->successes >= breaker->successes_needed)
         enter(breaker, PHASE_CLOSED);
-    }
 }
 
 static bool admit_locked(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
@@ -223,32 +246,44 @@ bool ballast_breaker_admit(ballast_breaker *breaker, ballast_permit *permit, bal
     return breaker_admit(breaker, permit, now, deadline);
 }
 
+bool ballast_breaker_keep_slot(ballast_breaker *breaker, const ballast_permit *permit,
+                               ballast_time now, ballast_time deadline)
+{
+    if (!breaker_is_probe(permit))
+        return false;
+    ballast_breaker_change change = lock(breaker, now);
+    breaker_probe *slot = slot_held_by(breaker, permit);
+    if (slot) {
+        slot->deadline = breaker_probe_expiry(now, deadline);
+        atomic_store(&breaker->refuse_until, 0);
+    }
+    unlock(breaker, change);
+    return slot != NULL;
+}
+
 bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
                            ballast_time deadline)
 {
-    breaker_probe *slot = NULL;
-    if (breaker_is_probe(permit)) {
-        ballast_breaker_change change = lock(breaker, now);
-        slot = slot_held_by(breaker, permit);
-        if (slot) {
-            slot->deadline = breaker_probe_expiry(now, deadline);
-            atomic_store(&breaker->refuse_until, 0);
-        }
-        unlock(breaker, change);
-    }
-    return slot || breaker_admit(breaker, permit, now, deadline);
+    return ballast_breaker_keep_slot(breaker, permit, now, deadline) ||
+           breaker_admit(breaker, permit, now, deadline);
+}
+
+bool ballast_breaker_note(ballast_breaker *breaker, const ballast_permit *permit,
+                          ballast_health health, ballast_time now)
+{
+    if (!breaker_is_probe(permit))
+        return record_closed(breaker, permit, health, now);
+    ballast_breaker_change change = lock(breaker, now);
+    record_probe(breaker, permit, health, now);
+    unlock(breaker, change);
+    return false;
 }
 
 void ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,
                             ballast_health health, ballast_time now)
 {
-    if (!breaker_is_probe(permit)) {
-        record_closed(breaker, permit, health, now);
-        return;
-    }
-    ballast_breaker_change change = lock(breaker, now);
-    record_probe(breaker, permit, health, now);
-    unlock(breaker, change);
+    if (ballast_breaker_note(breaker, permit, health, now))
+        ballast_breaker_trip(breaker, permit, BALLAST_TRIP_FAILURES, now);
 }
 
 void ballast_breaker_report(ballast_breaker *breaker, const ballast_permit *permit,

@@ -9,9 +9,6 @@
 
 #define BREAKER_MAX_COUNT 1000000
 
-/* Successes closer together than this are noted once, so that busy threads only read. */
-#define BREAKER_SUCCESS_GRAIN (100 * BALLAST_MICROSECOND)
-
 /* The state word holds, from the top: a generation, the phase, and the streak of failures. */
 #define BREAKER_STREAK_MASK UINT64_C(0xffffff)
 enum {
@@ -27,10 +24,11 @@ typedef enum breaker_phase {
     PHASE_FORCED_OPEN,
 } breaker_phase;
 
-/* In a permit's `reserved`: the word that gave it, less the streak, and a probe's ticket or 0. */
+/* In a permit's `reserved`. */
 enum {
-    PERMIT_ERA,
-    PERMIT_TICKET
+    PERMIT_ERA,    /* the word that gave it, less the streak */
+    PERMIT_TICKET, /* a probe's, or 0 */
+    PERMIT_TIME,   /* when it was given */
 };
 
 typedef struct breaker_probe {
@@ -39,9 +37,10 @@ typedef struct breaker_probe {
 } breaker_probe;
 
 struct ballast_breaker {
-    /* Read with no lock. Only the streak and `last_success` are written without it. */
+    /* Read with no lock. Only the streak and its two times are written without it. */
     _Atomic uint64_t word;
-    _Atomic ballast_time last_success; /* its time plus the grain; 0 for never */
+    _Atomic ballast_time silent_since; /* the streak's first failure, moved on by idle time */
+    _Atomic ballast_time last_failure;
     _Atomic ballast_time refuse_until; /* the open time, or while every probe slot is taken */
     _Atomic ballast_time silence;
     _Atomic ballast_time first_open;
@@ -71,6 +70,21 @@ void ballast_breaker_destroy(ballast_breaker *breaker);
 /* Admits again an attempt that has waited. A probe keeps its slot, with a new deadline. */
 bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
                            ballast_time deadline);
+
+/* Moves a probe's deadline. False if `permit` holds no slot. */
+bool ballast_breaker_keep_slot(ballast_breaker *breaker, const ballast_permit *permit,
+                               ballast_time now, ballast_time deadline);
+
+/* _record for a caller that does the opening itself. True if the streak now calls for that. */
+bool ballast_breaker_note(ballast_breaker *breaker, const ballast_permit *permit,
+                          ballast_health health, ballast_time now);
+
+/*
+ * True if more attempts are in flight than the streak has failures, and the silence is still
+ * shorter than the `patience` in which they may answer. Never if only the count matters.
+ */
+bool ballast_breaker_outnumbered(ballast_breaker *breaker, uint64_t in_flight,
+                                 ballast_time patience, ballast_time now);
 
 /* Opens it by a rule of the caller's, if it has stayed closed since `permit` was given. */
 void ballast_breaker_trip(ballast_breaker *breaker, const ballast_permit *permit, ballast_trip trip,
@@ -125,6 +139,7 @@ static inline bool breaker_admit(ballast_breaker *breaker, ballast_permit *permi
     uint64_t word = atomic_load(&breaker->word);
     permit->reserved[PERMIT_ERA] = breaker_era_of(word);
     permit->reserved[PERMIT_TICKET] = 0;
+    permit->reserved[PERMIT_TIME] = now;
     return LIKELY(breaker_phase_of(word) <= PHASE_FORCED_CLOSED) ||
            ballast_breaker_admit_troubled(breaker, permit, now, deadline);
 }
@@ -133,8 +148,7 @@ static inline void breaker_report(ballast_breaker *breaker, const ballast_permit
                                   ballast_health health, ballast_time now)
 {
     bool no_news = health == BALLAST_HEALTH_GOOD && !breaker_is_probe(permit) &&
-                   atomic_load(&breaker->word) == permit->reserved[PERMIT_ERA] &&
-                   now < atomic_load(&breaker->last_success);
+                   atomic_load(&breaker->word) == permit->reserved[PERMIT_ERA];
     if (UNLIKELY(!no_news))
         ballast_breaker_record(breaker, permit, health, now);
 }

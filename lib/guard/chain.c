@@ -6,6 +6,8 @@
 
 #include <assert.h>
 
+#include "guard/blame.h"
+
 static_assert(sizeof(chain) <= sizeof(ballast_call), "the public size is fixed");
 
 /* A probe that times out reports just after its deadline, and must still hold its slot then. */
@@ -155,6 +157,13 @@ static ballast_step refuse_locally(chain *call, ballast_cause cause, ballast_tim
     return fail(call, cancelled ? BALLAST_REASON_CANCELLED : BALLAST_REASON_LOCAL, now);
 }
 
+/* If the cost was met before, the call is not at fault: the bucket has shrunk under it. */
+static ballast_step refuse_cost(chain *call, ballast_time now)
+{
+    return call->result.attempts > 0 ? fail(call, BALLAST_REASON_RATE_LIMITED, now)
+                                     : refuse_locally(call, BALLAST_CAUSE_INVALID, now);
+}
+
 static HOT ballast_step take_own_token(chain *call, ballast_time now)
 {
     if (!atomic_load(&call->guard->rate_limited))
@@ -162,7 +171,7 @@ static HOT ballast_step take_own_token(chain *call, ballast_time now)
     ballast_limiter_answer answer = limiter_reserve(&call->guard->limiter, call->cost, now,
                                                     latest_token(call, now), &call->reservation);
     if (UNLIKELY(answer == BALLAST_LIMITER_BAD_COST))
-        return refuse_locally(call, BALLAST_CAUSE_INVALID, now);
+        return refuse_cost(call, now);
     if (UNLIKELY(answer != BALLAST_LIMITER_GRANTED))
         return refuse(call, BALLAST_REASON_RATE_LIMITED, call->reservation.ready_at, now);
     call->holds |= HOLDS_TOKEN;
@@ -198,7 +207,7 @@ static ballast_step take_from_quota(chain *call, ballast_quota *quota, ballast_t
     case BALLAST_QUOTA_REFUSED:
         return refuse(call, BALLAST_REASON_RATE_LIMITED, claim->when, now);
     case BALLAST_QUOTA_BAD_COST:
-        return refuse_locally(call, BALLAST_CAUSE_INVALID, now);
+        return refuse_cost(call, now);
     default:
         return take_own_token(call, now);
     }
@@ -223,27 +232,11 @@ static ballast_step pass_after_token_wait(chain *call, ballast_time now)
     return is_paused(call, now) ? meet_pause(call, now) : pass_concurrency(call, now);
 }
 
-/* A forked child counts from 0, since the threads that held its parent's slots are gone. */
-static bool take_slot(chain *call)
-{
-    call->slot_forks = ballast_fork_count();
-    uint64_t none = (uint64_t)call->slot_forks << 32;
-    uint64_t seen = atomic_load(&call->guard->in_flight);
-    for (;;) {
-        uint64_t taken = seen >> 32 == call->slot_forks ? seen - none : 0;
-        if (taken >= call->settings.rules.max_concurrent)
-            return false;
-        if (atomic_compare_exchange_weak(&call->guard->in_flight, &seen, none + taken + 1))
-            return true;
-    }
-}
-
 static HOT ballast_step pass_concurrency(chain *call, ballast_time now)
 {
-    bool counted = call->settings.rules.max_concurrent != BALLAST_COUNT_OFF;
-    if (counted && !take_slot(call))
+    if (!in_flight_enter(&call->guard->in_flight, &call->seat, call->settings.rules.max_concurrent))
         return refuse(call, BALLAST_REASON_TOO_BUSY, now, now);
-    call->holds = counted ? HOLDS_SLOT : 0; /* the token is spent; the permit will be reported */
+    call->holds = 0; /* the token is spent; the permit will be reported */
     return start_attempt(call, now);
 }
 
@@ -277,23 +270,14 @@ static ballast_cause cause_of(const chain *call, ballast_verdict verdict, ballas
     return timed_out ? BALLAST_CAUSE_TIMEOUT : BALLAST_CAUSE_OTHER;
 }
 
-/*
- * By the caller's own deadline, or because it waited for the breaker. If such probes counted, the
- * longest waiter would always probe with no time left, and could hold it open for ever.
- */
-static bool was_cut_short(const chain *call, ballast_time now)
+static ballast_health health_of_failure(const chain *call)
 {
-    return now >= call->deadline && call->attempt.deadline == call->deadline &&
-           (call->deadline == call->callers_deadline || call->at_breaker_since != BALLAST_OFF);
-}
-
-static ballast_health health_of(const chain *call, ballast_verdict verdict, ballast_time now)
-{
-    if (verdict == BALLAST_SUCCESS || verdict == BALLAST_REJECTED)
+    ballast_verdict verdict = call->result.verdict;
+    if (verdict == BALLAST_REJECTED)
         return BALLAST_HEALTH_GOOD;
     if (verdict == BALLAST_THROTTLED || verdict == BALLAST_LOCAL)
         return BALLAST_HEALTH_UNKNOWN;
-    if (verdict == BALLAST_TRANSIENT && breaker_is_probe(&call->permit) && was_cut_short(call, now))
+    if (verdict == BALLAST_TRANSIENT && (call->excused || call->attempt.advanced))
         return BALLAST_HEALTH_UNKNOWN;
     return call->has_failed ? BALLAST_HEALTH_BAD_AGAIN : BALLAST_HEALTH_BAD;
 }
@@ -310,41 +294,49 @@ static void trip_if(chain *call, ballast_trip trip, ballast_time now)
         ballast_breaker_trip(&call->guard->breaker, &call->permit, trip, now);
 }
 
-static HOT void tell_breaker(chain *call, ballast_health health, bool after_fault, ballast_time now)
+static HOT void tell_breaker(chain *call, ballast_health health, ballast_time now)
 {
     ballast_guard *guard = call->guard;
     bool failed = health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN;
-    call->has_failed |= failed;
-    breaker_report(&guard->breaker, &call->permit, health, now);
+    if (!failed)
+        breaker_report(&guard->breaker, &call->permit, health, now);
+    else if (ballast_breaker_note(&guard->breaker, &call->permit, health, now) &&
+             !ballast_blame_premature(call, now))
+        trip_if(call, BALLAST_TRIP_FAILURES, now);
+
     if (UNLIKELY(counts_toward_rates(call)) && health != BALLAST_HEALTH_UNKNOWN) {
-        ballast_sample sample = {failed, call->result.attempts == 1, after_fault};
+        bool first = call->result.attempts == 1;
+        ballast_sample sample = {failed, first, !first && call->at_fault};
         trip_if(call, ballast_rate_trip_attempt(&guard->rate_trip, sample, now), now);
     }
+    call->has_failed |= failed;
+    call->at_fault = failed;
 }
 
 static HOT void end_attempt(chain *call, ballast_verdict verdict, ballast_time now)
 {
     ballast_result *result = &call->result;
-    bool after_fault = result->verdict == BALLAST_TRANSIENT;
-    if (call->holds & HOLDS_SLOT && call->slot_forks == ballast_fork_count())
-        atomic_fetch_sub(&call->guard->in_flight, 1);
-    call->holds = 0;
+    in_flight_leave(&call->guard->in_flight, &call->seat, verdict == BALLAST_SUCCESS, now);
+    if (UNLIKELY(result->attempts > 1) && !call->excused)
+        ballast_metrics_retry(guard_metrics(call->guard, now));
 
     result->verdict = verdict;
     result->cause = cause_of(call, verdict, now);
     result->code = call->attempt.code;
+    call->excused = verdict == BALLAST_TRANSIENT && ballast_blame_excused(call, now);
     ballast_time duration = time_sub(now, call->attempt.started);
     if (UNLIKELY(call->guard->options.on_event)) {
         emit(call, BALLAST_EVENT_ATTEMPT_ENDED, duration, now);
         if (result->cause == BALLAST_CAUSE_CERTIFICATE)
             emit(call, BALLAST_EVENT_CERTIFICATE_ERROR, duration, now);
     }
-    tell_breaker(call, health_of(call, verdict, now), after_fault, now);
+    tell_breaker(call, verdict == BALLAST_SUCCESS ? BALLAST_HEALTH_GOOD : health_of_failure(call),
+                 now);
 }
 
 static void count_attempt(chain *call, ballast_time now)
 {
-    ballast_metrics_attempt(guard_metrics(call->guard, now), &call->result,
+    ballast_metrics_attempt(guard_metrics(call->guard, now), &call->result, call->excused,
                             time_sub(now, call->attempt.started), now);
 }
 
@@ -365,9 +357,38 @@ static ballast_step refuse_over_budget(chain *call, ballast_time now)
 {
     ballast_guard *guard = call->guard;
     ballast_metrics_retry_refused(guard_metrics(guard, now));
-    if (call->result.verdict == BALLAST_TRANSIENT && counts_toward_rates(call))
+    if (call->at_fault && counts_toward_rates(call))
         trip_if(call, ballast_rate_trip_retry_refused(&guard->rate_trip, now), now);
     return fail(call, BALLAST_REASON_RETRY_BUDGET, now);
+}
+
+/* After an attempt that advanced, the wait is that of a first retry, however many came before. */
+static ballast_retry_answer plan_retry(chain *call, ballast_time now)
+{
+    ballast_retrier *retrier = &call->guard->retrier;
+    const ballast_backoff *backoff = &call->settings.rules.backoff;
+    ballast_time time_left = time_sub(call->deadline, now);
+    ballast_time retry_after = call->attempt.retry_after;
+    if (call->result.attempts == 1)
+        ballast_retry_init(&call->retry);
+    if (!call->attempt.advanced)
+        return ballast_retrier_plan(retrier, backoff, &call->retry, time_left, retry_after);
+
+    ballast_retry first = {0};
+    ballast_retry_answer answer =
+        ballast_retrier_choose_wait(retrier, backoff, &first, time_left, retry_after);
+    call->retry.wait = first.wait;
+    return answer;
+}
+
+static bool pay_for_retry(chain *call, ballast_time now)
+{
+    if (call->attempt.advanced)
+        return true;
+    if (!call->excused)
+        return ballast_retrier_spend(&call->guard->retrier, &call->retry, now);
+    call->retry.retries++; /* the budget is for the dependency's faults, but the call must end */
+    return true;
 }
 
 static ballast_step retry(chain *call, ballast_time now)
@@ -382,11 +403,7 @@ static ballast_step retry(chain *call, ballast_time now)
     if (!call->attempt.repeatable)
         return fail(call, BALLAST_REASON_NOT_REPEATABLE, now);
 
-    if (call->result.attempts == 1)
-        ballast_retry_init(&call->retry);
-    ballast_retry_answer answer =
-        ballast_retrier_plan(&guard->retrier, &rules->backoff, &call->retry,
-                             time_sub(call->deadline, now), call->attempt.retry_after);
+    ballast_retry_answer answer = plan_retry(call, now);
     if (answer != BALLAST_RETRY_GRANTED)
         return fail(call, reasons[answer], now);
 
@@ -399,7 +416,7 @@ static ballast_step retry(chain *call, ballast_time now)
     if (!forced && open_until > latest_permit(call, wake_at))
         return refuse(call, BALLAST_REASON_BREAKER_OPEN, open_until, now);
 
-    if (!ballast_retrier_spend(&guard->retrier, &call->retry, now))
+    if (!pay_for_retry(call, now))
         return refuse_over_budget(call, now);
     call->result.retry_after = 0;
     emit(call, BALLAST_EVENT_RETRY_SCHEDULED, call->retry.wait, now);
@@ -432,13 +449,14 @@ static HOT ballast_step succeed(chain *call, ballast_time now)
     call->result.outcome = BALLAST_OK;
     call->result.elapsed = time_sub(now, call->began);
 
-    unsigned core = ballast_current_core();
-    retrier_succeeded(&guard->retrier, core, now);
+    if (UNLIKELY(pace_wants_sample(&guard->pace, now)))
+        ballast_pace_sample(&guard->pace, chain_time_given(call, now), now);
     if (LIKELY(call->result.attempts == 1 && call->attempt.started == call->began)) {
-        ballast_metrics_clean_call(guard_metrics(guard, now), core, call->result.elapsed);
+        ballast_metrics_clean_call(guard_metrics(guard, now), call->seat.core,
+                                   call->result.elapsed);
     } else {
         count_attempt(call, now);
-        ballast_metrics_call(&guard->metrics, &call->result);
+        ballast_metrics_call(&guard->metrics, &call->result, false);
     }
     return BALLAST_STEP_DONE;
 }
@@ -464,7 +482,8 @@ static ballast_step fail(chain *call, ballast_reason reason, ballast_time now)
         result->outcome = BALLAST_DEGRADED;
         emit(call, BALLAST_EVENT_FALLBACK_USED, result->elapsed, now);
     }
-    ballast_metrics_call(guard_metrics(call->guard, now), result);
+    ballast_metrics_call(guard_metrics(call->guard, now), result,
+                         call->excused && !call->has_failed);
     return BALLAST_STEP_DONE;
 }
 
@@ -511,9 +530,8 @@ static HOT chain *open_call(ballast_call *call, ballast_guard *guard,
     self->trace = options->trace;
     self->cost = options->cost;
     self->holds = 0;
-    self->has_failed = false;
+    self->has_failed = self->excused = false;
     self->began = now;
-    self->callers_deadline = options->deadline;
     self->deadline = time_min(options->deadline, time_add(now, self->settings.rules.total_timeout));
     self->stage = STAGE_BACKOFF;
     return self;
@@ -586,13 +604,16 @@ bool ballast_attempt_cancelled(const ballast_attempt *attempt)
 ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more, ballast_time now)
 {
     chain *self = (chain *)attempt;
+    ballast_breaker *breaker = &self->guard->breaker;
+    if (self->stage != STAGE_ATTEMPT)
+        return 0;
     more = time_min(more, time_sub(self->deadline, attempt->deadline));
     attempt->deadline += more;
-    if (breaker_is_probe(&self->permit)) {
-        ballast_permit renewed = self->permit;
-        if (ballast_breaker_renew(&self->guard->breaker, &renewed, now,
-                                  time_add(attempt->deadline, REPORT_GRACE)))
-            self->permit = renewed;
-    }
+
+    /* A probe that is being served has its answer, and the others need not wait for its end. */
+    if (ballast_breaker_keep_slot(breaker, &self->permit, now,
+                                  time_add(attempt->deadline, REPORT_GRACE)) &&
+        attempt->advanced)
+        ballast_breaker_record(breaker, &self->permit, BALLAST_HEALTH_GOOD, now);
     return more;
 }

@@ -17,8 +17,7 @@ typedef enum chain_stage {
 enum {
     HOLDS_PERMIT = 1,
     HOLDS_TOKEN = 2,
-    HOLDS_CLAIM = 4,
-    HOLDS_SLOT = 8
+    HOLDS_CLAIM = 4
 };
 
 typedef struct __attribute__((may_alias)) chain {
@@ -34,22 +33,32 @@ typedef struct __attribute__((may_alias)) chain {
 
     chain_stage stage;
     unsigned holds;
-    unsigned slot_forks; /* the fork count when it took its slot */
-    bool has_failed;     /* it has added to the breaker's streak */
-    ballast_time began, deadline, callers_deadline, wake_at;
+    ballast_seat seat;
+    bool has_failed; /* it has added to the breaker's streak */
+    bool at_fault;   /* its last attempt counted against the dependency */
+    bool excused;    /* its last attempt timed out through no fault of the dependency */
+    ballast_time began, deadline, wake_at;
     /* When this attempt was first held up at each gate; BALLAST_OFF until it is. */
     ballast_time at_breaker_since, at_limiter_since;
 
     ballast_rules_copy settings;
     ballast_permit permit;
-    ballast_reservation reservation;
-    ballast_claim claim;
+    union { /* an attempt's tokens come from the limiter or from the quota */
+        ballast_reservation reservation;
+        ballast_claim claim;
+    };
     ballast_retry retry;
 } chain;
 
 static inline bool chain_cancelled(const chain *call)
 {
     return cancel_requested(call->cancel) || cancel_requested(&call->guard->shutdown);
+}
+
+/* How much of the attempt's time so far the dependency has had. */
+static inline ballast_time chain_time_given(const chain *call, ballast_time now)
+{
+    return time_sub(time_sub(now, call->attempt.started), call->attempt.lost);
 }
 
 #endif

@@ -98,6 +98,7 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
     ballast_cancel_init(&guard->shutdown);
     ballast_breaker_init(&guard->breaker, &breaker);
     ballast_limiter_init(&guard->limiter, 1, 1);
+    guard->in_flight.successes = &guard->retrier.budget;
     bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
     whole &= ballast_rate_trip_init(&guard->rate_trip, policy->window, shards);
     whole &= ballast_metrics_init(&guard->metrics, &alerts, shards);

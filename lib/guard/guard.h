@@ -6,6 +6,8 @@
 #include <ballast/quota.h>
 
 #include "breaker/breaker.h"
+#include "guard/in_flight.h"
+#include "guard/pace.h"
 #include "guard/rate_trip.h"
 #include "guard/rules.h"
 #include "limiter/limiter.h"
@@ -31,7 +33,8 @@ struct ballast_guard {
     /* Each starts a cache line, so that writing to one does not slow the readers of another. */
     alignas(CACHE_LINE) ballast_breaker breaker;
     alignas(CACHE_LINE) ballast_limiter limiter;
-    alignas(CACHE_LINE) _Atomic uint64_t in_flight; /* fork count << 32 | max_concurrent's slots */
+    alignas(CACHE_LINE) ballast_in_flight in_flight;
+    alignas(CACHE_LINE) ballast_pace pace;
     alignas(CACHE_LINE) ballast_retrier retrier;
     alignas(CACHE_LINE) ballast_rate_trip rate_trip;
     ballast_metrics metrics;

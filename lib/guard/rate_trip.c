@@ -73,7 +73,7 @@ ballast_trip ballast_rate_trip_attempt(ballast_rate_trip *rule, ballast_sample s
                                        ballast_time now)
 {
     if (sample.first && !sample.failed) {
-        ballast_tally_hit(&rule->tally, ballast_current_core(), now);
+        ballast_tally_hit(&rule->tally, now);
         return BALLAST_TRIP_NONE;
     }
     ballast_counts fresh = {.of = {[ATTEMPTS] = 1,

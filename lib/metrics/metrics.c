@@ -52,21 +52,19 @@ static bool is_fault(ballast_verdict verdict)
     return verdict == BALLAST_TRANSIENT || verdict == BALLAST_BROKEN;
 }
 
-void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *last,
+void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *last, bool excused,
                              ballast_time duration, ballast_time now)
 {
     count(&metrics->attempts[last->verdict][last->cause]);
     count(&metrics->unfiled[METRIC_ATTEMPTS]);
-    if (last->attempts > 1)
-        count(&metrics->unfiled[METRIC_RETRIES]);
     ballast_inbox_add(&metrics->attempt_inbox, duration);
-    if (is_fault(last->verdict)) {
+    if (is_fault(last->verdict) && !excused) {
         atomic_store(&metrics->last_failure_time, now);
         atomic_store(&metrics->last_failure, (uint64_t)last->cause << 32 | (uint32_t)last->code);
     }
 }
 
-void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result)
+void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result, bool excused)
 {
     /* In an outage every thread is refused at once, so that is kept to one shared write. */
     if (result->elapsed == 0) {
@@ -75,7 +73,7 @@ void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result
         count(&metrics->calls[result->outcome][result->reason]);
         ballast_inbox_add(&metrics->call_inbox, result->elapsed);
     }
-    if (result->verdict == BALLAST_LOCAL || result->reason == BALLAST_REASON_CANCELLED)
+    if (excused || result->verdict == BALLAST_LOCAL || result->reason == BALLAST_REASON_CANCELLED)
         return; /* it says nothing final about the dependency */
 
     count(&metrics->unfiled[METRIC_REACHED]);
@@ -85,6 +83,11 @@ void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result
         count(&metrics->unfiled[METRIC_OK]);
     if (result->outcome == BALLAST_OK && result->attempts > 1)
         count(&metrics->unfiled[METRIC_RECOVERED]);
+}
+
+void ballast_metrics_retry(ballast_metrics *metrics)
+{
+    count(&metrics->unfiled[METRIC_RETRIES]);
 }
 
 void ballast_metrics_retry_refused(ballast_metrics *metrics)

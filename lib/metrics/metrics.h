@@ -71,10 +71,14 @@ bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions condit
 /* Fills in the figures as of the last _advance. The rest of `snapshot` is zeroed. */
 void ballast_metrics_read(ballast_metrics *metrics, ballast_snapshot *snapshot);
 
-/* `last` describes the attempt that has just ended, as a result does. */
-void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *last,
+/*
+ * `last` describes the attempt that has just ended, as a result does. An `excused` failure is not
+ * the dependency's, and so is neither its last failure nor an error.
+ */
+void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *last, bool excused,
                              ballast_time duration, ballast_time now);
-void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result);
+void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result, bool excused);
+void ballast_metrics_retry(ballast_metrics *metrics);
 void ballast_metrics_retry_refused(ballast_metrics *metrics);
 void ballast_metrics_breaker_opened(ballast_metrics *metrics);
 

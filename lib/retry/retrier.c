@@ -90,6 +90,14 @@ ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballas
 {
     if (retry->retries >= backoff->max_retries)
         return BALLAST_RETRY_EXHAUSTED;
+    return ballast_retrier_choose_wait(retrier, backoff, retry, time_left, retry_after);
+}
+
+ballast_retry_answer ballast_retrier_choose_wait(ballast_retrier *retrier,
+                                                 const ballast_backoff *backoff,
+                                                 ballast_retry *retry, ballast_time time_left,
+                                                 ballast_time retry_after)
+{
     if (retry_after > 0 && (retry_after >= time_left || retry_after > backoff->max_delay))
         return BALLAST_RETRY_TOLD_TO_WAIT;
 
@@ -138,5 +146,5 @@ ballast_retry_answer ballast_retrier_next(ballast_retrier *retrier, ballast_retr
 
 void ballast_retrier_succeeded(ballast_retrier *retrier, ballast_time now)
 {
-    retrier_succeeded(retrier, ballast_current_core(), now);
+    ballast_tally_hit(&retrier->budget, now);
 }

@@ -42,9 +42,10 @@ ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballas
                                           ballast_time retry_after);
 bool ballast_retrier_spend(ballast_retrier *retrier, ballast_retry *retry, ballast_time now);
 
-static inline void retrier_succeeded(ballast_retrier *retrier, unsigned core, ballast_time now)
-{
-    ballast_tally_hit(&retrier->budget, core, now);
-}
+/* _plan for a retry that `max_retries` does not limit. */
+ballast_retry_answer ballast_retrier_choose_wait(ballast_retrier *retrier,
+                                                 const ballast_backoff *backoff,
+                                                 ballast_retry *retry, ballast_time time_left,
+                                                 ballast_time retry_after);
 
 #endif

@@ -101,6 +101,7 @@ static bool set_up(void)
     policy.rate_limit = RATE;
     limited = ballast_guard_new("limited", &policy, NULL);
     policy.breaker_failures = 1;
+    policy.breaker_silence = 0;
     policy.breaker_open = 10 * BALLAST_MINUTE;
     cut_off = ballast_guard_new("cut off", &policy, NULL);
     limiter = ballast_limiter_new(RATE, RATE, NULL);

@@ -100,21 +100,42 @@ TEST(neutral_and_repeated_failures_leave_the_streak_as_it_is)
     ck_assert_uint_eq(ballast_breaker_read(breaker, 0).streak, 2);
 }
 
-TEST(by_default_it_also_takes_two_seconds_with_no_success)
+TEST_ROUNDS(by_default_the_failures_must_also_go_on_for_two_seconds, 2)
 {
     breaker = ballast_breaker_new(NULL, NULL);
-    calls(1, GOOD, SEC);
-    calls(50, BAD, 3 * SEC - 1);
-    assert_state(3 * SEC, "closed");
-    calls(1, BALLAST_HEALTH_BAD_AGAIN, 3 * SEC);
-    ck_assert_uint_eq(ballast_breaker_read(breaker, 3 * SEC).next_probe, 3100 * MS);
+    calls(_i, GOOD, 0); /* long ago, or never */
+    for (ballast_time now = 60 * SEC; now < 62 * SEC; now += 100 * MS)
+        calls(5, BAD, now);
+    calls(1, BAD, 62 * SEC - 1);
+    assert_state(62 * SEC - 1, "closed");
+    calls(1, BALLAST_HEALTH_BAD_AGAIN, 62 * SEC);
+    ck_assert_uint_eq(ballast_breaker_read(breaker, 62 * SEC).next_probe, 62100 * MS);
 }
 
-TEST(a_dependency_that_never_succeeded_is_given_no_silence)
+TEST(an_old_failure_does_not_make_idle_time_silence)
 {
     breaker = ballast_breaker_new(NULL, NULL);
-    calls(5, BAD, 0);
-    assert_state(0, "open");
+    calls(1, BAD, 0);
+    calls(50, BAD, BALLAST_HOUR);
+    calls(50, BAD, BALLAST_HOUR + 300 * MS);
+    assert_state(BALLAST_HOUR + 300 * MS, "closed");
+}
+
+TEST(a_dead_dependency_that_is_seldom_called_still_opens_it)
+{
+    breaker = ballast_breaker_new(NULL, NULL);
+    for (unsigned hour = 1; hour <= 5; hour++)
+        calls(1, BAD, hour * BALLAST_HOUR);
+    assert_state(5 * BALLAST_HOUR, "open");
+}
+
+TEST(waiting_for_an_answer_is_not_idle_time)
+{
+    breaker = ballast_breaker_new(NULL, NULL);
+    calls(4, BAD, 0);
+    ballast_permit hung = admit(0, BALLAST_OFF);
+    ballast_breaker_report(breaker, &hung, BAD, 2 * SEC);
+    assert_state(2 * SEC, "open");
 }
 
 TEST(with_failures_off_it_never_opens)
@@ -251,14 +272,14 @@ TEST(forced_open_holds_until_lifted)
     assert_state(BALLAST_DAY, "closed");
 }
 
-TEST(forced_closed_ignores_failures_but_remembers_successes)
+TEST(failures_while_forced_closed_start_no_silence)
 {
     make_open();
     options.silence = 2 * SEC;
     apply_options();
     ballast_breaker_force(breaker, BALLAST_FORCE_CLOSED, 0);
     calls(100, BAD, 0);
-    calls(1, GOOD, 10 * SEC);
+    calls(100, BAD, 10 * SEC);
     ballast_breaker_force(breaker, BALLAST_FORCE_OFF, 10 * SEC);
     calls(3, BAD, 11 * SEC);
     assert_state(11 * SEC, "closed");
@@ -386,14 +407,14 @@ TEST(no_failure_is_lost_under_contention)
 static struct {
     ballast_breaker_state state;
     unsigned spell, streak, successes;
-    ballast_time last_success, open_for, open_until;
+    ballast_time last_failure, silence, open_for, open_until;
     struct model_call {
         bool out, has_slot;
         unsigned spell;
-        ballast_time deadline;
+        ballast_time began, deadline;
         ballast_permit permit;
     } calls[8];
-} model = {.last_success = BALLAST_OFF};
+} model;
 
 static void model_enter(ballast_breaker_state state, ballast_time open_for, ballast_time now)
 {
@@ -418,6 +439,7 @@ static bool model_admit(struct model_call *call, ballast_time now)
         probes += model.calls[i].has_slot;
     }
     call->spell = model.spell;
+    call->began = now;
     call->has_slot = model.state == BALLAST_BREAKER_HALF_OPEN && probes < options.probes;
     return call->has_slot || model.state == BALLAST_BREAKER_CLOSED;
 }
@@ -429,15 +451,17 @@ static void model_report(struct model_call *call, ballast_health health, ballast
     if (health == BALLAST_HEALTH_UNKNOWN || call->spell != model.spell)
         return;
     if (model.state == BALLAST_BREAKER_CLOSED) {
+        ballast_time idle = time_sub(call->began, model.last_failure);
+        ballast_time busy = now - model.last_failure - idle;
+        model.silence =
+            model.streak ? model.silence + busy + time_min(idle, options.silence / 4) : 0;
+        model.last_failure = now;
         model.streak = health == GOOD ? 0 : model.streak + (health == BAD);
-        model.last_success = health == GOOD ? now : model.last_success;
-        if (model.streak >= options.failures &&
-            (model.last_success == BALLAST_OFF || now - model.last_success >= options.silence))
+        if (model.streak >= options.failures && model.silence >= options.silence)
             model_enter(BALLAST_BREAKER_OPEN, options.open, now);
     } else if (probe && health != GOOD) {
         model_enter(BALLAST_BREAKER_OPEN, 2 * model.open_for, now);
     } else if (probe && ++model.successes == options.successes) {
-        model.last_success = now;
         model_enter(BALLAST_BREAKER_CLOSED, 0, now);
     }
 }

@@ -78,7 +78,7 @@ static const struct {
     {{{.status = 200, .body = "a"}, {.status = 500}}, "--set fallback_stale=1h --repeat 2 $URL",
      3, 6, "aa", "call 2: degraded"},
     {{{.status = 404}, {.status = 500}}, "--set fallback_body=b --repeat 2 $URL", 1, 6, "b", "call 1: failed"},
-    {{{.status = 500}}, "--set max_retries=0 --set breaker_failures=2 --set breaker_open=1h --repeat 4 $URL",
+    {{{.status = 500}}, "--set max_retries=0 --set breaker_failures=2 --set breaker_silence=0s --set breaker_open=1h --repeat 4 $URL",
      1, 2, "", "call 3: failed (breaker_open) after 0 attempts"},
     {{{.status = 200, .body = "a"}}, "$URL >/dev/full", 1, 1, "", "No space"},
 

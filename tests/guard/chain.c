@@ -137,7 +137,7 @@ TEST_EACH(a_failure_always_has_a_cause, causes)
 
 #define NO_BUDGET "retry_budget=0% retry_reserve=0 "
 #define NO_TIME "jitter=none base_delay=30s "
-#define OPENS "breaker_failures=1 breaker_open=10s jitter=none "
+#define OPENS "breaker_failures=1 breaker_silence=0s breaker_open=10s jitter=none "
 
 static const struct {
     const char *settings, *script;
@@ -190,7 +190,7 @@ TEST(a_retry_passes_the_breaker_again)
 
 TEST(a_retry_may_be_the_probe)
 {
-    given("breaker_failures=1 jitter=none");
+    given("breaker_failures=1 breaker_silence=0s jitter=none");
     assert_ends(run("transient success"), "none", 2);
     ck_assert_uint_eq(count_events(BALLAST_EVENT_BREAKER_CHANGED), 3);
 }
@@ -323,7 +323,7 @@ static const struct {
     {"breaker_force=open", "success", 0, "refused fallback_used"},
     {"", "broken", BALLAST_CAUSE_CERTIFICATE,
      "attempt_ended certificate_error gave_up fallback_used"},
-    {"breaker_failures=1", "lost", 0,
+    {"breaker_failures=1 breaker_silence=0s", "lost", 0,
      "attempt_ended breaker_changed alert_changed gave_up fallback_used"},
 };
 

@@ -1,5 +1,7 @@
 /* What stands before an attempt: the breaker, a pause, the limiter, max_concurrent. */
 #include <ballast/quota.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "support/scripted.h"
 
@@ -88,13 +90,13 @@ static const struct {
     ballast_time callers_deadline, latency;
     const char *script, *then;
 } probes[] = {
-    {BALLAST_OFF, 5 * SEC, "transient", "open"}, {11 * SEC, SEC, "transient", "half_open"},
-    {11 * SEC, SEC - 1, "transient", "open"},    {11 * SEC, SEC, "broken", "open"},
-    {16 * SEC, 6 * SEC, "transient", "open"},    {BALLAST_OFF, 0, "local", "half_open"},
+    {BALLAST_OFF, 5 * SEC, "transient", "open"}, {10010 * MS, 10 * MS, "transient", "half_open"},
+    {10010 * MS, 9 * MS, "transient", "open"},   {10010 * MS, 10 * MS, "broken", "open"},
+    {10800 * MS, 800 * MS, "transient", "open"}, {BALLAST_OFF, 0, "local", "half_open"},
     {BALLAST_OFF, 0, "rejected", "closed"},
 };
 
-TEST_EACH(a_probe_that_the_callers_deadline_cut_short_decides_nothing, probes)
+TEST_EACH(a_probe_that_had_too_little_time_decides_nothing, probes)
 {
     given_open("attempt_timeout=5s");
     now = 10 * SEC;
@@ -107,9 +109,9 @@ TEST_EACH(a_probe_that_the_callers_deadline_cut_short_decides_nothing, probes)
 TEST_ROUNDS(a_probe_that_spent_its_time_waiting_decides_nothing, 2)
 {
     bool waits = _i;
-    given_open("breaker_max_wait=off attempt_timeout=off total_timeout=11s");
+    given_open("breaker_max_wait=off attempt_timeout=off total_timeout=10100ms");
     now = waits ? 0 : 10 * SEC;
-    dependency.latency = 11 * SEC;
+    dependency.latency = waits ? 100 * MS : 10100 * MS;
     run("transient");
     assert_breaker(waits ? "half_open" : "open");
 }
@@ -300,6 +302,34 @@ TEST(every_attempt_pays_the_calls_cost)
     ck_assert_int_eq(result.cause, BALLAST_CAUSE_INVALID);
 }
 
+static const struct {
+    const char *change, *reason;
+} later_refusals[] = {
+    {"rate_burst=2", "rate_limited"},
+    {"max_concurrent=1", "too_busy"},
+    {"breaker_force=open", "breaker_open"},
+};
+
+TEST_EACH(a_later_refusal_keeps_the_last_attempts_cause, later_refusals)
+{
+    given("rate_limit=100/s max_concurrent=1");
+    options.cost = 3;
+    ballast_call call;
+    ballast_call other;
+    begin(&call);
+    ballast_call_attempt(&call)->cause = BALLAST_CAUSE_STATUS;
+    ballast_call_attempt(&call)->code = 503;
+    report(&call, BALLAST_TRANSIENT);
+    begin(&other);
+    update(later_refusals[_i].change);
+    wake(&call);
+    const ballast_result *result = ballast_call_result(&call);
+    assert_ends(*result, later_refusals[_i].reason, 1);
+    ck_assert_int_eq(result->verdict, BALLAST_TRANSIENT);
+    ck_assert_int_eq(result->cause, BALLAST_CAUSE_STATUS);
+    ck_assert_int_eq(result->code, 503);
+}
+
 TEST(a_cost_of_zero_is_refused_even_with_no_limit)
 {
     given("");
@@ -460,4 +490,48 @@ TEST(max_concurrent_never_queues_and_a_refusal_spends_no_token)
     assert_ends(run("success"), "too_busy", 0);
     ck_assert_int_eq(report(&call, BALLAST_TRANSIENT), BALLAST_STEP_WAIT); /* with no slot */
     assert_ends(run("success"), "none", 1);
+}
+
+TEST(a_new_max_concurrent_counts_the_attempts_in_flight)
+{
+    given("max_retries=0");
+    run_many(3, "success");
+    ballast_call calls[4];
+    for (size_t i = 0; i < 3; i++)
+        begin(&calls[i]);
+    now += SEC;
+    update("max_concurrent=2");
+    report(&calls[0], BALLAST_SUCCESS);
+    assert_ends(run("success"), "too_busy", 0);
+    report(&calls[1], BALLAST_TRANSIENT);
+    ck_assert_int_eq(begin(&calls[3]), BALLAST_STEP_ATTEMPT);
+    assert_ends(run("success"), "too_busy", 0);
+    ballast_call_cancel(&calls[2], now);
+    assert_ends(run("success"), "none", 1);
+
+    update("max_concurrent=off");
+    begin(&calls[0]);
+    update("max_concurrent=2");
+    assert_ends(run("success"), "too_busy", 0);
+}
+
+TEST(a_forked_child_counts_only_its_own_attempts)
+{
+    given("");
+    ballast_call inherited[2];
+    ballast_call own;
+    begin(&inherited[0]);
+    begin(&inherited[1]);
+    pid_t child = fork();
+    if (child == 0) {
+        begin(&own);
+        report(&inherited[0], BALLAST_SUCCESS);
+        update("max_concurrent=1");
+        bool counts_its_own = run("success").reason == BALLAST_REASON_TOO_BUSY;
+        report(&own, BALLAST_SUCCESS);
+        _exit(counts_its_own && run("success").outcome == BALLAST_OK ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
 }

@@ -1,4 +1,4 @@
-foreach name : ['chain', 'gates', 'policy', 'quota', 'run', 'system']
+foreach name : ['blame', 'chain', 'gates', 'policy', 'quota', 'run', 'system']
   suites += {'guard' / name: [rule_suite]}
 endforeach
 suites += {'guard/memory': [rule_suite, failing_allocations]}

@@ -146,7 +146,7 @@ TEST(an_unusable_name_or_clock_is_refused)
 
 TEST(an_update_keeps_the_breaker_the_counters_and_calls_in_flight)
 {
-    given("breaker_failures=1 breaker_open=10s");
+    given("breaker_failures=1 breaker_silence=0s breaker_open=10s");
     ballast_call in_flight;
     begin(&in_flight);
     run("broken");
@@ -194,7 +194,7 @@ TEST(an_update_grants_no_new_burst_unless_the_limit_was_off)
 
 TEST(forcing_by_hand_outlasts_updates_until_that_setting_changes)
 {
-    given("");
+    given("breaker_silence=0s");
     ballast_guard_force(guard, BALLAST_FORCE_OPEN);
     update("max_retries=0");
     ballast_guard_reset(guard);

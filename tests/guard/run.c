@@ -94,7 +94,8 @@ static void use_the_guard(const ballast_event *event, void *unused)
 
 TEST(a_callback_may_use_the_guard)
 {
-    given_the_real_clock("breaker_failures=1 breaker_open=1h max_retries=0", use_the_guard);
+    given_the_real_clock("breaker_failures=1 breaker_silence=0s breaker_open=1h max_retries=0",
+                         use_the_guard);
     ballast_guard_run(guard, always, &transient, NULL, NULL);
     ballast_policy forced = policy_from("breaker_force=open");
     ballast_guard_update(guard, &forced, NULL);

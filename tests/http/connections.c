@@ -267,8 +267,8 @@ static const int descriptors_left[] = {0, 1, 2};
 
 BOTH_WAYS_EACH(running_out_of_descriptors_is_not_the_servers_fault, descriptors_left)
 {
-    rig *test =
-        rig_open(_i, text("http://127.0.0.1:%d", free_port()), "breaker_failures=1 max_retries=0");
+    rig *test = rig_open(_i, text("http://127.0.0.1:%d", free_port()),
+                         "breaker_failures=1 breaker_silence=0s max_retries=0");
     struct rlimit before;
     getrlimit(RLIMIT_NOFILE, &before);
     int lowest_free = dup(0);

@@ -75,7 +75,7 @@ static const fault_case cases[] = {
     {"502 leaves doubt", "PUT", "", {STATUS(502), STATUS(400)}, {"failed rejected status", 2, 2, "maybe_sent", 400}},
     {"504 leaves doubt", "POST", "", {STATUS(504)}, {"failed not_repeatable status", 1, 1, "maybe_sent", 504}},
     {"success ends doubt", "PUT", "", {STATUS(504), OK}, {"ok", 2, 2, "answered", 200}},
-    {"the breaker ends retries", "GET", "breaker_failures=1 breaker_open=1m", {STATUS(503)},
+    {"the breaker ends retries", "GET", "breaker_failures=1 breaker_silence=0s breaker_open=1m", {STATUS(503)},
      {"failed breaker_open status", 1, 1, "answered", 503, NULL, "503; the breaker is open"}},
     {"forced open", "POST", "breaker_force=open", {OK}, {"failed breaker_open none", 0, 0, "not_sent", 0}},
 

@@ -26,7 +26,8 @@ static ballast_verdict renew_token(const ballast_http_reply *reply, ballast_verd
 
 BOTH_WAYS(a_hook_and_the_classifier_refresh_a_token)
 {
-    rig *test = rig_serve(_i, FAULT_SERVER({.status = 401}, OK), "breaker_failures=1");
+    rig *test =
+        rig_serve(_i, FAULT_SERVER({.status = 401}, OK), "breaker_failures=1 breaker_silence=0s");
     int token = 1;
     ballast_http_request request = request_for("POST", "/");
     request.headers = HEADERS("authorization: none");

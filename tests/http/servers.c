@@ -183,12 +183,12 @@ BOTH_WAYS(a_child_that_frees_the_client_leaves_its_parents_tls_connection_whole)
 BOTH_WAYS(calls_degrade_while_nginx_is_down_and_recover_after)
 {
     nginx server = secure_nginx("IP:127.0.0.1", "return 200 live;");
-    rig *test = rig_open(_i, server.url,
-                         text("%s fallback_body=spare max_retries=1 breaker_open=1m", TRUST));
+    rig *test = rig_open(
+        _i, server.url,
+        text("%s fallback_body=spare max_retries=1 breaker_open=1m breaker_silence=0s", TRUST));
     ck_assert_str_eq(rig_get(test, "/")->reply.body, "live");
 
     nginx_stop(&server);
-    test->now += 2 * SEC;
     for (int i = 0; i < 5; i++)
         ck_assert_str_eq(rig_get(test, "/")->reply.body, "spare");
     ck_assert_ending(rig_get(test, "/"), "degraded breaker_open none");

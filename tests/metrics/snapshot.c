@@ -233,7 +233,7 @@ TEST_ROUNDS(a_rate_that_hovers_at_its_threshold_does_not_flap, 2)
 
 TEST(an_open_breaker_is_red_at_once_and_stays_so_through_its_probes)
 {
-    given("max_retries=0");
+    given("max_retries=0 breaker_silence=0s");
     run_many(5, "transient");
     ck_assert_int_eq(last_event(BALLAST_EVENT_ALERT_CHANGED).alert.rule, BALLAST_RULE_BREAKER_OPEN);
     for (int i = 0; i < 30; i++) {

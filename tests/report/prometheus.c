@@ -74,8 +74,9 @@ TEST(gauges_show_the_breaker_the_alert_and_their_settings)
 {
     fake_time now = 0;
     ballast_guard *guard = fake_clock_guard(
-        &now, "breaker_failures=1 retry_budget=0% retry_reserve=0 rate_pause_max=1m "
-              "alert_red_retry_rate=off alert_red_error_rate=2.5% window_min_calls=7");
+        &now,
+        "breaker_failures=1 breaker_silence=0s retry_budget=0% retry_reserve=0 rate_pause_max=1m "
+        "alert_red_retry_rate=off alert_red_error_rate=2.5% window_min_calls=7");
     play(guard, "h", NULL, &now);
     static const sample paused[] = {{OF("paused", ""), 1}, {OF("retries_refused_total", ""), 1}};
     expect(guard, paused, COUNT_OF(paused));
