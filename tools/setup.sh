@@ -19,6 +19,7 @@ END
 }
 
 # A group, a Debian package (or several that would each do, joined by |), and what it is.
+# "N or later" in that is enforced.
 packages() {
     cat <<'END'
 base      gcc                        a C11 compiler
@@ -87,6 +88,16 @@ declare -A server_of=(
     [redis-server]=redis-server
 )
 
+# How to ask for the version that the build would use, which need not be the package's.
+declare -A version_query_of=(
+    [meson]='meson --version'
+    [ninja-build]='ninja --version'
+    [libcurl4-openssl-dev]='pkg-config --modversion libcurl'
+    [libssl-dev]='pkg-config --modversion openssl'
+    [libhiredis-dev]='pkg-config --modversion hiredis'
+    [libmicrohttpd-dev]='pkg-config --modversion libmicrohttpd'
+)
+
 root=${DPKG_ROOT:-}
 start_policy=$root/usr/sbin/policy-rc.d
 wrote_start_policy=false
@@ -117,6 +128,29 @@ any_installed() {
     return 1
 }
 
+# Prints the version that is in use, or else the one that apt has installed or would install.
+version_of() {
+    ${version_query_of[$1]:-false} 2>/dev/null && return
+    LC_ALL=C apt-cache policy "$1" 2>/dev/null |
+        sed -nE '/^ *(Installed|Candidate): ([0-9]+:)?([0-9.]*[0-9]).*/ { s//\3/p; q }' || true
+}
+
+refuse_old_versions() {
+    local names what version too_old=()
+    while read -r names what; do
+        [[ $what =~ ^.*\ ([0-9.]+)\ or\ later ]] || continue
+        version=$(version_of "${names%%|*}")
+        if [[ $version ]] && ! printf '%s\n' "${BASH_REMATCH[1]}" "$version" | sort -CV; then
+            too_old+=("Ballast needs ${BASH_REMATCH[0]}, and this system has $version.")
+        fi
+    done < <(needed_for "$1")
+    ((${#too_old[@]})) || return 0
+
+    printf '%s\n' "${too_old[@]}" \
+        "Upgrade the system (Debian 12 will do), or put newer ones on PATH or PKG_CONFIG_PATH." >&2
+    exit 1
+}
+
 as_root() {
     if (($(id -u) == 0)); then
         "$@"
@@ -144,7 +178,8 @@ END
 retire_new_servers() {
     local server
     for server in "${new_servers[@]}"; do
-        any_installed "$server" || [[ -e $root/etc/init.d/$server ]] || continue
+        [[ -e $root/etc/init.d/$server || -e $root/lib/systemd/system/$server.service ]] ||
+            any_installed "$server" || continue
         echo "Leaving $server stopped and disabled: the tests start their own."
         as_root invoke-rc.d --quiet "$server" stop || true
         if command -v systemctl >/dev/null; then
@@ -159,6 +194,11 @@ retire_new_servers() {
     fi
 }
 
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 \
+        -o Dpkg::Use-Pty=0 "$@" </dev/null
+}
+
 apt_install() (
     local package server
     for package; do
@@ -171,11 +211,7 @@ apt_install() (
         trap retire_new_servers EXIT
         forbid_new_servers
     fi
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120
-        -o Dpkg::Use-Pty=0)
-    # One broken source fails the update, and need not fail the install.
-    as_root "${apt[@]}" update || true
-    as_root "${apt[@]}" install -y --no-install-recommends --no-remove "$@" </dev/null
+    apt_get install -y --no-install-recommends --no-remove "$@"
 )
 
 install_missing() {
@@ -190,6 +226,9 @@ install_missing() {
             "or have them installed: ${missing[*]}" >&2
         exit 1
     fi
+    # One broken source fails the update, and need not fail the install.
+    apt_get update || true
+    refuse_old_versions "$1"
     echo "Installing with apt: ${missing[*]}"
     apt_install "${missing[@]}"
 }
@@ -236,6 +275,7 @@ main() {
         echo "This system has no apt, so nothing is installed. It needs these (with Debian's names):"
         list "$set"
     fi
+    refuse_old_versions "$set"
     configure "$set"
 }
 

@@ -18,7 +18,8 @@ for package in "$@"; do
     server=${package%-light}
     if [[ $server =~ ^(caddy|haproxy|nginx|prometheus|redis-server)$ &&
         ! -e $DPKG_ROOT/installed/$server ]]; then
-        touch "$DPKG_ROOT"/{installed,etc/init.d,enabled,enabled_at_runlevel}/"$server"
+        touch "$DPKG_ROOT"/{installed,enabled}/"$server" "$DPKG_ROOT/lib/systemd/system/$server.service"
+        [[ $server == caddy ]] || touch "$DPKG_ROOT"/{etc/init.d,enabled_at_runlevel}/"$server"
         policy=$DPKG_ROOT/usr/sbin/policy-rc.d
         if [[ ! -x $policy ]] || "$policy" --quiet "$server.service" start; then
             touch "$DPKG_ROOT"/{running,ever_ran}/"$server"
@@ -26,7 +27,13 @@ for package in "$@"; do
     fi
     touch "$DPKG_ROOT/installed/$package"
 done
+[[ ${INSTALL_STATUS:-0} == 0 ]] || rm "$DPKG_ROOT"/installed/* # unpacked, but not configured
 exit "${INSTALL_STATUS:-0}"
+END
+    stub apt-cache <<'END'
+[[ $(<"$DPKG_ROOT/calls") == *' update'* ]] || exit 0 # a new system has no lists yet
+offer=$(cat "$DPKG_ROOT/offered/$2" 2>/dev/null || echo 99.0-1)
+printf '%s:\n  Installed: (none)\n  Candidate: %s\n' "$2" "$offer"
 END
     stub dpkg-query <<'END'
 [[ -e $DPKG_ROOT/installed/${!#} ]] && echo 'installed '
@@ -36,9 +43,10 @@ END
 new_system() {
     system=$(mktemp -d -p "$scratch")
     mkdir -p "$system"/{bin,usr/sbin,etc/init.d,installed,enabled,enabled_at_runlevel,running,ever_ran}
+    mkdir -p "$system"/{lib/systemd/system,offered,in_use}
     touch "$system/calls"
     local tool
-    for tool in cat chmod dirname env rm tail tee touch; do
+    for tool in cat chmod dirname env rm sed sort tail tee touch; do
         ln -s "$(command -v "$tool")" "$system/bin/"
     done
     stub_apt
@@ -46,8 +54,10 @@ new_system() {
     {
         stub id <<<'echo "${USER_ID:-0}"'
         stub sudo <<<'echo "sudo $*" >>"$DPKG_ROOT/calls"; exec "$@"'
-        stub meson <<<'echo "meson $*" >>"$DPKG_ROOT/calls"; echo "ERROR: no libfoo"; exit "${MESON_STATUS:-0}"'
-        stub ninja <<<true
+        stub meson <<<'[[ $1 == --version ]] && exec cat "$DPKG_ROOT/in_use/meson"
+            echo "meson $*" >>"$DPKG_ROOT/calls"; echo "ERROR: no libfoo"; exit "${MESON_STATUS:-0}"'
+        stub ninja <<<'[[ $1 != --version ]] || cat "$DPKG_ROOT/in_use/ninja"'
+        stub pkg-config <<<'cat "$DPKG_ROOT/in_use/$2"'
         stub invoke-rc.d <<<'rm -f "$DPKG_ROOT/running/$2"'
         stub systemctl <<<'rm -f "$DPKG_ROOT/enabled/$3"'
         stub update-rc.d <<<'rm -f "$DPKG_ROOT/enabled_at_runlevel/$1"'
@@ -112,7 +122,7 @@ no_server_is_left() {
 new_servers_never_start() {
     new_system
     INSTALL_STATUS=$1 setup_exits "$1" tests
-    holds etc/init.d 'caddy haproxy nginx prometheus redis-server'
+    holds etc/init.d 'haproxy nginx prometheus redis-server'
     holds ever_ran
     holds usr/sbin
     no_server_is_left
@@ -175,6 +185,53 @@ a_failed_configuration_says_why() {
     grep 'no libfoo' "$system/said"
 }
 
+# is_refused offered|in_use NAME VERSION MESSAGE
+is_refused() {
+    new_system
+    echo "$3" >"$system/$1/$2"
+    setup_exits 1 tests
+    grep -F "$4" "$system/said"
+    holds installed
+    holds usr/sbin
+    never_called 'meson setup'
+}
+
+every_least_version_is_enforced() {
+    local line count=0
+    while read -r line; do
+        is_refused offered "${line##* }" 0.1-1 "needs ${line%% or later*} or later"
+        count=$((count + 1))
+    done < <("$BALLAST_SOURCE/tools/setup.sh" --list tests | grep ' or later')
+    ((count >= 5))
+}
+
+the_builds_least_versions_are_listed() {
+    local version
+    "$BALLAST_SOURCE/tools/setup.sh" --list ci >"$scratch/list"
+    grep -rhoP --include=meson.build "version: '>= *\K[0-9.]+" \
+        "$BALLAST_SOURCE"/{meson.build,lib,tools,examples,tests} >"$scratch/versions"
+    while read -r version; do
+        grep -F " $version or later" "$scratch/list"
+    done <"$scratch/versions"
+}
+
+new_enough_versions_will_do() {
+    new_system
+    echo 7.87.0-2 >"$system/offered/libcurl4-openssl-dev"
+    echo 0.100.0-1 >"$system/offered/libhiredis-dev"
+    echo 0.61.2-1 >"$system/offered/meson"
+    echo 1.4.0 >"$system/in_use/meson"
+    setup_exits 0
+}
+
+an_old_version_is_named_when_nothing_is_missing() {
+    new_system
+    setup_exits 0
+    echo 7.81.0 >"$system/in_use/libcurl"
+    setup_exits 1
+    grep 'libcurl 7.87 or later.*has 7.81.0' "$system/said"
+}
+
 listing_and_wrong_usage_change_nothing() {
     new_system
     setup_exits 0 --list bench
@@ -197,5 +254,13 @@ check "without sudo it names the packages" without_sudo_it_names_the_packages
 check "a failed update does not stop the install" a_failed_update_does_not_stop_the_install
 check "without apt it lists what is needed, and configures" without_apt_it_lists_and_configures
 check "a failed configuration says why" a_failed_configuration_says_why
+check "every least version is enforced before anything is installed" every_least_version_is_enforced
+check "the build's least versions are among them" the_builds_least_versions_are_listed
+check "an epoch does not make a version new" \
+    is_refused offered libcurl4-openssl-dev 9:7.81.0-1ubuntu1 'has 7.81.0.'
+check "an old Meson on PATH is refused" is_refused in_use meson 0.61.2 'Meson 1.0 or later'
+check "an old libcurl in use is refused" is_refused in_use libcurl 7.9.8 'libcurl 7.87 or later'
+check "the least version will do, as will a newer one of the user's" new_enough_versions_will_do
+check "an old version is named when nothing is missing" an_old_version_is_named_when_nothing_is_missing
 check "listing and wrong usage change nothing" listing_and_wrong_usage_change_nothing
 finish
