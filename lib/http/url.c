@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "http/buffer.h"
+#include "http/idn.h"
 
 const char *const ballast_http_schemes[] = {"http", "https", NULL};
 
@@ -33,6 +34,7 @@ static CURLUcode split(const char *url, const char *reference, url_parts *parts)
     if (!code && reference && *reference != '#') /* there libcurl 7 would drop the last segment */
         code = curl_url_set(parts->whole, CURLUPART_URL, reference,
                             CURLU_URLENCODE | CURLU_ALLOW_SPACE);
+    code = code ? code : ballast_idn_encode(parts->whole);
     code = code ? code : curl_url_get(parts->whole, CURLUPART_SCHEME, &parts->scheme, 0);
     code = code ? code : curl_url_get(parts->whole, CURLUPART_HOST, &parts->host, 0);
     code = code ? code : curl_url_get(parts->whole, CURLUPART_PATH, &parts->path, 0);
@@ -182,7 +184,7 @@ static char *join(const char *base, const char *path, ballast_error *error)
     return url.bytes;
 }
 
-char *ballast_url_resolve(const char *base, const char *url, bool anywhere, ballast_error *error)
+static char *resolve(const char *base, const char *url, bool anywhere, ballast_error *error)
 {
     bool whole = !base || scheme_length(url) > 0;
     bool confined = base && !(whole && anywhere);
@@ -199,6 +201,15 @@ char *ballast_url_resolve(const char *base, const char *url, bool anywhere, ball
         return NULL;
     char *copy = strndup(url, strcspn(url, "#"));
     return copy ? copy : ballast_out_of_memory(error);
+}
+
+char *ballast_url_resolve(const char *base, const char *url, bool anywhere, ballast_error *error)
+{
+    char *whole = resolve(base, url, anywhere, error);
+    if (!whole)
+        return NULL;
+    whole = ballast_idn_encode_text(whole);
+    return whole ? whole : ballast_out_of_memory(error);
 }
 
 static url_move judge_move(const url_parts *from, const url_parts *to)

@@ -16,4 +16,5 @@ foreach name : [
 ]
   suites += {'http' / name: [http_suite]}
 endforeach
+suites += {'http/idn': [http_suite]}
 suites += {'http/memory': [http_suite, failing_allocations]}
