@@ -15,7 +15,7 @@ typedef struct ballast_http ballast_http;
 
 typedef enum ballast_redirects {
     BALLAST_REDIRECTS_SAME_ORIGIN, /* and up to https on the same host */
-    BALLAST_REDIRECTS_ANY,         /* another origin gets none of the caller's headers */
+    BALLAST_REDIRECTS_ANY,         /* another origin gets no header that could be a secret */
     BALLAST_REDIRECTS_OFF,         /* a 3xx reply is the result */
 } ballast_redirects;
 

@@ -6,6 +6,7 @@ base_sources = files(
   'random.c',
   'tally.c',
   'units.c',
+  'unnamed_file.c',
   'utf8.c',
   'window.c',
 )

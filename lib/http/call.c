@@ -55,6 +55,7 @@ static bool prepare(http_call *call, ballast_error *error)
     if (!call->url || !ballast_upload_open(&call->upload, request, error) ||
         !check_headers(call, error) || !check_streams(call, error))
         return false;
+    ballast_http_expect_reply(call);
     if (!request->sink.write && !request->download)
         return true;
     call->output = ballast_output_new(request, error);
@@ -126,7 +127,7 @@ const ballast_http_response *ballast_http_call_finish(http_call *call, const bal
     ballast_output_free(call->output);
     ballast_upload_close(&call->upload);
     free(call->idempotency_key);
-    free(call->result_at.url);
+    free(call->moved_to.url);
     free(call->url);
     ballast_http_settings_release(call->settings);
     return call->response ? &call->response->public : &ballast_response_out_of_memory;

@@ -26,8 +26,9 @@ typedef struct http_call {
     http_output *output; /* NULL unless the body is streamed */
 
     char *url;
-    http_route result_at;  /* has a URL once a write was answered with where to GET its result */
+    http_route moved_to;   /* has a URL once a redirect has ruled out going back to the first */
     char *idempotency_key; /* that the request has been sent with */
+    stale_ticket ticket;   /* for keeping its reply */
     bool lookup_failed;
     bool concluded;
 

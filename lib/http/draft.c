@@ -49,7 +49,7 @@ static bool out_of_memory(http_attempt *attempt)
     return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
 
-static bool repeatable_without_key(const http_attempt *attempt)
+bool ballast_draft_needs_no_key(const http_attempt *attempt)
 {
     return attempt->route.as_get || ballast_request_idempotent(attempt->call->request);
 }
@@ -58,7 +58,7 @@ static bool repeatable_without_key(const http_attempt *attempt)
 static bool settle_repeating(http_attempt *attempt)
 {
     http_call *call = attempt->call;
-    attempt->safe_to_repeat = repeatable_without_key(attempt);
+    attempt->safe_to_repeat = ballast_draft_needs_no_key(attempt);
     if (attempt->safe_to_repeat)
         return true;
 
@@ -92,10 +92,10 @@ bool ballast_draft_prepare(http_attempt *attempt)
     if (attempt->stopped)
         return false;
 
-    if (call->result_at.url) {
+    if (call->moved_to.url) {
         free(attempt->route.url);
-        attempt->route = call->result_at;
-        attempt->route.url = strdup(call->result_at.url);
+        attempt->route = call->moved_to;
+        attempt->route.url = strdup(call->moved_to.url);
     } else if (!attempt->route.url) {
         attempt->route.url = strdup(call->url);
     }
@@ -103,22 +103,65 @@ bool ballast_draft_prepare(http_attempt *attempt)
     return (attempt->route.url || out_of_memory(attempt)) && settle_repeating(attempt);
 }
 
+/* They say what is asked for, or what the body is. Any other header could be a credential. */
+static const char *const fit_for_any_origin[] = {
+    "Accept",
+    "Accept-Charset",
+    "Accept-Encoding",
+    "Accept-Language",
+    "Cache-Control",
+    "Content-Digest",
+    "Content-Disposition",
+    "Content-Encoding",
+    "Content-Language",
+    "Content-MD5",
+    "Content-Range",
+    "Content-Type",
+    "Depth",
+    "Digest",
+    "Expect",
+    "If-Match",
+    "If-Modified-Since",
+    "If-None-Match",
+    "If-Range",
+    "If-Unmodified-Since",
+    "Pragma",
+    "Prefer",
+    "Range",
+    "Repr-Digest",
+    "User-Agent",
+    NULL,
+};
+
+/* They would mean something else on the GET that asks for a write's result. */
+static const char *const about_the_write[] = {
+    "Content-Digest",
+    "Content-Disposition",
+    "Content-Encoding",
+    "Content-Language",
+    "Content-Location",
+    "Content-MD5",
+    "Content-Range",
+    "Content-Type",
+    "Digest",
+    "Expect",
+    "Idempotency-Key",
+    "If-Match",
+    "If-Modified-Since",
+    "If-None-Match",
+    "If-Unmodified-Since",
+    "Repr-Digest",
+};
+
 bool ballast_draft_fit(http_attempt *attempt)
 {
-    static const char *const about_the_body[] = {
-        "Content-Type",  "Content-Encoding", "Content-Language", "Content-Location",
-        "Content-Range", "Content-Digest",   "Content-MD5",      "Digest",
-        "Expect",        "Idempotency-Key",
-    };
     struct curl_slist **headers = &attempt->headers;
     if (attempt->route.foreign) {
-        curl_slist_free_all(*headers);
-        *headers = NULL;
-        attempt->own_range = false;
-        attempt->safe_to_repeat = repeatable_without_key(attempt);
+        ballast_headers_keep(headers, fit_for_any_origin);
+        attempt->safe_to_repeat = ballast_draft_needs_no_key(attempt);
     }
-    for (size_t i = 0; attempt->route.as_get && i < COUNT_OF(about_the_body); i++)
-        ballast_headers_remove(headers, about_the_body[i]);
+    for (size_t i = 0; attempt->route.as_get && i < COUNT_OF(about_the_write); i++)
+        ballast_headers_remove(headers, about_the_write[i]);
     ballast_headers_remove(headers, "Content-Length"); /* libcurl writes the true one */
 
     if (ballast_draft_has_body(attempt) && !(ballast_headers_suppress(headers, "Content-Type") &&
@@ -126,6 +169,7 @@ bool ballast_draft_fit(http_attempt *attempt)
         return out_of_memory(attempt);
     ballast_error error;
     http_output *output = attempt->call->output;
-    return !output || ballast_output_ask(output, attempt->route.url, headers, &error) ||
+    return !output ||
+           ballast_output_ask(output, &attempt->route.url, headers, attempt->own_range, &error) ||
            ballast_attempt_stop_for(attempt, &error);
 }

@@ -12,6 +12,9 @@ bool ballast_draft_fit(http_attempt *attempt);
 
 const char *ballast_draft_method(const http_attempt *attempt);
 
+/* Whether the request is safe to send again even without an Idempotency-Key. */
+bool ballast_draft_needs_no_key(const http_attempt *attempt);
+
 /* Whether the request carries a body, if only an empty one. */
 bool ballast_draft_has_body(const http_attempt *attempt);
 

@@ -5,44 +5,75 @@
 
 #include "base/arith.h"
 #include "http/headers.h"
+#include "http/range.h"
+#include "http/url.h"
 
 /* These differ on every request, and say nothing about who is asking. */
-static bool only_traces(const char *line)
-{
-    static const char *const names[] = {
-        "traceparent",     "tracestate",         "b3",
-        "X-B3-TraceId",    "X-B3-SpanId",        "X-B3-ParentSpanId",
-        "X-B3-Sampled",    "X-B3-Flags",         "X-Request-Id",
-        "Request-Id",      "X-Correlation-Id",   "X-Trace-Id",
-        "X-Amzn-Trace-Id", "uber-trace-id",      "X-Cloud-Trace-Context",
-        "sentry-trace",    "X-Datadog-Trace-Id", "X-Datadog-Parent-Id",
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (ballast_header_match(line, names[i]))
-            return true;
-    return false;
-}
+static const char *const tracing_headers[] = {
+    "traceparent",
+    "tracestate",
+    "b3",
+    "X-B3-TraceId",
+    "X-B3-SpanId",
+    "X-B3-ParentSpanId",
+    "X-B3-Sampled",
+    "X-B3-Flags",
+    "X-Request-Id",
+    "Request-Id",
+    "X-Correlation-Id",
+    "X-Trace-Id",
+    "X-Amzn-Trace-Id",
+    "uber-trace-id",
+    "X-Cloud-Trace-Context",
+    "sentry-trace",
+    "X-Datadog-Trace-Id",
+    "X-Datadog-Parent-Id",
+    NULL,
+};
 
 /* A hook may add credentials that are not in the request, so then the caller must say whose. */
 static bool may_go_stale(const http_call *call)
 {
     const ballast_http_request *request = call->request;
-    return call->settings->options.fallback_stale != BALLAST_OFF && call->url &&
-           call->response->public.result.cause != BALLAST_CAUSE_INVALID &&
+    return call->settings->options.fallback_stale != BALLAST_OFF &&
            strcmp(request->method, "GET") == 0 && call->upload.size == 0 &&
            (request->stale_key || (!request->hooks.prepare && !request->hooks.configure));
+}
+
+void ballast_http_expect_reply(http_call *call)
+{
+    if (may_go_stale(call))
+        call->ticket =
+            ballast_stale_ticket(&call->client->stale, ballast_url_resource(call->url, NULL));
+}
+
+void ballast_http_outdate(http_call *call, const http_route *route)
+{
+    static const char *const pointers[] = {"Location", "Content-Location"};
+    http_stale *cache = &call->client->stale;
+    if (!ballast_stale_in_use(cache) || route->as_get ||
+        ballast_method_is_safe(call->request->method))
+        return;
+    ballast_stale_outdate(cache, ballast_url_resource(call->url, NULL));
+    if (strcmp(route->url, call->url) != 0)
+        ballast_stale_outdate(cache, ballast_url_resource(route->url, NULL));
+    for (size_t i = 0; i < COUNT_OF(pointers); i++) {
+        const char *other = ballast_http_header_value(&call->response->public.last, pointers[i]);
+        if (other && *other)
+            ballast_stale_outdate(cache, ballast_url_resource(route->url, other));
+    }
 }
 
 /* One line for the URL and each header, none of which can be empty or hold a line break. */
 static char *key_for(const http_call *call)
 {
-    if (!may_go_stale(call))
+    if (!call->ticket.resource)
         return NULL;
     const ballast_http_request *request = call->request;
     http_buffer key = {0};
     bool whole = ballast_buffer_add_text(&key, call->url);
     for (const char *const *line = request->headers; whole && line && *line; line++)
-        if (!only_traces(*line))
+        if (!ballast_header_among(*line, tracing_headers))
             whole = ballast_buffer_add_text(&key, "\n") && ballast_buffer_add_text(&key, *line);
     if (whole && request->stale_key)
         whole = ballast_buffer_add_text(&key, "\n\n") &&
@@ -65,6 +96,41 @@ static bool may_be_kept(const http_call *call, const ballast_http_reply *reply)
            !ballast_reply_lists(reply, "Vary", "*");
 }
 
+static uint64_t least_seconds(uint64_t so_far, const char *cache_control, const char *directive)
+{
+    return time_min(so_far,
+                    ballast_header_parameter(cache_control, strlen(cache_control), directive));
+}
+
+/* By RFC 5861, either side's stale-if-error counts from when the reply stops being fresh. */
+static ballast_time usable_for(const http_call *call, const ballast_http_reply *reply)
+{
+    uint64_t stale = BALLAST_OFF;
+    uint64_t fresh = BALLAST_OFF;
+    for (const char *const *line = call->request->headers; line && *line; line++) {
+        const char *value = ballast_header_match(*line, "Cache-Control");
+        stale = value ? least_seconds(stale, value, "stale-if-error") : stale;
+    }
+    for (size_t i = 0; i < reply->header_count; i++) {
+        if (curl_strequal(reply->headers[i].name, "Cache-Control")) {
+            stale = least_seconds(stale, reply->headers[i].value, "stale-if-error");
+            fresh = least_seconds(fresh, reply->headers[i].value, "max-age");
+        }
+    }
+    uint64_t age = ballast_length_parse(ballast_http_header_value(reply, "Age"));
+    uint64_t seconds =
+        time_sub(time_add(stale, fresh == BALLAST_OFF ? 0 : fresh), age == BALLAST_OFF ? 0 : age);
+    return time_min(seconds, UINT32_MAX) * BALLAST_SECOND;
+}
+
+static void keep(http_call *call, const char *key, const ballast_http_reply *reply)
+{
+    ballast_time now = ballast_guard_now(call->client->guard);
+    ballast_stale_put(&call->client->stale, call->ticket, key, reply, now,
+                      time_add(now, usable_for(call, reply)),
+                      call->settings->options.fallback_stale_size);
+}
+
 void ballast_http_remember(http_call *call)
 {
     const ballast_http_response *response = &call->response->public;
@@ -74,11 +140,9 @@ void ballast_http_remember(http_call *call)
         return;
     char *key = key_for(call);
     if (key && ok && may_be_kept(call, &response->last))
-        ballast_stale_put(&call->client->stale, key, &response->last,
-                          ballast_guard_now(call->client->guard),
-                          call->settings->options.fallback_stale_size);
+        keep(call, key, &response->last);
     else if (key)
-        ballast_stale_forget(&call->client->stale, key);
+        ballast_stale_forget(&call->client->stale, (stale_key){call->ticket.resource, key});
     free(key);
 }
 
@@ -103,7 +167,8 @@ static bool answer_stale(http_call *call)
     ballast_http_reply reply;
     char *key = key_for(call);
     bool found =
-        key && ballast_stale_get(&call->client->stale, key, ballast_guard_now(call->client->guard),
+        key && ballast_stale_get(&call->client->stale, (stale_key){call->ticket.resource, key},
+                                 ballast_guard_now(call->client->guard),
                                  call->settings->options.fallback_stale, &reply, &response->age);
     free(key);
     if (found)

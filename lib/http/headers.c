@@ -32,13 +32,19 @@ bool ballast_method_check(const char *method, ballast_error *error)
            FAIL_INVALID(error, "the method CONNECT opens a tunnel, not a call (set proxy)");
 }
 
+bool ballast_method_is_safe(const char *method)
+{
+    static const char *const methods[] = {"GET", "HEAD", "OPTIONS", "TRACE"};
+    for (size_t i = 0; i < COUNT_OF(methods); i++)
+        if (strcmp(method, methods[i]) == 0)
+            return true;
+    return false;
+}
+
 bool ballast_request_idempotent(const ballast_http_request *request)
 {
-    static const char *const methods[] = {"GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"};
-    for (size_t i = 0; i < COUNT_OF(methods); i++)
-        if (strcmp(request->method, methods[i]) == 0)
-            return true;
-    return request->idempotent;
+    return request->idempotent || ballast_method_is_safe(request->method) ||
+           strcmp(request->method, "PUT") == 0 || strcmp(request->method, "DELETE") == 0;
 }
 
 static bool check_value(const char *name, size_t name_length, const char *value,
@@ -78,6 +84,13 @@ const char *ballast_header_match(const char *line, const char *name)
     return line + length + 1 + strspn(line + length + 1, BLANKS);
 }
 
+bool ballast_header_among(const char *line, const char *const *names)
+{
+    while (*names && !ballast_header_match(line, *names))
+        names++;
+    return *names != NULL;
+}
+
 bool ballast_header_lists(const char *value, const char *word)
 {
     size_t length = strlen(word);
@@ -87,6 +100,35 @@ bool ballast_header_lists(const char *value, const char *word)
         value += strcspn(value, ",");
     }
     return false;
+}
+
+size_t ballast_header_span(const char *value, const char *marks)
+{
+    size_t length = 0;
+    for (bool quoted = false; value[length] && (quoted || !strchr(marks, value[length]));
+         length++) {
+        if (value[length] == '"')
+            quoted = !quoted;
+        else if (quoted && value[length] == '\\' && value[length + 1])
+            length++;
+    }
+    return length;
+}
+
+uint64_t ballast_header_parameter(const char *value, size_t length, const char *name)
+{
+    const char *end = value + length;
+    size_t name_length = strlen(name);
+    while ((value += strspn(value, ",;" BLANKS)) < end) {
+        if (curl_strnequal(value, name, name_length) && value[name_length] == '=') {
+            const char *digits = value + name_length + 1;
+            digits += *digits == '"';
+            if (*digits >= '0' && *digits <= '9')
+                return time_min(strtoull(digits, NULL, 10), BALLAST_OFF - 1);
+        }
+        value += ballast_header_span(value, ",;");
+    }
+    return BALLAST_OFF;
 }
 
 static bool append(struct curl_slist **list, const char *line)
@@ -137,11 +179,11 @@ bool ballast_headers_set(struct curl_slist **list, const char *name, const char 
     return added || (!refused && ballast_out_of_memory(error));
 }
 
-void ballast_headers_remove(struct curl_slist **list, const char *name)
+static void remove_where(struct curl_slist **list, const char *const *names, bool among)
 {
     while (*list) {
         struct curl_slist *entry = *list;
-        if (ballast_header_match(entry->data, name)) {
+        if (ballast_header_among(entry->data, names) == among) {
             *list = entry->next;
             entry->next = NULL;
             curl_slist_free_all(entry);
@@ -149,6 +191,16 @@ void ballast_headers_remove(struct curl_slist **list, const char *name)
             list = &entry->next;
         }
     }
+}
+
+void ballast_headers_remove(struct curl_slist **list, const char *name)
+{
+    remove_where(list, (const char *const[]){name, NULL}, true);
+}
+
+void ballast_headers_keep(struct curl_slist **list, const char *const *names)
+{
+    remove_where(list, names, false);
 }
 
 const char *ballast_headers_find(const struct curl_slist *list, const char *name)

@@ -6,6 +6,7 @@
 #include "base/fail.h"
 #include "base/units.h"
 #include "http/headers.h"
+#include "http/status.h"
 #include "http/url.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
@@ -48,8 +49,7 @@ void ballast_http_options_init(ballast_http_options *options)
 
 bool ballast_proxy_is_none(const char *proxy)
 {
-    return ballast_is_word(proxy, "none") || ballast_is_word(proxy, "off") ||
-           ballast_is_word(proxy, "false");
+    return ballast_is_word(proxy, "none") || ballast_means_off(proxy);
 }
 
 bool ballast_dns_is_url(const char *dns_fallback)
@@ -86,6 +86,10 @@ static bool check_text(const ballast_field *field, const char *text, ballast_err
     switch (field->offset) {
     case offsetof(ballast_http_options, url):
         return ballast_url_check("url: the URL", text, ballast_http_schemes, error);
+    case offsetof(ballast_http_options, retry_statuses):
+        return ballast_statuses_retried(text, &(status_set){0}, error);
+    case offsetof(ballast_http_options, unprocessed_statuses):
+        return ballast_statuses_unprocessed(text, &(status_set){0}, error);
     case offsetof(ballast_http_options, proxy):
         return check_proxy(text, error);
     case offsetof(ballast_http_options, dns_fallback):

@@ -5,10 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/arith.h"
 #include "base/fail.h"
 #include "http/headers.h"
 #include "http/range.h"
 #include "http/reply.h"
+#include "http/status.h"
+
+/* Less is a trickle, which must not earn retries without end. */
+enum {
+    LEAST_ADVANCE = 64 * 1024
+};
 
 http_output *ballast_output_new(const ballast_http_request *request, ballast_error *error)
 {
@@ -35,23 +42,51 @@ void ballast_output_free(http_output *output)
         return;
     ballast_target_close(&output->file);
     forget_version(output);
+    free(output->set_aside);
     free(output);
 }
 
-/* A retry may be redirected to another file, which may have the same validator. */
-static bool can_resume_from(const http_output *output, const char *url)
+static bool same_but_for_query(const char *a, const char *b)
 {
-    size_t length = strcspn(url, "?");
-    return output->written > 0 && output->validator && output->source &&
-           strlen(output->source) == length && strncmp(output->source, url, length) == 0;
+    size_t length = strcspn(a, "?");
+    return strcspn(b, "?") == length && strncmp(a, b, length) == 0;
 }
 
-bool ballast_output_ask(http_output *output, const char *url, struct curl_slist **headers,
-                        ballast_error *error)
+/*
+ * A validator speaks only for its own URL, so the rest comes from the URL that gave the start. A
+ * new query may be a new signature or a new file; it is set aside, in case the old one has lapsed.
+ */
+static bool choose_url(http_output *output, char **url)
+{
+    if (output->ranged && strcmp(output->source, *url) == 0)
+        return true;
+    char *earlier = output->set_aside;
+    output->set_aside = NULL;
+    if (earlier && !output->ranged && same_but_for_query(earlier, *url)) {
+        free(*url);
+        *url = earlier;
+        return true;
+    }
+    free(earlier);
+    if (!output->ranged)
+        return true;
+    char *source = strdup(output->source);
+    if (source) {
+        output->set_aside = *url;
+        *url = source;
+    }
+    return source != NULL;
+}
+
+bool ballast_output_ask(http_output *output, char **url, struct curl_slist **headers,
+                        bool own_range, ballast_error *error)
 {
     bool asked_before = output->ranged;
-    output->ranged = can_resume_from(output, url);
-    if (!output->ranged && !asked_before)
+    output->ranged = !own_range && output->written > 0 && output->validator && output->source &&
+                     same_but_for_query(output->source, *url);
+    if (!choose_url(output, url))
+        return ballast_out_of_memory(error);
+    if (!output->ranged && (own_range || !asked_before))
         return true;
     char range[32];
     snprintf(range, sizeof range, "bytes=%" PRIu64 "-", output->written);
@@ -70,10 +105,18 @@ static bool is_useless_part(const http_output *output, const ballast_http_reply 
             range.total == BALLAST_OFF);
 }
 
+static bool rules_out_resuming(const http_output *output, const ballast_http_reply *head)
+{
+    if (head->status == 206)
+        return is_useless_part(output, head);
+    ballast_verdict verdict = ballast_http_status_verdict(head->status);
+    bool may_pass = verdict == BALLAST_TRANSIENT || verdict == BALLAST_THROTTLED;
+    return head->status == 416 || (output->set_aside && !may_pass);
+}
+
 bool ballast_output_outdated(http_output *output, const ballast_http_reply *head)
 {
-    bool outdated = output->ranged &&
-                    (head->status == 416 || (head->status == 206 && is_useless_part(output, head)));
+    bool outdated = output->ranged && rules_out_resuming(output, head);
     if (outdated)
         forget_version(output);
     return outdated;
@@ -122,7 +165,7 @@ bool ballast_output_begin(http_output *output, const char *url, ballast_http_rep
     const char *validator = resumable ? ballast_range_validator(head) : NULL;
     if (validator && ballast_header_check_value("If-Range", validator, NULL)) {
         output->validator = strdup(validator); /* without these, a retry only starts over */
-        output->source = strndup(url, strcspn(url, "?"));
+        output->source = strdup(url);
     }
     return true;
 }
@@ -155,8 +198,15 @@ bool ballast_output_whole(const http_output *output)
 
 ballast_flow ballast_output_commit(http_output *output, bool may_block, ballast_error *error)
 {
-    (void)may_block;
-    return ballast_target_commit(&output->file, error) ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
+    return ballast_target_commit(&output->file, may_block, error);
+}
+
+bool ballast_output_advanced(http_output *output)
+{
+    bool resumed = output->ranged && output->limit != BALLAST_OFF;
+    bool advanced = resumed && output->written >= output->furthest + LEAST_ADVANCE;
+    output->furthest = time_max(output->furthest, output->written);
+    return advanced;
 }
 
 bool ballast_output_can_reset(const http_output *output)

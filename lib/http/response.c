@@ -25,6 +25,7 @@ http_response *ballast_response_new(void)
         response->public = (ballast_http_response){
             .reply = NO_REPLY, .last = NO_REPLY, .message = response->message};
         response->message[0] = '\0';
+        response->status_not_retried = false;
     }
     return response;
 }
@@ -92,6 +93,8 @@ void ballast_response_conclude(http_response *response, const ballast_result *re
     const char *phrase = why_it_ended(result->reason);
     if (result->reason == BALLAST_REASON_LOCAL && used == 0)
         phrase = "the request's cost is 0, or above rate_burst";
+    if (result->reason == BALLAST_REASON_NOT_REPEATABLE && response->status_not_retried)
+        phrase = "retry_statuses does not allow a retry";
     if (phrase)
         snprintf(response->message + used, sizeof response->message - used, "%s%s",
                  used ? "; " : "", phrase);

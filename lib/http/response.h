@@ -6,7 +6,8 @@
 
 typedef struct http_response {
     ballast_http_response public; /* first; `reply` owns memory only when a fallback made it */
-    char message[184];
+    char message[183];
+    bool status_not_retried; /* it is retry_statuses that forbids another attempt */
 } http_response;
 
 /* NULL when out of memory. */

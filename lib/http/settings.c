@@ -59,6 +59,9 @@ http_settings *ballast_http_settings_new_sharing(const ballast_http_options *opt
     atomic_init(&settings->owners, 1);
     settings->options = *options;
     if ((own_strings(&settings->options) || ballast_out_of_memory(error)) &&
+        ballast_statuses_retried(options->retry_statuses, &settings->retried, error) &&
+        ballast_statuses_unprocessed(options->unprocessed_statuses, &settings->unprocessed,
+                                     error) &&
         take_certificates(settings, lender, error))
         return settings;
     ballast_http_settings_release(settings);

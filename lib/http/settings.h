@@ -5,10 +5,12 @@
 #include <stdatomic.h>
 
 #include "http/certificates.h"
+#include "http/status.h"
 
 typedef struct http_settings {
     atomic_size_t owners;
     ballast_http_options options; /* owns its strings; those not set are NULL */
+    status_set retried, unprocessed;
     http_certificates certificates;
     struct http_settings *lender; /* if set, it owns the certificates' bytes */
 } http_settings;

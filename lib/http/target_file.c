@@ -16,6 +16,7 @@
 #include "base/fail.h"
 #include "base/mutex.h"
 #include "base/platform.h"
+#include "base/unnamed_file.h"
 
 static bool refuse(const target_file *file, ballast_error *error)
 {
@@ -37,6 +38,42 @@ static int descriptor_named(const char *path)
     return numbered ? (int)strtol(strrchr(path, '/') + 1, NULL, 10) : -1;
 }
 
+/* It gets the owner and the rights of `model`, if there is one. */
+static bool create_part(target_file *file, const struct stat *model)
+{
+    mode_t mode = model ? 0600 : 0666;
+    char folder[PATH_MAX];
+    const char *slash = strrchr(file->partial, '/');
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - file->partial + 1) : 0,
+             file->partial);
+    file->descriptor = ballast_unnamed_file(folder, mode);
+    if (file->descriptor < 0) {
+        file->descriptor =
+            open(file->partial, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        file->named = file->descriptor >= 0;
+    }
+    if (file->descriptor >= 0 && model) {
+        /* If the group cannot be kept, its rights must not pass to another. */
+        bool same_group = fchown(file->descriptor, model->st_uid, model->st_gid) == 0 ||
+                          fchown(file->descriptor, (uid_t)-1, model->st_gid) == 0;
+        fchmod(file->descriptor, model->st_mode & (same_group ? 0777 : 0707));
+    }
+    return file->descriptor >= 0;
+}
+
+/* The name goes first, so that the slow part is left to the closing. */
+static void let_go(target_file *file)
+{
+    if (file->named && file->forks == ballast_fork_count())
+        unlink(file->partial);
+    if (file->descriptor >= 0)
+        ballast_close_in_background(file->descriptor);
+    ballast_sync_release(file->sync);
+    file->named = false;
+    file->descriptor = -1;
+    file->sync = NULL;
+}
+
 static bool open_partial(target_file *file, const struct stat *existing)
 {
     /* Beside what a link points to, so that the link stays a link. */
@@ -54,16 +91,7 @@ static bool open_partial(target_file *file, const struct stat *existing)
     }
     snprintf(file->partial, size, "%.*s.ballast-%016" PRIx64 ".part", folder, file->final,
              ballast_entropy());
-
-    file->descriptor = open(file->partial, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC,
-                            existing ? 0600 : 0666);
-    if (file->descriptor >= 0 && existing) {
-        /* If the group cannot be kept, its rights must not pass to another. */
-        bool same_group = fchown(file->descriptor, existing->st_uid, existing->st_gid) == 0 ||
-                          fchown(file->descriptor, (uid_t)-1, existing->st_gid) == 0;
-        fchmod(file->descriptor, existing->st_mode & (same_group ? 0777 : 0707));
-    }
-    return file->descriptor >= 0;
+    return create_part(file, existing);
 }
 
 bool ballast_target_open(target_file *file, const char *path, ballast_error *error)
@@ -88,11 +116,7 @@ bool ballast_target_open(target_file *file, const char *path, ballast_error *err
 
 void ballast_target_close(target_file *file)
 {
-    if (file->descriptor >= 0) {
-        close(file->descriptor);
-        if (file->partial && file->forks == ballast_fork_count())
-            unlink(file->partial);
-    }
+    let_go(file);
     free(file->partial);
     free(file->final);
 }
@@ -133,19 +157,48 @@ ballast_flow ballast_target_write(target_file *file, const char *bytes, size_t s
     return BALLAST_FLOW_OK;
 }
 
+/* A new part, because truncating a large one would wait for the disk. */
 bool ballast_target_empty(target_file *file, ballast_error *error)
 {
-    return ftruncate(file->descriptor, 0) == 0 || refuse(file, error);
+    struct stat former;
+    if (fstat(file->descriptor, &former) != 0)
+        return refuse(file, error);
+    let_go(file);
+    return create_part(file, &former) || refuse(file, error);
 }
 
-bool ballast_target_commit(target_file *file, ballast_error *error)
+/* As ballast_sync_result(). With no thread to be had, a stall is better than a lost download. */
+static int sync_part(target_file *file, bool may_block)
+{
+    if (!file->sync && !may_block)
+        file->sync = ballast_sync_start(file->descriptor);
+    if (file->sync)
+        return ballast_sync_result(file->sync);
+    return fsync(file->descriptor) == 0 ? 0 : errno;
+}
+
+/* The old file is held open, or rename() would wait while its blocks are freed. */
+static bool replace_target(target_file *file, ballast_error *error)
+{
+    file->named = file->named || ballast_unnamed_file_link(file->descriptor, file->partial);
+    if (!file->named)
+        return refuse(file, error);
+    int old = open(file->final, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+    bool replaced = rename(file->partial, file->final) == 0 || refuse(file, error);
+    if (old >= 0)
+        ballast_close_in_background(old);
+    file->named = !replaced;
+    return replaced;
+}
+
+ballast_flow ballast_target_commit(target_file *file, bool may_block, ballast_error *error)
 {
     if (!file->partial)
-        return true;
+        return BALLAST_FLOW_OK;
     /* Unsynced, a crash could leave an empty file where the old one was. */
-    if (fsync(file->descriptor) != 0 || rename(file->partial, file->final) != 0)
-        return refuse(file, error);
-    close(file->descriptor);
-    file->descriptor = -1;
-    return true;
+    errno = sync_part(file, may_block);
+    if (errno == EINPROGRESS)
+        return BALLAST_FLOW_PAUSE;
+    bool done = errno == 0 ? replace_target(file, error) : refuse(file, error);
+    return done ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
 }

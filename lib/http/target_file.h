@@ -4,11 +4,15 @@
 
 #include <ballast/http.h>
 
+#include "http/disk_work.h"
+
 typedef struct target_file {
     const char *path;
     int descriptor;
     char *final, *partial; /* NULL for a pipe or a device, which is written as it is */
-    size_t ahead;          /* bytes of a paused write that did go out */
+    bool named;            /* the new file is to be found at `partial`, if only for a moment */
+    disk_sync *sync;
+    size_t ahead; /* bytes of a paused write that did go out */
     unsigned forks;
 } target_file;
 
@@ -25,6 +29,7 @@ ballast_flow ballast_target_write(target_file *file, const char *bytes, size_t s
 /* For a regular file only. */
 bool ballast_target_empty(target_file *file, ballast_error *error);
 
-bool ballast_target_commit(target_file *file, ballast_error *error);
+/* Pauses while the disk is at work, unless it `may_block`. */
+ballast_flow ballast_target_commit(target_file *file, bool may_block, ballast_error *error);
 
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/fail.h"
+#include "base/units.h"
 #include "http/buffer.h"
 #include "http/idn.h"
 
@@ -266,4 +267,49 @@ url_move ballast_url_follow(const char *from, const char *location, char **targe
     release(&here);
     release(&there);
     return move;
+}
+
+bool ballast_url_differs(const char *from, const char *target)
+{
+    char *same = NULL;
+    ballast_url_follow(from, "#", &same);
+    bool differs = same && strcmp(same, target) != 0;
+    free(same);
+    return differs;
+}
+
+/* FNV-1a. Letter case is ignored, since some servers ignore it. */
+static uint64_t hash_on(uint64_t hash, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ (unsigned char)ascii_lower(text[i])) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+static uint64_t hash_resource(const url_parts *parts)
+{
+    int length = 0;
+    char *path = curl_easy_unescape(NULL, parts->path, 0, &length);
+    if (!path)
+        return URL_ANY_RESOURCE;
+    uint64_t hash = hash_on(UINT64_C(0xcbf29ce484222325), parts->host, strlen(parts->host) + 1);
+    hash = hash_on(hash, parts->port, strlen(parts->port));
+    hash = hash_on(hash, path, without_last_slash(path, (size_t)length));
+    curl_free(path);
+    return hash;
+}
+
+uint64_t ballast_url_resource(const char *url, const char *reference)
+{
+    url_parts here;
+    url_parts there = {0};
+    CURLUcode code = split(url, NULL, &here);
+    if (!code && reference)
+        code = split(url, reference, &there);
+    uint64_t resource = code == CURLUE_OUT_OF_MEMORY ? URL_ANY_RESOURCE : 0;
+    if (!code && (!reference || judge_move(&here, &there) == URL_SAME_ORIGIN))
+        resource = hash_resource(reference ? &there : &here);
+    release(&here);
+    release(&there);
+    return resource;
 }

@@ -26,4 +26,16 @@ typedef enum url_move {
 /* Where a Location header leads. For the first two answers `*target` is set, to be freed. */
 url_move ballast_url_follow(const char *from, const char *location, char **target);
 
+/* Whether `target`, which a Location led to, is more than another spelling of `from`. */
+bool ballast_url_differs(const char *from, const char *target);
+
+/*
+ * A hash of the host, port and path, which is the same for every user's and every query's view of
+ * one resource. A `reference` is resolved against `url`, and must stay within its origin. It gives
+ * 0 if it does not, and URL_ANY_RESOURCE when out of memory.
+ */
+uint64_t ballast_url_resource(const char *url, const char *reference);
+
+#define URL_ANY_RESOURCE UINT64_MAX
+
 #endif

@@ -6,7 +6,7 @@
 
 #include "http/range.h"
 #include "http/reply.h"
-#include "http/status.h"
+#include "http/retry_after.h"
 
 static void check_copy(const ballast_http_reply *reply)
 {
@@ -24,7 +24,9 @@ static void check_copy(const ballast_http_reply *reply)
 
 static void check_values(const ballast_http_reply *reply)
 {
-    assert(ballast_http_retry_after(reply) % BALLAST_SECOND == 0);
+    ballast_time wait = 0;
+    bool asked = ballast_http_retry_after(reply, &wait);
+    assert(wait <= (asked ? UINT32_MAX * BALLAST_SECOND : 0));
     assert(!ballast_reply_lists(reply, "Cache-Control", "no-store") ||
            ballast_http_header_value(reply, "Cache-Control"));
 
@@ -53,6 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ballast_http_reply reply = NO_REPLY;
     bool finished = ballast_head_finish(&head, &reply);
     assert(finished);
+    reply.status = 429; /* for which every spelling of a wait is read */
     check_copy(&reply);
     check_values(&reply);
     ballast_reply_clear(&reply);

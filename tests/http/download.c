@@ -34,7 +34,7 @@
 static const struct {
     fault_step script[FAULT_SCRIPT_MAX];
     const char *ending, *file;
-    const char *last_asked; /* the last request's If-Range and Range, or NULL for neither */
+    const char *last_asked; /* part of the last request, or NULL if that has no Range */
 } downloads[] = {
     {{CUT(V1), PART("4-9/10", V1, "456789")}, "ok", "0123456789", "bytes=4-\r\nIf-Range: \"1\""},
     {{CUT(V1), {.status = 503, .body = "busy"}, PART("4-6/10", "", "456"), PART("7-9/*", "", "789")},
@@ -49,7 +49,10 @@ static const struct {
     {{{.raw = "HTTP/1.1 200 OK\r\n" V1 "Transfer-Encoding: chunked\r\n\r\n4\r\n0123\r\n", .then = THEN_CLOSE},
       PART("4-6/*", V1, "456"), NEW}, "ok", "new", NULL},
     {{MOVED("/v1"), CUT(V1), MOVED("/v2"), NEW}, "ok", "new", NULL},
-    {{MOVED("/v1?signed=a"), CUT(V1), MOVED("/v1?signed=b"), PART("4-9/10", V1, "456789")}, "ok", "0123456789", "bytes=4-"},
+    {{MOVED("/v1?signed=a"), CUT(V1), MOVED("/v1?signed=b"), PART("4-9/10", V1, "456789")}, "ok", "0123456789", "GET /v1?signed=a "},
+    {{MOVED("/v1?signed=a"), CUT(V1), MOVED("/v1?signed=b"), {.status = 503}, MOVED("/v1?signed=c"), PART("4-9/10", V1, "456789")},
+     "ok", "0123456789", "GET /v1?signed=a "},
+    {{MOVED("/v1?signed=a"), CUT(V1), MOVED("/v1?signed=b"), {.status = 200, .body = "expired"}, NEW}, "ok", "new", NULL},
     {{{.status = 200}}, "ok", "", NULL},
 
     {{CUT(V1), PART("3-9/10", V1, "3456789")}, "failed broken protocol", KEPT, "bytes=4-"},
@@ -100,6 +103,46 @@ BOTH_WAYS_EACH(the_target_is_whole_or_as_it_was, downloads)
     rig_close(test);
 }
 
+/* Two files with one ETag. The first is cut, and is then no longer the latest. */
+static fault_step serve_versions(const fault_request *request, int socket, void *old_one_lapses)
+{
+    (void)socket;
+    bool rest = fault_request_header(request, "Range");
+    if (strstr(request->head, "GET /latest "))
+        return request->index == 0 ? (fault_step)MOVED("/get?v=1") : (fault_step)MOVED("/get?v=2");
+    if (strstr(request->head, "GET /get?v=2 "))
+        return rest ? (fault_step)PART("4-9/10", V1, "efghij")
+                    : (fault_step){.status = 200, .headers = V1, .body = "abcdefghij"};
+    if (!rest)
+        return (fault_step)CUT(V1);
+    return *(bool *)old_one_lapses ? (fault_step){.status = 403}
+                                   : (fault_step)PART("4-9/10", V1, "456789");
+}
+
+TEST_ROUNDS(a_redirect_whose_query_changes_never_splices_two_files, 4)
+{
+    bool lapses = ROW;
+    rig *test = rig_serve(_i, fault_server_start_with(serve_versions, &lapses), "max_retries=1");
+    ck_assert_ending(download(test, "/latest", scratch("target")), "ok");
+    assert_file(scratch("target"), lapses ? "abcdefghij" : "0123456789");
+    rig_close(test);
+}
+
+BOTH_WAYS(the_callers_own_range_reaches_another_origin)
+{
+    fault_server *other = FAULT_SERVER(PART("4-6/10", V1, "456"));
+    const char *location = text("Location: %s\r\n", fault_server_url(other));
+    rig *test = rig_serve(_i, FAULT_SERVER({.status = 302, .headers = location}), "redirects=any");
+    ballast_http_request request = request_for("GET", "/");
+    request.headers = HEADERS("Range: bytes=4-6");
+    request.download = scratch("target");
+    ck_assert_ending(rig_send(test, &request), "ok");
+    ck_assert_contains(fault_server_request(other, 0)->head, "Range: bytes=4-6");
+    assert_file(request.download, "456");
+    rig_close(test);
+    fault_server_stop(other);
+}
+
 BOTH_WAYS(a_fallback_never_replaces_the_target)
 {
     const char *target = scratch("target");
@@ -114,7 +157,7 @@ BOTH_WAYS(a_link_stays_a_link_and_the_mode_is_kept)
 {
     write_file(scratch("real"), KEPT, strlen(KEPT));
     ck_assert(chmod(scratch("real"), 0640) == 0 && symlink("real", scratch("link")) == 0);
-    rig *test = rig_serve(_i, FAULT_SERVER(NEW), "");
+    rig *test = rig_serve(_i, FAULT_SERVER(CUT(""), NEW), "");
     ck_assert_uint_eq(download(test, "/", scratch("link"))->streamed, 3);
     assert_file(scratch("real"), "new");
     struct stat status;

@@ -16,5 +16,7 @@ foreach name : [
 ]
   suites += {'http' / name: [http_suite]}
 endforeach
-suites += {'http/idn': [http_suite]}
+foreach name : ['idn', 'redirects', 'statuses']
+  suites += {'http' / name: [http_suite]}
+endforeach
 suites += {'http/memory': [http_suite, failing_allocations]}

@@ -160,119 +160,6 @@ BOTH_WAYS(a_pooled_handle_sends_what_a_new_one_would)
     rig_close(test);
 }
 
-/* Redirects. */
-
-static const struct {
-    const char *method;
-    int status;
-    const char *then;
-} moves[] = {
-    {"POST", 301, "GET"},      {"POST", 302, "GET"},  {"POST", 303, "GET"}, {"POST", 307, "POST"},
-    {"POST", 308, "POST"},     {"PUT", 301, "PUT"},   {"PUT", 303, "GET"},  {"DELETE", 303, "GET"},
-    {"DELETE", 302, "DELETE"}, {"HEAD", 303, "HEAD"},
-};
-
-BOTH_WAYS_EACH(a_redirect_keeps_method_and_body_together, moves)
-{
-    rig *test = rig_serve(
-        _i, FAULT_SERVER({.status = moves[ROW].status, .headers = "Location: /new place\r\n"}, OK),
-        "");
-    ballast_http_request request = request_for(moves[ROW].method, "/old");
-    request.headers = HEADERS("X-Key: 1", "Content-Type: text/plain");
-    request.idempotent = moves[ROW].status >= 307;
-    ck_assert_ending(rig_send(test, &request), "ok");
-
-    const fault_request *second = fault_server_request(test->server, 1);
-    ck_assert_contains(second->head, text("%s /new%%20place ", moves[ROW].then));
-    ck_assert_contains(second->head, "X-Key: 1");
-    ck_assert_str_eq(second->body, moves[ROW].then[0] == 'P' ? "order=1" : "");
-    ck_assert((strcmp(moves[ROW].then, "GET") == 0) ==
-              !fault_request_header(second, "Content-Type"));
-    rig_close(test);
-}
-
-static const struct {
-    fault_step there;
-    const char *ending;
-} foreign_writes[] = {
-    {OK, "ok"},
-    {{.then = THEN_CLOSE}, "failed not_repeatable connection_lost"},
-    {{.status = 307, .headers = "Location: /again\r\n"}, "failed rejected redirect"},
-};
-
-BOTH_WAYS_EACH(a_write_that_loses_its_key_reaches_another_origin_once, foreign_writes)
-{
-    fault_server *other = FAULT_SERVER(foreign_writes[ROW].there);
-    const char *location = text("Location: %s\r\n", fault_server_url(other));
-    rig *test = rig_serve(_i, FAULT_SERVER({.status = 307, .headers = location}), "redirects=any");
-    ballast_http_request request = request_for("POST", "/");
-    request.headers = HEADERS("Idempotency-Key: 1");
-    ck_assert_ending(rig_send(test, &request), foreign_writes[ROW].ending);
-    ck_assert_uint_eq(fault_server_count(other), 1);
-    rig_close(test);
-    fault_server_stop(other);
-}
-
-/* Each kind of reference in RFC 3986, met at /shop/cart/7?page=2&from=/a/b. */
-static const struct {
-    const char *location, *asked;
-} references[] = {
-    {"8", "/shop/cart/8"},
-    {"./8/", "/shop/cart/8/"},
-    {"../list#top", "/shop/list"},
-    {"../../../../list", "/list"},
-    {".", "/shop/cart/"},
-    {"..", "/shop/"},
-    {"/a/./b/../c", "/a/c"},
-    {"?page=3", "/shop/cart/7?page=3"},
-    {"8?next=../x", "/shop/cart/8?next=../x"},
-    {"#top", "/shop/cart/7?page=2&from=/a/b"},
-    {"8#/../x", "/shop/cart/8"},
-    {"8;v=1", "/shop/cart/8;v=1"},
-    {"/a?sig=x%2By+z%3D", "/a?sig=x%2By+z%3D"},
-};
-
-BOTH_WAYS_EACH(a_location_is_resolved_against_the_url_that_gave_it, references)
-{
-    const char *location = text("Location: %s\r\n", references[ROW].location);
-    rig *test = rig_serve(_i, FAULT_SERVER({.status = 302, .headers = location}, OK), "");
-    ck_assert_ending(rig_get(test, "/shop/cart/7?page=2&from=/a/b"), "ok");
-    ck_assert_contains(head_of(test, 1), text("GET %s HTTP", references[ROW].asked));
-    rig_close(test);
-}
-
-BOTH_WAYS(after_a_303_a_retry_asks_only_for_the_result)
-{
-    rig *test = rig_serve(
-        _i, FAULT_SERVER({.status = 303, .headers = "Location: /result\r\n"}, {.status = 503}, OK),
-        "");
-    ballast_http_request request = request_for("POST", "/order");
-    request.headers = HEADERS("Idempotency-Key: 1");
-    ck_assert_ending(rig_send(test, &request), "ok");
-    ck_assert_contains(head_of(test, 2), "GET /result ");
-    rig_close(test);
-}
-
-BOTH_WAYS(redirects_share_the_attempts_deadline)
-{
-    fault_step slow = {.status = 302, .headers = "Location: /\r\n", .delay_ms = 100};
-    rig *test = rig_serve(_i, FAULT_SERVER(slow), "attempt_timeout=450ms max_retries=0");
-    ck_assert_ending(rig_get(test, "/"), "failed retries_exhausted timeout");
-    ck_assert_uint_le(fault_server_count(test->server), 5);
-    rig_close(test);
-}
-
-BOTH_WAYS(credentials_in_a_url_follow_a_redirect_within_the_origin)
-{
-    fault_server *server = FAULT_SERVER({.status = 302, .headers = "Location: /b%2Fc\r\n"}, OK);
-    rig *test = rig_open(_i, text("http://me:p%%40ss@127.0.0.1:%d", fault_server_port(server)), "");
-    test->server = server;
-    ck_assert_ending(rig_get(test, "/a"), "ok");
-    ck_assert_contains(head_of(test, 1), "GET /b%2Fc ");
-    ck_assert_contains(head_of(test, 1), "Authorization: Basic bWU6cEBzcw==");
-    rig_close(test);
-}
-
 /* Proxies. The fault server stands in for one, and sees the whole URL. */
 
 static const struct {
@@ -305,6 +192,11 @@ static const struct {
     {"fallback_type", "a\r\nb", "fallback_type: the header's value has a line break"},
     {"fallback_status", "99", "fallback_status: 99 is out of range"},
     {"redirects", "all", "not one of same_origin, any, off"},
+    {"retry_statuses", "429 5xx", "retry_statuses: \"5xx\" is not a status from 400 to 599"},
+    {"retry_statuses", "200", "\"200\" is not a status"},
+    {"retry_statuses", "none 503", "\"none\" is not a status"},
+    {"unprocessed_statuses", "429,5030", "unprocessed_statuses: \"5030\" is not a status"},
+    {"unprocessed_statuses", "429 504", "a gateway also sends 504 after the server has acted"},
     {"max_respons", "1MiB", "did you mean \"max_response\""},
 };
 
