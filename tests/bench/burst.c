@@ -189,8 +189,6 @@ static void count_arrivals(const char *log)
     for (char line[64]; fgets(line, sizeof line, file);) {
         char *protocol = NULL;
         size_t call = strtoul(line + 1, &protocol, 10);
-        if (line[0] != '/')
-            continue; /* a connection that ended before it had carried a request */
         insist(call < plan.calls &&
                    strcmp(protocol, plan.posts ? " HTTP/2.0\n" : " HTTP/1.1\n") == 0,
                "requests in the protocol that was meant");
@@ -233,13 +231,17 @@ static const figures *measure(burst what)
     insist(measured != MAP_FAILED, "shared memory");
     int status_port = free_port();
     const char *log = scratch(text("arrivals-%d", status_port));
-    nginx server =
-        nginx_start((nginx_options){.http = text("log_format arrival '$uri $server_protocol'; "
-                                                 "server { listen 127.0.0.1:%d; stub_status; }",
-                                                 status_port),
-                                    .server = text("access_log %s arrival; return 200;", log),
-                                    .certificate = "server",
-                                    .without_http2 = !plan.posts});
+    nginx server = nginx_start((nginx_options){
+        .http = text("log_format arrival '$uri $server_protocol'; "
+                     "server { listen 127.0.0.1:%d; stub_status; }",
+                     status_port),
+        /* A mirror makes nginx read the body before it answers, as an application would. */
+        .server =
+            text("location / { access_log %s arrival; mirror /mirror; try_files /none =204; } "
+                 "location /mirror { return 204; }",
+                 log),
+        .certificate = "server",
+        .without_http2 = !plan.posts});
     long before = connections_accepted(status_port);
     run_in_a_child(server.url);
     measured->handshakes = connections_accepted(status_port) - before - 1; /* less the asking */
