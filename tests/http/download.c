@@ -214,6 +214,45 @@ BOTH_WAYS(a_full_disk_leaves_the_target_as_it_was)
     rig_close(test);
 }
 
+typedef struct dribble {
+    size_t step;
+    bool obeys_range;
+} dribble;
+
+/* Each reply gets a step further than the last. */
+static fault_step serve_a_little_more(const fault_request *request, int socket, void *user)
+{
+    const dribble *how = user;
+    size_t total = 8 * how->step;
+    size_t end = (request->index + 1) * how->step;
+    size_t start = how->obeys_range ? end - how->step : 0;
+    const char *head = text(
+        "HTTP/1.1 %d OK\r\n" V1 "Content-Length: %zu\r\n%s\r\n", start ? 206 : 200, total - start,
+        start ? text("Content-Range: bytes %zu-%zu/%zu\r\n", start, total - 1, total) : "");
+    fault_send(socket, head, strlen(head));
+    fault_send(socket, large + start, end - start);
+    return (fault_step){.then = THEN_CLOSE};
+}
+
+static const struct {
+    dribble how;
+    const char *ending;
+    unsigned attempts;
+} advances[] = {
+    {{65536, true}, "ok", 8},
+    {{65535, true}, "failed retries_exhausted connection_lost", 3},
+    {{65536, false}, "failed retries_exhausted connection_lost", 3},
+};
+
+BOTH_WAYS_EACH(a_resume_that_gets_well_further_costs_no_retry, advances)
+{
+    dribble how = advances[ROW].how;
+    rig *test = rig_serve(_i, fault_server_start_with(serve_a_little_more, &how), "max_retries=2");
+    ck_assert_ending(download(test, "/", scratch("target")), advances[ROW].ending);
+    ck_assert_uint_eq(test->response->result.attempts, advances[ROW].attempts);
+    rig_close(test);
+}
+
 typedef struct drain {
     int pipe;
     size_t limit, matched;

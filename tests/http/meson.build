@@ -16,7 +16,7 @@ foreach name : [
 ]
   suites += {'http' / name: [http_suite]}
 endforeach
-foreach name : ['idn', 'redirects', 'statuses']
+foreach name : ['disk', 'idn', 'redirects', 'statuses']
   suites += {'http' / name: [http_suite]}
 endforeach
 suites += {'http/memory': [http_suite, failing_allocations]}
