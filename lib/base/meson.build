@@ -1,4 +1,5 @@
 base_sources = files(
+  'alarm.c',
   'fail.c',
   'fields.c',
   'mutex.c',

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -40,6 +41,11 @@ uint64_t ballast_entropy(void)
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     return (uint64_t)getpid() << 32 ^ (uint64_t)now.tv_nsec;
+}
+
+const char *ballast_trusted_getenv(const char *name)
+{
+    return secure_getenv(name);
 }
 
 int ballast_socket(int family, int type, int protocol)

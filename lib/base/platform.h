@@ -19,6 +19,9 @@ unsigned ballast_current_core(void);
 /* Bits that no other process has. */
 uint64_t ballast_entropy(void);
 
+/* A variable, or NULL in a program that runs with more rights than whoever set it. */
+const char *ballast_trusted_getenv(const char *name);
+
 /* A close-on-exec socket, with no moment at which a fork and exec could inherit it. */
 int ballast_socket(int family, int type, int protocol);
 

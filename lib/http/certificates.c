@@ -48,22 +48,6 @@ static struct curl_blob blob_of(const http_buffer *contents)
     return (struct curl_blob){contents->bytes, contents->size, CURL_BLOB_NOCOPY};
 }
 
-CURLcode ballast_certificates_trust(const http_certificates *certificates, CURL *easy)
-{
-    CURLcode code = CURLE_OK;
-    struct curl_blob authority = blob_of(&certificates->authority);
-    char *bundle = NULL;
-    curl_easy_getinfo(easy, CURLINFO_CAINFO, &bundle);
-    /* With a folder beside the system's bundle, libcurl parses the bundle for every connection. */
-    if (authority.data || bundle)
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    if (authority.data) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL); /* or the system's would be trusted too */
-        SETOPT(code, easy, CURLOPT_CAINFO_BLOB, &authority);
-    }
-    return code;
-}
-
 CURLcode ballast_certificates_present(const http_certificates *certificates, CURL *easy)
 {
     CURLcode code = CURLE_OK;
@@ -119,9 +103,9 @@ static CURLcode rehearse(const http_certificates *certificates)
 {
     mute_peer peer;
     CURL *easy = open_peer(&peer) ? curl_easy_init() : NULL;
-    CURLcode code = easy ? ballast_certificates_trust(certificates, easy) : CURLE_OUT_OF_MEMORY;
+    CURLcode code = easy ? ballast_trust_lend(&certificates->trust, easy) : CURLE_OUT_OF_MEMORY;
     code = code ? code : ballast_certificates_present(certificates, easy);
-    SETOPT(code, easy, CURLOPT_SSL_VERIFYPEER, (long)(certificates->authority.bytes != NULL));
+    SETOPT(code, easy, CURLOPT_SSL_VERIFYPEER, (long)(certificates->trust.pem.bytes != NULL));
     SETOPT(code, easy, CURLOPT_URL, peer.url);
     SETOPT(code, easy, CURLOPT_PROXY, "");
     SETOPT(code, easy, CURLOPT_NOSIGNAL, 1L);
@@ -168,15 +152,16 @@ bool ballast_certificates_load(http_certificates *certificates, const ballast_ht
         return FAIL_INVALID(error, "client_key: there is no certificate for it (set client_cert)");
     if (!options->ca_file && !options->client_cert)
         return true;
-    return read_file("ca_file", options->ca_file, &certificates->authority, error) &&
+    return read_file("ca_file", options->ca_file, &certificates->trust.pem, error) &&
            read_file("client_cert", options->client_cert, &certificates->certificate, error) &&
            read_file("client_key", options->client_key, &certificates->key, error) &&
-           check(certificates, options, error);
+           ((ballast_trust_parse(&certificates->trust) && !options->client_cert) ||
+            check(certificates, options, error));
 }
 
 void ballast_certificates_free(http_certificates *certificates)
 {
-    free(certificates->authority.bytes);
+    ballast_trust_free(&certificates->trust);
     free(certificates->certificate.bytes);
     free(certificates->key.bytes);
 }
@@ -188,6 +173,6 @@ static bool same_bytes(const http_buffer *a, const http_buffer *b)
 
 bool ballast_certificates_equal(const http_certificates *a, const http_certificates *b)
 {
-    return same_bytes(&a->authority, &b->authority) &&
+    return same_bytes(&a->trust.pem, &b->trust.pem) &&
            same_bytes(&a->certificate, &b->certificate) && same_bytes(&a->key, &b->key);
 }

@@ -5,10 +5,11 @@
 #include <ballast/http.h>
 #include <curl/curl.h>
 
-#include "http/buffer.h"
+#include "http/trust.h"
 
 typedef struct http_certificates {
-    http_buffer authority, certificate, key;
+    http_trust trust;
+    http_buffer certificate, key;
 } http_certificates;
 
 /* Reads the files and has libcurl try them. Free `certificates` whatever is returned. */
@@ -17,8 +18,7 @@ bool ballast_certificates_load(http_certificates *certificates, const ballast_ht
 void ballast_certificates_free(http_certificates *certificates);
 bool ballast_certificates_equal(const http_certificates *a, const http_certificates *b);
 
-/* These lend the bytes to `easy`. */
-CURLcode ballast_certificates_trust(const http_certificates *certificates, CURL *easy);
+/* It lends the bytes to `easy`. */
 CURLcode ballast_certificates_present(const http_certificates *certificates, CURL *easy);
 
 #endif

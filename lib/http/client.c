@@ -5,10 +5,27 @@
 #include "base/arith.h"
 #include "base/fail.h"
 
-/* A client with no `url` may go back and forth between a few hosts. */
-enum {
-    CONNECTIONS_PER_LANE = 5
-};
+static void free_lanes(http_lane *lane)
+{
+    for (http_lane *next; lane; lane = next) {
+        next = lane->next;
+        ballast_lane_free(lane);
+    }
+}
+
+/* Such as those that a burst of threads left behind. */
+static void close_idle_lanes(spares_keeper *keeper, ballast_time before)
+{
+    ballast_http *client = CONTAINER_OF(keeper, ballast_http, keeper);
+    ballast_mutex_lock(&client->mutex);
+    http_lane **link = &client->idle;
+    while (*link && (*link)->idle_since > before)
+        link = &(*link)->next;
+    http_lane *unused = *link;
+    *link = NULL;
+    ballast_mutex_unlock(&client->mutex);
+    free_lanes(unused);
+}
 
 ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *settings,
                                     ballast_error *error)
@@ -20,7 +37,10 @@ ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *setting
     client->guard = ballast_guard_retain(guard);
     client->settings = ballast_http_settings_retain(settings);
     ballast_stale_init(&client->stale);
+    ballast_handshakes_init(&client->handshakes);
+    ballast_renewal_init(&client->renewal);
     ballast_mutex_init(&client->mutex);
+    ballast_spares_enlist(&client->keeper, close_idle_lanes);
     return client;
 }
 
@@ -43,19 +63,14 @@ ballast_http *ballast_http_retain(ballast_http *client)
     return client;
 }
 
-static void free_lanes(http_lane *lane)
-{
-    for (http_lane *next; lane; lane = next) {
-        next = lane->next;
-        ballast_lane_free(lane);
-    }
-}
-
 void ballast_http_free(ballast_http *client)
 {
     if (!client || atomic_fetch_sub(&client->owners, 1) > 1)
         return;
+    ballast_spares_withdraw(&client->keeper);
     free_lanes(client->idle);
+    ballast_renewal_destroy(&client->renewal);
+    ballast_handshakes_destroy(&client->handshakes);
     ballast_stale_destroy(&client->stale);
     ballast_http_settings_release(client->settings);
     ballast_guard_free(client->guard);
@@ -113,28 +128,13 @@ http_lane *ballast_http_borrow_lane(ballast_http *client)
         client->idle = lane->next;
     ballast_mutex_unlock(&client->mutex);
     free_lanes(inherited);
-    return lane ? lane : ballast_lane_new(CONNECTIONS_PER_LANE);
+    return lane;
 }
 
-/* The lanes that a burst of threads left behind, taken off the list. */
-static http_lane *sweep(ballast_http *client, ballast_time now)
+void ballast_http_return_lane(ballast_http *client, http_lane *lane)
 {
-    http_lane **link = &client->idle;
-    while (*link && time_sub(now, (*link)->idle_since) < LANE_IDLE_LIMIT)
-        link = &(*link)->next;
-    http_lane *unused = *link;
-    *link = NULL;
-    client->next_sweep = now + LANE_SWEEP_EVERY;
-    return unused;
-}
-
-void ballast_http_return_lane(ballast_http *client, http_lane *lane, ballast_time now)
-{
-    lane->idle_since = now;
     ballast_mutex_lock(&client->mutex);
     lane->next = client->idle;
     client->idle = lane;
-    http_lane *unused = now >= client->next_sweep ? sweep(client, now) : NULL;
     ballast_mutex_unlock(&client->mutex);
-    free_lanes(unused);
 }

@@ -2,19 +2,24 @@
 #ifndef BALLAST_HTTP_CLIENT_H
 #define BALLAST_HTTP_CLIENT_H
 
+#include "http/handshakes.h"
 #include "http/lane.h"
+#include "http/renewal.h"
+#include "http/spares.h"
 #include "http/stale.h"
 
 struct ballast_http {
     atomic_size_t owners;
     ballast_guard *guard;
     http_stale stale;
+    http_handshakes handshakes;
+    http_renewal renewal;
+    spares_keeper keeper;
     atomic_bool met_http1; /* on its newest connection, so there is none to share */
 
     ballast_mutex mutex;
     http_settings *settings;
     http_lane *idle; /* for blocking calls; the most recently used first */
-    ballast_time next_sweep;
 };
 
 /* The two halves of ballast_http_new() and _update(). Each retains `settings`. */
@@ -25,8 +30,8 @@ void ballast_http_install(ballast_http *client, http_settings *settings);
 /* Its settings as they are now, retained for the caller. */
 http_settings *ballast_http_settings_of(ballast_http *client);
 
-/* A lane for this thread alone. NULL when out of memory or descriptors. */
+/* An idle lane, for this thread alone, or NULL. */
 http_lane *ballast_http_borrow_lane(ballast_http *client);
-void ballast_http_return_lane(ballast_http *client, http_lane *lane, ballast_time now);
+void ballast_http_return_lane(ballast_http *client, http_lane *lane);
 
 #endif

@@ -1,22 +1,61 @@
 /* The blocking driver. It too uses a multi handle, because only that can be woken at once. */
 #include <ballast/call.h>
 
+#include "base/alarm.h"
 #include "base/arith.h"
-#include "http/attempt.h"
+#include "http/connect.h"
 #include "http/wait.h"
 
-static void wake(void *multi)
+/* A client with no `url` may go back and forth between a few hosts. */
+enum {
+    CONNECTIONS_PER_LANE = 5
+};
+
+typedef struct blocking_attempt {
+    http_attempt attempt; /* first, so that it leads here */
+    http_lane *lane;
+    ballast_alarm alarm; /* to sleep on while it is queued, when it may have no lane */
+} blocking_attempt;
+
+static void take_offered_lane(blocking_attempt *self)
+{
+    handshake_ticket *ticket = &self->attempt.link.ticket;
+    if (!ticket->offered)
+        return;
+    if (self->lane)
+        ballast_http_return_lane(self->attempt.call->client, self->lane);
+    self->lane = ticket->offered;
+    ticket->offered = NULL;
+}
+
+static http_lane *lane_for(http_attempt *attempt, bool may_open)
+{
+    blocking_attempt *self = (blocking_attempt *)attempt;
+    take_offered_lane(self);
+    if (!self->lane)
+        self->lane = ballast_http_borrow_lane(attempt->call->client);
+    if (!self->lane && may_open)
+        self->lane = ballast_lane_new(CONNECTIONS_PER_LANE);
+    return self->lane;
+}
+
+static bool wait_in_queue(blocking_attempt *self)
+{
+    ballast_alarm_wait(&self->alarm, ballast_attempt_due(&self->attempt));
+    return ballast_attempt_cancelled(self->attempt.public) ||
+           ballast_attempt_resume(&self->attempt);
+}
+
+static void wake_multi(void *multi)
 {
     curl_multi_wakeup(multi);
 }
 
-/* One turn of the multi handle. True while the attempt goes on. */
-static bool turn(http_attempt *attempt, CURLM *multi)
+/* One turn of the multi handle. */
+static bool turn(blocking_attempt *self)
 {
-    if (ballast_attempt_cancelled(attempt->public)) {
-        ballast_attempt_cancel(attempt);
-        return false;
-    }
+    http_attempt *attempt = &self->attempt;
+    CURLM *multi = self->lane->multi;
     int running = 0;
     if (curl_multi_perform(multi, &running) != CURLM_OK)
         return ballast_attempt_transferred(attempt, CURLE_OUT_OF_MEMORY);
@@ -25,37 +64,55 @@ static bool turn(http_attempt *attempt, CURLM *multi)
         return ballast_attempt_transferred(attempt, message->data.result);
 
     ballast_time now = ballast_now();
-    ballast_time due = ballast_attempt_due(attempt, now);
+    ballast_time due = ballast_attempt_due(attempt);
     if (due <= now)
         return ballast_attempt_check(attempt, now);
     return curl_multi_poll(multi, NULL, 0, milliseconds_until(due, now), NULL) == CURLM_OK ||
            ballast_attempt_transferred(attempt, CURLE_OUT_OF_MEMORY);
 }
 
-static void drive(http_attempt *attempt, CURLM *multi)
+/* For as long as the attempt stays in the queue, or stays out of it. */
+static bool drive(blocking_attempt *self)
 {
-    const http_call *call = attempt->call;
+    http_attempt *attempt = &self->attempt;
+    bool queued = attempt->stage == ATTEMPT_QUEUED;
+    void (*wake)(void *user) = queued ? ballast_alarm_ring : wake_multi;
+    void *sleeper = queued ? (void *)&self->alarm : self->lane->multi;
     ballast_cancel_watcher by_caller;
     ballast_cancel_watcher by_shutdown;
-    ballast_cancel_watch(call->request->cancel, &by_caller, wake, multi);
-    ballast_cancel_watch(ballast_guard_shutdown_signal(call->client->guard), &by_shutdown, wake,
-                         multi);
-    while (turn(attempt, multi))
-        continue;
+    ballast_cancel_watch(attempt->call->request->cancel, &by_caller, wake, sleeper);
+    ballast_cancel_watch(ballast_guard_shutdown_signal(attempt->call->client->guard), &by_shutdown,
+                         wake, sleeper);
+    bool going = true;
+    while (going && queued == (attempt->stage == ATTEMPT_QUEUED)) {
+        going = !ballast_attempt_cancelled(attempt->public);
+        if (going)
+            going = queued ? wait_in_queue(self) : turn(self);
+        else
+            ballast_attempt_cancel(attempt);
+    }
     ballast_cancel_unwatch(&by_shutdown);
     ballast_cancel_unwatch(&by_caller);
+    return going;
 }
 
 static ballast_verdict make_attempt(ballast_attempt *public, void *user)
 {
     http_call *call = user;
-    http_lane *lane = ballast_http_borrow_lane(call->client);
-    http_attempt attempt;
-    if (ballast_attempt_start(&attempt, call, public, lane))
-        drive(&attempt, lane->multi);
-    if (lane)
-        ballast_http_return_lane(call->client, lane, public->started);
-    return attempt.verdict;
+    blocking_attempt self;
+    self.lane = NULL;
+    ballast_alarm_init(&self.alarm);
+    http_driver driver = {lane_for, ballast_alarm_ring, &self.alarm, call->client};
+    bool going = ballast_attempt_start(&self.attempt, call, public, &driver);
+    while (going)
+        going = drive(&self);
+
+    if (self.lane && !ballast_connect_hand_on(&self.attempt, self.lane))
+        ballast_http_return_lane(call->client, self.lane);
+    if (self.attempt.link.ticket.offered) /* just as it gave up */
+        ballast_http_return_lane(call->client, self.attempt.link.ticket.offered);
+    ballast_alarm_destroy(&self.alarm);
+    return self.attempt.verdict;
 }
 
 const ballast_http_response *ballast_http_send(ballast_http *client,

@@ -159,7 +159,9 @@ TEST(one_thread_holds_five_thousand_calls_against_nginx)
     for (int i = 0; i < CROWD; i++)
         start(&calls, "GET");
     ck_assert_uint_eq(ballast_http_loop_step(calls.test->loop), CROWD);
-    ck_assert_uint_ge(open_descriptors() - before, CROWD);
+    while (open_descriptors() - before < CROWD)
+        for (int i = 0; i < 100; i++)
+            turn(calls.test->loop, 1);
 
     kill(server.process, SIGCONT);
     ballast_http_loop_run(calls.test->loop);
@@ -261,16 +263,16 @@ TEST_ROUNDS(replies_that_came_during_a_stall_are_all_read, 2)
 
 TEST(an_idle_lane_is_closed_though_a_later_one_is_in_use)
 {
-    loop_lanes lanes = {.next_sweep = BALLAST_OFF};
-    ck_assert(ballast_poller_open(&lanes.poller));
-    ballast_lanes_pick(&lanes, true, 0);
-    const http_lane *in_use = ballast_lanes_pick(&lanes, false, BALLAST_MINUTE);
-    ballast_lanes_tick(&lanes, LANE_IDLE_LIMIT);
+    loop_lanes lanes = {0};
+    ck_assert(ballast_lanes_open(&lanes));
+    ballast_lanes_pick(&lanes, true, NULL, 0);
+    const http_lane *in_use = ballast_lanes_pick(&lanes, false, NULL, BALLAST_MINUTE);
+    ballast_lanes_tick(&lanes, SPARE_IDLE_LIMIT);
     ck_assert(!lanes.all[0]->lane && lanes.all[1]->lane == in_use);
 
-    const http_lane *reopened = ballast_lanes_pick(&lanes, true, LANE_IDLE_LIMIT);
+    const http_lane *reopened = ballast_lanes_pick(&lanes, true, NULL, SPARE_IDLE_LIMIT);
     ck_assert(lanes.count == 2 && lanes.all[0]->lane == reopened);
-    ballast_lanes_tick(&lanes, 2 * LANE_IDLE_LIMIT);
+    ballast_lanes_tick(&lanes, 2 * SPARE_IDLE_LIMIT);
     ck_assert_uint_eq(ballast_lanes_due(&lanes), BALLAST_OFF);
     ballast_lanes_close(&lanes);
 }

@@ -173,7 +173,7 @@ static const struct {
 
 BOTH_WAYS_EACH(a_failed_or_stuck_sink_is_not_the_servers_fault, stuck_sinks)
 {
-    stream sink = {.test = rig_serve(_i, FAULT_SERVER(OK), "attempt_timeout=700ms"),
+    stream sink = {.test = rig_serve(_i, FAULT_SERVER(OK), "total_timeout=700ms"),
                    .flow = stuck_sinks[ROW].flow};
     ballast_http_request request = request_for("GET", "/");
     request.sink.write = collect;

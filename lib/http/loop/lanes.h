@@ -6,6 +6,7 @@
 #define BALLAST_HTTP_LOOP_LANES_H
 
 #include "http/lane.h"
+#include "http/spares.h"
 
 typedef struct loop_lane {
     http_lane *lane;  /* NULL once it is closed */
@@ -15,9 +16,11 @@ typedef struct loop_lane {
 } loop_lane;
 
 typedef struct loop_lanes {
+    spares_keeper keeper; /* first; pinned while the loop works */
     ballast_poller poller;
     loop_lane **all;
     uint32_t count;
+    unsigned forks;
     ballast_time next_sweep;
     /* Runs for each transfer that has ended, with its CURLOPT_PRIVATE. */
     void (*transferred)(void *transfer, CURLcode code);
@@ -26,7 +29,8 @@ typedef struct loop_lanes {
     void *owner;
 } loop_lanes;
 
-/* Its owner sets the callbacks and opens the poller. */
+/* Its owner sets the callbacks first. False when out of descriptors; close it even then. */
+bool ballast_lanes_open(loop_lanes *lanes);
 void ballast_lanes_close(loop_lanes *lanes);
 
 /* For a forked child: stops sharing anything with the parent. Free the lanes once they are idle. */
@@ -35,9 +39,10 @@ void ballast_lanes_free_all(loop_lanes *lanes);
 
 /*
  * A lane with room for a transfer. NULL when out of memory or descriptors. Without `multiplex`, the
- * transfer has its connection to itself.
+ * transfer has its connection to itself. `preferred` may be NULL, or have been closed.
  */
-http_lane *ballast_lanes_pick(loop_lanes *lanes, bool multiplex, ballast_time now);
+http_lane *ballast_lanes_pick(loop_lanes *lanes, bool multiplex, const http_lane *preferred,
+                              ballast_time now);
 
 /* Serves a socket that the poller has found ready. */
 void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event);

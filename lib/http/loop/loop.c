@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/fail.h"
-#include "http/attempt.h"
+#include "http/connect.h"
 #include "http/headers.h"
 #include "http/loop/lanes.h"
 #include "http/loop/mailbox.h"
@@ -17,7 +17,6 @@ struct ballast_http_loop {
     loop_mailbox mailbox;
     loop_lanes lanes;
     loop_timers timers;
-    unsigned forks;
     bool behind; /* more sockets may be ready than the last batch held */
 };
 
@@ -38,8 +37,7 @@ static void finish(loop_job *job)
 static void watch_attempt(http_call *call)
 {
     loop_job *job = (loop_job *)call;
-    ballast_timers_move(&job->loop->timers, &job->timer,
-                        ballast_attempt_due(call->attempt, ballast_now()));
+    ballast_timers_move(&job->loop->timers, &job->timer, ballast_attempt_due(call->attempt));
 }
 
 static ballast_time guard_time(const loop_job *job)
@@ -50,6 +48,7 @@ static ballast_time guard_time(const loop_job *job)
 static ballast_step report(loop_job *job, http_attempt *attempt)
 {
     ballast_verdict verdict = attempt->verdict;
+    ballast_connect_hand_on(attempt, attempt->lane);
     free(attempt);
     return ballast_call_report(&job->chain, verdict, guard_time(job));
 }
@@ -58,10 +57,24 @@ static ballast_step report(loop_job *job, http_attempt *attempt)
  * A server that retires an HTTP/2 connection refuses the streams that are on their way, and libcurl
  * does not tell those from lost ones. So a request that could not be retried shares no connection.
  */
-static http_lane *lane_for(loop_job *job)
+static bool may_multiplex(const loop_job *job)
 {
-    return ballast_lanes_pick(&job->loop->lanes, ballast_request_idempotent(&job->request),
-                              ballast_now());
+    return ballast_request_idempotent(&job->request);
+}
+
+static http_lane *lane_for(http_attempt *attempt, bool may_open)
+{
+    (void)may_open; /* one lane serves many, so none is opened in vain */
+    loop_job *job = (loop_job *)attempt->call;
+    const http_lane *offered = attempt->link.ticket.offered;
+    attempt->link.ticket.offered = NULL;
+    return ballast_lanes_pick(&job->loop->lanes, may_multiplex(job), offered, attempt->link.began);
+}
+
+static void resume_soon(void *user)
+{
+    loop_job *job = user;
+    ballast_mailbox_post(&job->loop->mailbox, job->id, NEWS_RESUME);
 }
 
 /* An attempt's state is held only while it is in flight, so that a waiting call is small. */
@@ -70,12 +83,13 @@ static void advance(loop_job *job, ballast_step step)
     ballast_http_loop *loop = job->loop;
     while (step == BALLAST_STEP_ATTEMPT) {
         ballast_attempt *public = ballast_call_attempt(&job->chain);
+        http_driver driver = {lane_for, resume_soon, job, (char *)loop + may_multiplex(job)};
         http_attempt *attempt = malloc(sizeof *attempt);
         if (!attempt) {
             http_attempt doomed;
             ballast_attempt_start(&doomed, &job->call, public, NULL);
             step = ballast_call_report(&job->chain, doomed.verdict, guard_time(job));
-        } else if (ballast_attempt_start(attempt, &job->call, public, lane_for(job))) {
+        } else if (ballast_attempt_start(attempt, &job->call, public, &driver)) {
             watch_attempt(&job->call);
             return;
         } else {
@@ -165,13 +179,12 @@ static void take_news(loop_job *job, unsigned news)
 /* Calls that were started before a fork are the parent's to make, on the parent's connections. */
 static void notice_fork(ballast_http_loop *loop)
 {
-    if (loop->forks == ballast_fork_count())
+    if (loop->lanes.forks == ballast_fork_count())
         return;
-    loop->forks = ballast_fork_count();
     ballast_lanes_disown(&loop->lanes);
     uint32_t cursor = 0;
     for (loop_job *job; (job = ballast_mailbox_each(&loop->mailbox, &cursor));)
-        if (job->forks != loop->forks)
+        if (job->forks != loop->lanes.forks)
             take_news(job, NEWS_CANCEL);
     ballast_lanes_free_all(&loop->lanes);
 }
@@ -181,7 +194,8 @@ static void lane_failed(void *owner, const http_lane *lane)
     ballast_http_loop *loop = owner;
     uint32_t cursor = 0;
     for (loop_job *job; (job = ballast_mailbox_each(&loop->mailbox, &cursor));)
-        if (job->call.attempt && job->call.attempt->lane == lane)
+        if (job->call.attempt && job->call.attempt->lane == lane &&
+            job->call.attempt->stage == ATTEMPT_TRANSFERRING)
             transferred(job->call.attempt, CURLE_OUT_OF_MEMORY);
 }
 
@@ -198,7 +212,11 @@ static void serve_mailbox(ballast_http_loop *loop)
 static void serve_sockets(ballast_http_loop *loop, int timeout)
 {
     ballast_poll_event events[EVENTS_PER_BATCH];
+    if (timeout != 0)
+        ballast_spares_unpin(&loop->lanes.keeper);
     size_t count = ballast_poller_wait(&loop->lanes.poller, events, COUNT_OF(events), timeout);
+    if (timeout != 0)
+        ballast_spares_pin(&loop->lanes.keeper);
     loop->behind = count + 1 >= COUNT_OF(events); /* the waker may have had one place */
     serve_mailbox(loop); /* first, so that no request goes out after its cancellation came */
     for (size_t i = 0; i < count; i++)
@@ -216,7 +234,7 @@ static void serve_timers(ballast_http_loop *loop)
         serve_sockets(loop, 0);
     size_t left = loop->timers.count;
     for (timer_entry first; left-- > 0 && (first = timers_first(&loop->timers)).due <= now;)
-        time_is_up((loop_job *)((char *)first.timer - offsetof(loop_job, timer)), now);
+        time_is_up(CONTAINER_OF(first.timer, loop_job, timer), now);
 }
 
 static void step(ballast_http_loop *loop, int timeout)
@@ -228,7 +246,7 @@ static void step(ballast_http_loop *loop, int timeout)
 
 static int timeout_of(const ballast_http_loop *loop, bool has_news)
 {
-    if (has_news || loop->behind || loop->forks != ballast_fork_count())
+    if (has_news || loop->behind || loop->lanes.forks != ballast_fork_count())
         return 0;
     ballast_time due = time_min(ballast_lanes_due(&loop->lanes), timers_first(&loop->timers).due);
     return due == BALLAST_OFF ? -1 : milliseconds_until(due, ballast_now());
@@ -237,14 +255,18 @@ static int timeout_of(const ballast_http_loop *loop, bool has_news)
 void ballast_http_loop_run(ballast_http_loop *loop)
 {
     bool has_news = false;
+    ballast_spares_pin(&loop->lanes.keeper);
     while (ballast_mailbox_rest(&loop->mailbox, &has_news) > 0)
         step(loop, timeout_of(loop, has_news));
+    ballast_spares_unpin(&loop->lanes.keeper);
 }
 
 size_t ballast_http_loop_step(ballast_http_loop *loop)
 {
     bool has_news = false;
+    ballast_spares_pin(&loop->lanes.keeper);
     step(loop, 0);
+    ballast_spares_unpin(&loop->lanes.keeper);
     return ballast_mailbox_rest(&loop->mailbox, &has_news);
 }
 
@@ -252,12 +274,17 @@ int ballast_http_loop_timeout(ballast_http_loop *loop)
 {
     bool has_news = false;
     ballast_mailbox_rest(&loop->mailbox, &has_news);
-    return timeout_of(loop, has_news);
+    ballast_spares_pin(&loop->lanes.keeper);
+    int timeout = timeout_of(loop, has_news);
+    ballast_spares_unpin(&loop->lanes.keeper);
+    return timeout;
 }
 
 int ballast_http_loop_descriptor(ballast_http_loop *loop)
 {
+    ballast_spares_pin(&loop->lanes.keeper);
     notice_fork(loop);
+    ballast_spares_unpin(&loop->lanes.keeper);
     return loop->lanes.poller.descriptor;
 }
 
@@ -266,13 +293,9 @@ ballast_http_loop *ballast_http_loop_new(ballast_error *error)
     ballast_http_loop *loop = calloc(1, sizeof *loop);
     if (!loop)
         return ballast_out_of_memory(error);
-    loop->forks = ballast_fork_count();
     ballast_mailbox_open(&loop->mailbox, &loop->lanes.poller);
-    loop->lanes = (loop_lanes){.next_sweep = BALLAST_OFF,
-                               .transferred = transferred,
-                               .failed = lane_failed,
-                               .owner = loop};
-    if (ballast_poller_open(&loop->lanes.poller))
+    loop->lanes = (loop_lanes){.transferred = transferred, .failed = lane_failed, .owner = loop};
+    if (ballast_lanes_open(&loop->lanes))
         return loop;
     ballast_http_loop_free(loop);
     ballast_error_set(error, BALLAST_ERROR_NO_MEMORY, "out of descriptors");
@@ -283,7 +306,9 @@ void ballast_http_loop_free(ballast_http_loop *loop)
 {
     if (!loop)
         return;
+    ballast_spares_pin(&loop->lanes.keeper);
     notice_fork(loop);
+    ballast_spares_unpin(&loop->lanes.keeper);
     ballast_http_loop_shutdown(loop);
     ballast_http_loop_run(loop);
     ballast_lanes_close(&loop->lanes);
