@@ -38,7 +38,7 @@ install_from() {
 # build_all PROGRAM...: with those programs of the release.
 build_all() {
     local no_programs=(-Dexamples=disabled -Dtests=disabled)
-    unpack released tests/release/adapt.sh
+    unpack released tests/release/link_shared.sh
     install_from released "$released_source"
     ninja -C "$released_build" "$@"
     cc tests/release/settings.c -o "$released_build/settings" \

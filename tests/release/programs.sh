@@ -18,8 +18,7 @@ examples=(
 programs=("${suites[@]/\//_}")
 programs=("${programs[@]/#/tests/}" "${examples[@]/#/examples/}")
 
-# run_programs BUILD NAME...: leaves each suite's or script's output in $scratch/BUILD, and a mark
-# beside it if it passed.
+# run_programs BUILD NAME...: leaves each suite's or script's output in $scratch/BUILD.
 run_programs() (
     local example name
     export BALLAST_SOURCE=$released_source BALLAST_BUILT=$released_build
@@ -28,8 +27,6 @@ run_programs() (
         name=${example##*/}
         export "EXAMPLE_${name^^}=$released_build/examples/$example"
     done
-    CK_EXCLUDE_TAGS=$(awk '/^[a-z]/ { printf "%s ", $1 }' tests/release/outdated.txt)
-    export CK_EXCLUDE_TAGS
 
     mkdir "$scratch/$1"
     cd "$released_build" || exit
@@ -41,15 +38,20 @@ run_programs() (
 )
 
 run_program() {
-    local log=$scratch/$1/${2/\//_} program=tests/${2/\//_}
+    local program=tests/${2/\//_}
     [[ -e $program ]] || program=$released_source/tests/$2.sh
-    on "$1" timeout 300 "$program" >"$log" 2>&1 && touch "$log.passed"
+    on "$1" timeout 300 "$program" >"$scratch/$1/${2/\//_}" 2>&1
 }
 
-# failures_of BUILD NAME
+# failures_of BUILD NAME: all that outdated.txt does not expect.
 failures_of() {
-    local log=$scratch/$1/${2/\//_}
-    [[ -e $log.passed ]] || { grep -v '^ok ' "$log" || true; echo "$2 failed"; }
+    local log=$scratch/$1/${2/\//_} outdated
+    outdated=$(sed -n "s|^$2 ||p" tests/release/outdated.txt | xargs | tr ' ' '|')
+    grep '^not ok ' "$log" | grep -vE "^not ok ($outdated) " || true
+    if ! grep -q '^ok ' "$log" || ! grep -qE '^1\.\.[0-9]+$' "$log"; then
+        tail "$log"
+        echo "$2 did not run to its end"
+    fi
 }
 
 # Prints each library of Ballast's that a program would load from elsewhere than that build.

@@ -39,8 +39,8 @@ finds() {
 }
 
 git cat-file -e "$release^{commit}" 2>/dev/null ||
-    give_up "Commit $release, which is release 0.1, is not here. This check needs a clone with its" \
-        "history: in a shallow one, run \"git fetch --unshallow\"."
+    give_up "Commit $release, which is release 0.1, is not in this clone." \
+        "If the clone is shallow, run \"git fetch --unshallow\"."
 echo "Building the release and the checkout in ${builds#"$PWD/"}."
 prepare build build_all "${programs[@]}"
 launch stock "$released_build/examples/support/stand_in" || give_up

@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
-# Run in a copy of the release. Changes how its suites are built, and nothing of its libraries.
+# Run in a copy of the release. Has its suites link the shared libraries, as a user's program does.
 set -euo pipefail
 
-# They link the shared libraries, as a user's program does.
 sed -i "/^subdir('support')/i\\
 core_internals = declare_dependency(\\
   link_with: [core_shared, base],\\
@@ -11,6 +10,3 @@ core_internals = declare_dependency(\\
 ballast_internals = declare_dependency(\\
   link_with: ballast_shared, dependencies: [core_internals, ballast_needs],\\
 )" tests/meson.build
-
-# CK_EXCLUDE_TAGS can leave a test out by its name.
-sed -i '/tcase_create/a\    tcase_set_tags(one, test->name);' tests/support/suite.c
