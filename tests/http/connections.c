@@ -30,39 +30,12 @@ static fault_step gather_gets(const fault_request *request, int socket, void *ge
     return (fault_step)OK;
 }
 
-static void discard(const ballast_http_response *response, void *user)
-{
-    (void)user;
-    ballast_http_response_free(response);
-}
-
-static void *get_once(void *client)
-{
-    discard(ballast_http_get(client, "/"), NULL);
-    return NULL;
-}
-
-static void fill_pool(rig *test)
-{
-    pthread_t threads[POOLED];
-    ballast_http_request request = request_for("GET", "/");
-    for (int i = 0; i < POOLED; i++) {
-        if (test->loop)
-            ballast_http_start(test->loop, test->client, &request, discard, NULL);
-        else
-            pthread_create(&threads[i], NULL, get_once, test->client);
-    }
-    if (test->loop)
-        ballast_http_loop_run(test->loop);
-    for (int i = 0; !test->loop && i < POOLED; i++)
-        pthread_join(threads[i], NULL);
-}
-
 BOTH_WAYS(a_post_that_dies_on_a_reused_connection_is_not_sent_again)
 {
     atomic_int gets = 0;
     rig *test = rig_serve(_i, fault_server_start_with(gather_gets, &gets), "");
-    fill_pool(test);
+    ballast_http_request get = request_for("GET", "/");
+    rig_send_at_once(test, &get, POOLED);
     ck_assert_uint_eq(fault_server_connections(test->server), POOLED);
 
     ballast_http_request request = request_for("POST", "/");

@@ -11,8 +11,8 @@ http_suite = declare_dependency(
 )
 
 foreach name : [
-  'connections', 'dns', 'download', 'faults', 'hooks', 'loop', 'multiplexing', 'requests',
-  'servers', 'stale', 'streaming',
+  'bursts', 'connections', 'download', 'faults', 'hooks', 'loop', 'multiplexing', 'requests',
+  'servers', 'spares', 'stale', 'stalls', 'streaming', 'trust',
 ]
   suites += {'http' / name: [http_suite]}
 endforeach
@@ -20,3 +20,5 @@ foreach name : ['disk', 'idn', 'redirects', 'statuses']
   suites += {'http' / name: [http_suite]}
 endforeach
 suites += {'http/memory': [http_suite, failing_allocations]}
+stub_resolver = declare_dependency(sources: 'resolver.c')
+suites += {'http/dns': [http_suite, stub_resolver], 'http/renewal': [http_suite, stub_resolver]}

@@ -1,5 +1,7 @@
 #include "http/rig.h"
 
+#include <pthread.h>
+
 static void on_event(const ballast_event *event, void *user)
 {
     rig *self = user;
@@ -83,6 +85,42 @@ const ballast_http_response *rig_send(rig *self, const ballast_http_request *req
     self->response =
         self->loop ? send_through_loop(self, request) : ballast_http_send(self->client, request);
     return self->response;
+}
+
+typedef struct crowd {
+    ballast_http *client;
+    ballast_http_request request;
+    atomic_int ok;
+} crowd;
+
+static void count_ok(const ballast_http_response *response, void *user)
+{
+    ((crowd *)user)->ok += response->result.outcome == BALLAST_OK;
+    ballast_http_response_free(response);
+}
+
+static void *send_one(void *user)
+{
+    crowd *all = user;
+    count_ok(ballast_http_send(all->client, &all->request), all);
+    return NULL;
+}
+
+int rig_send_at_once(rig *self, const ballast_http_request *request, int count)
+{
+    crowd all = {.client = self->client, .request = *request};
+    all.request.user = &all;
+    pthread_t *threads = must(calloc(count, sizeof *threads));
+    for (int i = 0; i < count; i++)
+        insist(self->loop ? ballast_http_start(self->loop, all.client, &all.request, count_ok, NULL) != 0
+                          : pthread_create(&threads[i], NULL, send_one, &all) == 0,
+               "a call that starts");
+    if (self->loop)
+        ballast_http_loop_run(self->loop);
+    for (int i = 0; !self->loop && i < count; i++)
+        pthread_join(threads[i], NULL);
+    free(threads);
+    return all.ok;
 }
 
 ballast_http_request request_for(const char *method, const char *url)

@@ -1,0 +1,12 @@
+/* A getaddrinfo() that takes libc's place, so no lookup reaches a resolver. It gives 127.0.0.1. */
+#ifndef BALLAST_TESTS_HTTP_RESOLVER_H
+#define BALLAST_TESTS_HTTP_RESOLVER_H
+
+#include <ballast/cancel.h>
+#include <stdatomic.h>
+
+extern atomic_int lookups, failures_left, hanging;
+extern atomic_int moved_to_port;   /* unless 0, names lead there: it stands for another address */
+extern ballast_cancel *hang_until; /* unless NULL, lookups wait for it */
+
+#endif
