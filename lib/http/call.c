@@ -45,6 +45,18 @@ static bool check_streams(const http_call *call, ballast_error *error)
     return true;
 }
 
+static bool open_files(http_call *call, ballast_error *error)
+{
+    const ballast_http_request *request = call->request;
+    if (!ballast_upload_open(&call->upload, request, error) || !check_headers(call, error) ||
+        !check_streams(call, error))
+        return false;
+    if (!request->sink.write && !request->download)
+        return true;
+    call->output = ballast_output_new(request, error);
+    return call->output != NULL;
+}
+
 static bool prepare(http_call *call, ballast_error *error)
 {
     const ballast_http_request *request = call->request;
@@ -52,14 +64,17 @@ static bool prepare(http_call *call, ballast_error *error)
         return false;
     call->url = ballast_url_resolve(call->settings->options.url, request->url ? request->url : "",
                                     request->anywhere, error);
-    if (!call->url || !ballast_upload_open(&call->upload, request, error) ||
-        !check_headers(call, error) || !check_streams(call, error))
+    if (!call->url)
         return false;
-    ballast_http_expect_reply(call);
-    if (!request->sink.write && !request->download)
-        return true;
-    call->output = ballast_output_new(request, error);
-    return call->output != NULL;
+    bool open = open_files(call, error);
+    if (!open && error->code == BALLAST_ERROR_NO_MEMORY) { /* perhaps of descriptors */
+        ballast_upload_close(&call->upload);
+        ballast_spares_close_all();
+        open = open_files(call, error);
+    }
+    if (open)
+        ballast_http_expect_reply(call);
+    return open;
 }
 
 ballast_cause ballast_http_call_note(http_call *call, const ballast_error *error)

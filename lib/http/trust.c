@@ -130,7 +130,8 @@ static CURLcode use_system_store(CURL *easy, void *context, void *unused)
 static bool add_certificates(X509_STORE *store, const http_buffer *pem)
 {
     BIO *text = BIO_new_mem_buf(pem->bytes, (int)pem->size);
-    STACK_OF(X509_INFO) *found = text ? PEM_X509_INFO_read_bio(text, NULL, NULL, (char[]){""}) : NULL;
+    STACK_OF(X509_INFO) *found =
+        text ? PEM_X509_INFO_read_bio(text, NULL, NULL, (char[]){""}) : NULL;
     int added = 0;
     bool whole = true;
     for (int i = 0; i < sk_X509_INFO_num(found); i++) {

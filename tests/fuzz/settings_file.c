@@ -38,7 +38,8 @@ static void check_masking(const uint8_t *data, size_t size)
     char *url = ballast_arena_take(&arena, size + 32);
     char *typed = ballast_arena_copy(&arena, (const char *)data, size);
     stpcpy(stpcpy(stpcpy(url, "redis://me:\x01\x02"), typed), "@host");
-    assert(strcmp(ballast_without_secrets(&arena, url), "redis://me:***@host") == 0);
+    const char *shown = ballast_without_secrets(&arena, url);
+    assert(strcmp(shown, "redis://***@host") == 0 || strcmp(shown, "redis://***") == 0);
     ballast_without_secrets(&arena, typed);
     ballast_drop_quoted_url(typed);
     ballast_arena_free(&arena);

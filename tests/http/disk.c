@@ -45,6 +45,49 @@ static void assert_target(const char *expected)
     ck_assert_int_eq(glob(scratch(".ballast*"), 0, NULL, &leftovers), GLOB_NOMATCH);
 }
 
+static void note_ending(const ballast_http_response *response, void *ending)
+{
+    *(const char **)ending = ending_of(response);
+    ballast_http_response_free(response);
+}
+
+static bool step_until(rig *test, bool done)
+{
+    ballast_http_loop_step(test->loop);
+    return done;
+}
+
+TEST_ROUNDS(a_loop_goes_on_while_a_download_is_synced, 2)
+{
+    bool cancelled = _i;
+    rig *test = rig_serve(1, FAULT_SERVER(NEW), "");
+    const char *download_ending = NULL;
+    const char *other_ending = NULL;
+    ballast_http_request download = download_over_old_file();
+    ballast_http_request other = request_for("GET", "/");
+    download.user = (void *)&download_ending;
+    other.user = (void *)&other_ending;
+
+    disk_is_busy = true;
+    ballast_http_id id = ballast_http_start(test->loop, test->client, &download, note_ending, NULL);
+    AWAIT(step_until(test, syncs > 0));
+    ballast_http_start(test->loop, test->client, &other, note_ending, NULL);
+    AWAIT(step_until(test, other_ending));
+    ck_assert_str_eq(other_ending, "ok");
+    ck_assert_ptr_null(download_ending);
+
+    if (cancelled)
+        ballast_http_cancel(test->loop, id);
+    disk_is_busy = cancelled;
+    ballast_http_loop_run(test->loop);
+    ck_assert_pstr_eq(download_ending, cancelled ? "failed cancelled cancelled" : "ok");
+    size_t descriptors = open_descriptors();
+    disk_is_busy = false;
+    AWAIT(!cancelled || open_descriptors() < descriptors); /* the sync's thread has ended */
+    assert_target(cancelled ? KEPT : "new");
+    rig_close(test);
+}
+
 BOTH_WAYS(a_failed_sync_leaves_the_target_as_it_was)
 {
     rig *test = rig_serve(_i, FAULT_SERVER(NEW), "");

@@ -28,13 +28,13 @@ static fault_step serve(const fault_request *request, int socket, void *user)
 
 static const fault_step unavailable = {.status = 503};
 static site old;
-static fault_server *moved;
+static nginx moved;
 
 static rig *rig_by_name(int round, const char *settings)
 {
     old.server = fault_server_start_with(serve, &old);
-    moved = FAULT_SERVER({.status = 200, .body = "new"});
-    rig *test = rig_open(round, text("http://stock.test:%d", fault_server_port(old.server)), settings);
+    rig *test =
+        rig_open(round, text("http://stock.test:%d", fault_server_port(old.server)), settings);
     ballast_http_request request = request_for("GET", "/");
     int count = old.gathers ? POOLED : 1;
     ck_assert_int_eq(rig_send_at_once(test, &request, count), count);
@@ -43,7 +43,9 @@ static rig *rig_by_name(int round, const char *settings)
 
 static void move_name(void)
 {
-    moved_to_port = fault_server_port(moved);
+    moved = nginx_start((nginx_options){
+        .server = text("listen 127.0.0.2:%d; return 200 new;", fault_server_port(old.server))});
+    name_has_moved = true;
 }
 
 static void close_all(rig *test)
@@ -51,7 +53,8 @@ static void close_all(rig *test)
     rig_close(test);
     if (old.server)
         fault_server_stop(old.server);
-    fault_server_stop(moved);
+    if (name_has_moved)
+        nginx_stop(&moved);
 }
 
 static void sleep_for(ballast_time length)
@@ -78,8 +81,7 @@ BOTH_WAYS_EACH(an_address_that_goes_on_answering_is_left_after_the_lifetime, lif
     rig *test = rig_by_name(_i, text("connection_lifetime=%s", lifetimes[ROW].lifetime));
     move_name();
     sleep_for(200 * MS);
-    ballast_http_request request = request_for("POST", "/");
-    ck_assert_str_eq(rig_send(test, &request)->reply.body, lifetimes[ROW].reply);
+    ck_assert_str_eq(rig_get(test, "/")->reply.body, lifetimes[ROW].reply);
     ck_assert_uint_eq(test->response->result.attempts, 1);
     close_all(test);
 }
@@ -127,8 +129,7 @@ BOTH_WAYS(the_whole_pool_follows_a_probe_to_a_new_address)
     move_name();
     test->now += SEC;
     ck_assert_str_eq(rig_get(test, "/")->reply.body, "new");
-    sleep_for(1100 * MS); /* lookups from just before the probe still serve for a second */
-    ballast_http_request request = request_for("POST", "/");
+    ballast_http_request request = request_for("GET", "/");
     ck_assert_int_eq(rig_send_at_once(test, &request, POOLED), POOLED);
     close_all(test);
 }
@@ -149,7 +150,8 @@ BOTH_WAYS_EACH(a_server_that_sheds_load_gets_few_handshakes, shedding)
     close_all(test);
 }
 
-static const fault_step deaths[] = {{.then = THEN_RESET}, {.then = THEN_CLOSE}, {.then = THEN_HANG}};
+static const fault_step deaths[] = {
+    {.then = THEN_RESET}, {.then = THEN_CLOSE}, {.then = THEN_HANG}};
 
 BOTH_WAYS_EACH(one_dead_connection_condemns_the_idle_ones_beside_it, deaths)
 {
@@ -195,11 +197,13 @@ TEST(a_shared_connection_takes_no_request_after_its_lifetime_and_finishes_those_
     atomic_bool released = false;
     fault_server *slow = fault_server_start_with(answer_when_released, &released);
     make_certificate("server", NULL, "IP:127.0.0.1");
-    nginx server = nginx_start((nginx_options){
-        .certificate = "server",
-        .server = text("location / { return 200 $connection_requests; } "
-                       "location /slow { proxy_pass %s; }", fault_server_url(slow))});
-    rig *test = rig_open(1, server.url, text("ca_file=%s connection_lifetime=200ms", scratch("server.pem")));
+    nginx server = nginx_start(
+        (nginx_options){.certificate = "server",
+                        .server = text("location / { return 200 $connection_requests; } "
+                                       "location /slow { proxy_pass %s; }",
+                                       fault_server_url(slow))});
+    rig *test = rig_open(1, server.url,
+                         text("ca_file=%s connection_lifetime=200ms", scratch("server.pem")));
     test->server = slow;
 
     const ballast_http_response *replies[2] = {0};

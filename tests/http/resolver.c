@@ -6,7 +6,8 @@
 
 #include "support/process.h"
 
-atomic_int lookups, failures_left, hanging, moved_to_port;
+atomic_int lookups, failures_left, hanging;
+atomic_bool name_has_moved;
 ballast_cancel *hang_until;
 
 typedef struct answer {
@@ -29,11 +30,11 @@ BALLAST_API int getaddrinfo(const char *name, const char *port, const struct add
     }
     if (failures_left-- > 0)
         return EAI_NONAME;
-    long asked = port ? strtol(port, NULL, 10) : 0;
     answer *loopback = must(calloc(1, sizeof *loopback));
-    loopback->address = (struct sockaddr_in){.sin_family = AF_INET,
-                                             .sin_port = htons(moved_to_port ? moved_to_port : asked),
-                                             .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    loopback->address =
+        (struct sockaddr_in){.sin_family = AF_INET,
+                             .sin_port = htons(port ? strtol(port, NULL, 10) : 0),
+                             .sin_addr.s_addr = htonl(INADDR_LOOPBACK + name_has_moved)};
     loopback->entry = (struct addrinfo){.ai_family = AF_INET,
                                         .ai_socktype = SOCK_STREAM,
                                         .ai_addrlen = sizeof loopback->address,

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 extern atomic_int lookups, failures_left, hanging;
-extern atomic_int moved_to_port;   /* unless 0, names lead there: it stands for another address */
+extern atomic_bool name_has_moved; /* to 127.0.0.2 */
 extern ballast_cancel *hang_until; /* unless NULL, lookups wait for it */
 
 #endif

@@ -112,8 +112,9 @@ int rig_send_at_once(rig *self, const ballast_http_request *request, int count)
     all.request.user = &all;
     pthread_t *threads = must(calloc(count, sizeof *threads));
     for (int i = 0; i < count; i++)
-        insist(self->loop ? ballast_http_start(self->loop, all.client, &all.request, count_ok, NULL) != 0
-                          : pthread_create(&threads[i], NULL, send_one, &all) == 0,
+        insist(self->loop
+                   ? ballast_http_start(self->loop, all.client, &all.request, count_ok, NULL) != 0
+                   : pthread_create(&threads[i], NULL, send_one, &all) == 0,
                "a call that starts");
     if (self->loop)
         ballast_http_loop_run(self->loop);

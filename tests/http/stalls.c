@@ -29,7 +29,8 @@ TEST_ROUNDS(a_stall_of_the_loops_thread_fails_no_call, 4)
 {
     make_certificate("server", NULL, "IP:127.0.0.1");
     nginx server = nginx_start((nginx_options){.certificate = "server", .server = "return 200;"});
-    rig *test = rig_open(1, server.url, text("clock=real max_retries=0 ca_file=%s " SHORT, scratch("server.pem")));
+    rig *test = rig_open(1, server.url,
+                         text("clock=real max_retries=0 ca_file=%s " SHORT, scratch("server.pem")));
     int ok = 0;
     for (int i = 0; i < CALLS; i++) {
         ballast_http_request request = request_for(i % 2 ? "POST" : "GET", "/");
@@ -61,7 +62,8 @@ BOTH_WAYS(nor_does_stopping_the_process)
     pid_t child = fork(); /* before the server has threads */
     if (child == 0) {
         insist(read(port_pipe[0], &port, sizeof port) == sizeof port, "the server's port");
-        rig *test = rig_open(_i, text("http://127.0.0.1:%d", port), "clock=real max_retries=0 attempt_timeout=2s");
+        rig *test = rig_open(_i, text("http://127.0.0.1:%d", port),
+                             "clock=real max_retries=0 attempt_timeout=2s");
         ballast_http_request request = request_for("POST", "/");
         _exit(rig_send_at_once(test, &request, 2) != 2);
     }
@@ -132,7 +134,8 @@ BOTH_WAYS(so_it_does_once_an_upload_flows)
     rig *test = rig_serve(_i, FAULT_SERVER({.status = 200}), "clock=real " SHORT);
     ballast_http_request request;
     ballast_http_request_init(&request, "POST", "/");
-    request.reader = (ballast_http_reader){.read = read_slowly, .size = LONGER_THAN_SHORT / (10 * MS)};
+    request.reader =
+        (ballast_http_reader){.read = read_slowly, .size = LONGER_THAN_SHORT / (10 * MS)};
     ck_assert_ending(rig_send(test, &request), "ok");
     rig_close(test);
 }
