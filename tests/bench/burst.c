@@ -187,6 +187,8 @@ static void count_arrivals(const char *log)
     unsigned times[MOST_CALLS] = {0};
     FILE *file = must(fopen(log, "r"));
     for (char line[64]; fgets(line, sizeof line, file);) {
+        if (line[0] != '/')
+            continue; /* a connection that ended before it had carried a request */
         char *protocol = NULL;
         size_t call = strtoul(line + 1, &protocol, 10);
         insist(call < plan.calls &&
@@ -232,14 +234,13 @@ static const figures *measure(burst what)
     int status_port = free_port();
     const char *log = scratch(text("arrivals-%d", status_port));
     nginx server = nginx_start((nginx_options){
-        .http = text("log_format arrival '$uri $server_protocol'; "
+        .http = text("log_format arrival '$request_uri $server_protocol'; "
                      "server { listen 127.0.0.1:%d; stub_status; }",
                      status_port),
         /* A mirror makes nginx read the body before it answers, as an application would. */
-        .server =
-            text("location / { access_log %s arrival; mirror /mirror; try_files /none =204; } "
-                 "location /mirror { return 204; }",
-                 log),
+        .server = text("access_log %s arrival; log_not_found off; error_page 404 405 = /done; "
+                       "location / { mirror /done; } location /done { return 204; }",
+                       log),
         .certificate = "server",
         .without_http2 = !plan.posts});
     long before = connections_accepted(status_port);
