@@ -8,6 +8,7 @@
 
 #define PAGE "/files/page.txt"
 #define LARGE "/files/large.bin"
+#define EARLY_ANSWER (WEB_SERVER | OWN_PAGE | HARD_FOR_LIBCURL)
 #define ALWAYS (ALSO_IDLE | ALSO_RELOAD)
 
 /* clang-format off */
@@ -38,12 +39,12 @@ static const test_case cases[] = {
     {"the server's choice", {"GET", "/stream"}, 200, PAGE_SIZE, COMPRESSED},
     {"gzip by request", {"GET", "/stream", "Accept-Encoding: gzip"}, 200, PAGE_SIZE, COMPRESSED},
 
-    {"a range", {"GET", LARGE, "Range: bytes=800-899"}, 206, 100, FILE_SERVER, 800},
+    {"a range", {"GET", LARGE, "Range: bytes=800-899"}, 206, 100, WEB_SERVER, 800},
     {"a range past the end", {"GET", LARGE, "Range: bytes=9000000-"}, 416, 0,
-     FILE_SERVER | OWN_PAGE},
+     WEB_SERVER | OWN_PAGE},
     {"not modified", {"GET", PAGE, "If-Modified-Since: " FILES_MODIFIED}, 304, 0},
     {"modified", {"GET", PAGE, "If-None-Match: \"old\""}, 200, PAGE_SIZE},
-    {"a failed precondition", {"GET", PAGE, "If-Match: \"old\""}, 412, 0, FILE_SERVER | OWN_PAGE},
+    {"a failed precondition", {"GET", PAGE, "If-Match: \"old\""}, 412, 0, WEB_SERVER | OWN_PAGE},
 
     {"201", {"POST", "/status/201", BODY(100)}, 201, 100, WRITES},
     {"401", {"GET", "/status/401"}, 401, 100},
@@ -51,11 +52,13 @@ static const test_case cases[] = {
     {"409", {"PUT", "/status/409", BODY(100)}, 409, 100, WRITES},
     {"429 to a POST", {"POST", "/status/429", BODY(100)}, 429, 100, WRITES},
     {"503 to a POST", {"POST", "/status/503", BODY(100)}, 503, 100, WRITES},
+    {"an early answer", {"POST", "/refuse", BODY(100)}, 413, 0, EARLY_ANSWER},
+    {"an early answer to a large body", {"POST", "/refuse", BODY(500000)}, 413, 0, EARLY_ANSWER},
 
     {"GET without the slash", {"GET", "/orders"}, 200, 0},
     {"POST without the slash", {"POST", "/orders", BODY(100)}, 200, 100, WRITES},
     {"PUT without the slash", {"PUT", "/orders", BODY(100)}, 200, 100, WRITES},
-    {"a folder without the slash", {"GET", "/files/folder"}, 200, 100, FILE_SERVER},
+    {"a folder without the slash", {"GET", "/files/folder"}, 200, 100, WEB_SERVER},
     {"POST, then see other", {"POST", "/created", BODY(100)}, 200, PAGE_SIZE, WRITES},
 
     {"a large header each way", {"GET", "/echo", LARGE_COOKIE}, 200, 0},
@@ -65,7 +68,7 @@ static const test_case cases[] = {
     {"a download", {"GET", LARGE, .target = TO_A_FILE}, 200, LARGE_SIZE},
     {"a download in chunks", {"GET", "/stream", .target = TO_A_FILE}, 200, PAGE_SIZE},
     {"a download of a range", {"GET", LARGE, "Range: bytes=-800", .target = TO_A_FILE}, 206, 800,
-     FILE_SERVER, LARGE_SIZE - 800},
+     WEB_SERVER, LARGE_SIZE - 800},
 };
 /* clang-format on */
 
@@ -73,10 +76,10 @@ _Static_assert(COUNT_OF(cases) <= MOST_CASES, "MOST_CASES is too small");
 
 size_t cases_for(const endpoint *to, unsigned traits, const test_case *chosen[MOST_CASES])
 {
-    bool serves_files = to->server == NGINX || to->server == CADDY;
+    bool is_web_server = to->server == NGINX || to->server == CADDY;
     size_t count = 0;
     for (const test_case *one = cases; one < cases + COUNT_OF(cases); one++)
-        if ((one->traits & traits) == traits && (serves_files || !(one->traits & FILE_SERVER)))
+        if ((one->traits & traits) == traits && (is_web_server || !(one->traits & WEB_SERVER)))
             chosen[count++] = one;
     return count;
 }

@@ -6,12 +6,13 @@
 #include "differential/deployment.h"
 
 enum {
-    WRITES = 1,       /* the application must see it exactly once */
-    COMPRESSED = 2,   /* the reply comes that way */
-    OWN_PAGE = 4,     /* the reply's body is whatever that server writes */
-    FILE_SERVER = 8,  /* is only for nginx and Caddy, which serve the files themselves */
-    ALSO_IDLE = 16,   /* is also sent after idling */
-    ALSO_RELOAD = 32, /* and across a reload */
+    WRITES = 1,            /* the application must see it exactly once */
+    COMPRESSED = 2,        /* the reply comes that way */
+    OWN_PAGE = 4,          /* the reply's body is whatever that server writes */
+    WEB_SERVER = 8,        /* is only for nginx and Caddy, which answer it themselves */
+    ALSO_IDLE = 16,        /* is also sent after idling */
+    ALSO_RELOAD = 32,      /* and across a reload */
+    HARD_FOR_LIBCURL = 64, /* which may fail it */
     MOST_CASES = 64
 };
 
@@ -19,9 +20,9 @@ typedef struct test_case {
     const char *name;
     request request;
     int status;
-    size_t size; /* of the reply's body, which is `content` from `offset` */
+    unsigned size; /* of the reply's body, which is `content` from `offset` */
     unsigned traits;
-    size_t offset;
+    unsigned offset;
 } test_case;
 
 /* Lists the cases that have all of those traits and suit the endpoint. Returns how many. */

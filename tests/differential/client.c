@@ -36,12 +36,12 @@ typedef struct transfer {
 
 void in_parallel(void *(*work)(void *item), void *items, size_t count, size_t size)
 {
-    pthread_t *threads = must(calloc(count, sizeof *threads));
+    pthread_t threads[MOST_AT_ONCE];
+    insist(count <= MOST_AT_ONCE, "room for more threads");
     for (size_t i = 0; i < count; i++)
         insist(pthread_create(&threads[i], NULL, work, (char *)items + i * size) == 0, "a thread");
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
-    free(threads);
 }
 
 static void begin(transfer *self, client *owner, call *made, CURL **handle)

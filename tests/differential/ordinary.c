@@ -159,6 +159,8 @@ static void send_and_compare(batch clients[CLIENT_KINDS], const test_case *const
 static const char *fault_in_case(const batch *bare)
 {
     const answer *got = &bare->calls[0].answer;
+    if (bare->cases[0]->traits & HARD_FOR_LIBCURL)
+        return NULL;
     if (HAS_HEADER(got, "X-Protocol: HTTP/2") != bare->to->http2)
         return "the wrong protocol";
     if (bare->cases[0]->traits & COMPRESSED && !HAS_HEADER(got, "Content-Encoding:"))
