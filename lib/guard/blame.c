@@ -47,7 +47,8 @@ bool ballast_blame_excused(const chain *call, ballast_time now)
     bool cut_short = attempt->lost > 0 || reached(call->deadline, now);
     if (!cut_short || !timed_out(call, now))
         return false;
-    ballast_time had = chain_time_given(call, now);
+    /* A timer that rang late gave the dependency no time that it could use. */
+    ballast_time had = time_min(chain_time_given(call, now), attempt->deadline - attempt->started);
     return attempt->advanced || !(had_what_the_settings_allow(call, had) ||
                                   ballast_pace_fits(&call->guard->pace, had, now));
 }

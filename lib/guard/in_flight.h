@@ -9,6 +9,7 @@
 #include "base/tally.h"
 
 /* All zeros but for `successes` is a valid start. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps writers off the first line. */
 typedef struct ballast_in_flight {
     ballast_tally *successes;
     _Atomic unsigned forks;  /* the fork count of the process whose attempts these are */

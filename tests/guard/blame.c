@@ -81,6 +81,15 @@ TEST_ROUNDS(hurried_callers_leave_no_mark, 2 * COUNT_OF(phases))
     ck_assert_uint_eq(count_events(BALLAST_EVENT_ALERT_CHANGED), 0);
 }
 
+TEST(a_timeout_that_is_noticed_late_had_no_more_time_for_that)
+{
+    given("");
+    options.deadline = 10 * MS;
+    dependency.latency = SEC;
+    run("transient");
+    ck_assert_uint_eq(snapshot().errors, 0);
+}
+
 TEST(an_error_that_comes_at_the_deadline_is_no_timeout)
 {
     given("");

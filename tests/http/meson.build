@@ -19,6 +19,7 @@ endforeach
 foreach name : ['disk', 'idn', 'redirects', 'statuses']
   suites += {'http' / name: [http_suite]}
 endforeach
+suites += {'http/blame': [http_suite, rule_suite]}
 suites += {'http/memory': [http_suite, failing_allocations]}
 stub_resolver = declare_dependency(sources: 'resolver.c')
 suites += {'http/dns': [http_suite, stub_resolver], 'http/renewal': [http_suite, stub_resolver]}
