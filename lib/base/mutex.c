@@ -4,23 +4,22 @@
 #include <unistd.h>
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static bool counting;
-static unsigned forks; /* written only in a new child, which has one thread */
+atomic_uint ballast_generation;
 
 static void count_fork(void)
 {
-    forks++;
+    ballast_generation++;
 }
 
 static void start_counting(void)
 {
-    counting = pthread_atfork(NULL, NULL, count_fork) == 0;
+    ballast_generation = pthread_atfork(NULL, NULL, count_fork) == 0;
 }
 
-unsigned ballast_fork_count(void)
+unsigned ballast_fork_count_slowly(void)
 {
     pthread_once(&once, start_counting);
-    return counting ? forks : (unsigned)getpid();
+    return ballast_generation ? ballast_generation - 1 : (unsigned)getpid();
 }
 
 void ballast_mutex_init(ballast_mutex *mutex)

@@ -58,9 +58,9 @@ bool ballast_socket_pair(int pair[2])
     return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0;
 }
 
-bool ballast_socket_hung_up(int socket)
+bool ballast_socket_hung_up(int socket, bool or_spoke)
 {
-    struct pollfd watch = {.fd = socket, .events = POLLRDHUP};
+    struct pollfd watch = {.fd = socket, .events = or_spoke ? POLLRDHUP | POLLIN : POLLRDHUP};
     return poll(&watch, 1, 0) > 0;
 }
 

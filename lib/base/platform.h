@@ -28,8 +28,11 @@ int ballast_socket(int family, int type, int protocol);
 /* Two connected local sockets, likewise. */
 bool ballast_socket_pair(int pair[2]);
 
-/* True if the peer has closed or reset the connection. It reads nothing and never blocks. */
-bool ballast_socket_hung_up(int socket);
+/*
+ * True if the peer has closed or reset the connection; with `or_spoke`, also if it has sent
+ * anything. It reads nothing and never blocks.
+ */
+bool ballast_socket_hung_up(int socket, bool or_spoke);
 
 /* Many sockets behind one descriptor, which is readable when any of them is ready. */
 typedef struct ballast_poller {

@@ -139,11 +139,15 @@ static void note_connected(http_attempt *attempt, http_connection *connection, c
     ballast_renewal_connected(renewal_of(attempt), connection, &address, ballast_now());
 }
 
-/* A pooled connection that the server has closed would look like a lost request. */
+/*
+ * A pooled connection that the server has closed would look like a lost request. Over HTTP/1,
+ * anything that comes unasked is a goodbye, such as a 408 or the closing of its TLS alone.
+ */
 static bool must_pass_over(http_attempt *attempt, http_connection *connection)
 {
     if (ballast_connection_is_new(attempt) || attempt->fresh_connection ||
-        (is_fit(attempt, connection) && !ballast_socket_hung_up(connection->descriptor)))
+        (is_fit(attempt, connection) &&
+         !ballast_socket_hung_up(connection->descriptor, !connection->shareable)))
         return false;
     ballast_connection_retire(attempt);
     attempt->fresh_connection = attempt->transfer.redo = true;
@@ -346,6 +350,7 @@ void ballast_connect_review(http_attempt *attempt, ballast_time now)
         attempt->call->lookup_failed = true;
         ballast_renewal_lookup_failed(renewal_of(attempt), now);
     } else if (attempt->transfer.phase != HTTP_SENT) {
+        ballast_connection_retire(attempt); /* the one that it claimed may be to blame */
         ballast_renewal_connect_failed(renewal_of(attempt), now);
     } else if (attempt->public->cause == BALLAST_CAUSE_TIMEOUT ||
                attempt->public->cause == BALLAST_CAUSE_CONNECTION_LOST) {

@@ -64,8 +64,11 @@ void ballast_timeouts_account(http_attempt *attempt, ballast_time now)
 
     /* Once a streamed body flows, attempt_timeout measures silence. A pause is none. */
     ballast_time flowed = transfer->paused ? now : transfer->last_flow;
-    if (flowed && time_add(flowed, timers->allowed) > timers->deadline)
+    if (flowed && time_add(flowed, timers->allowed) > timers->deadline) {
+        attempt->public->advanced = transfer->streaming; /* so a long probe keeps no one out */
         extend(attempt, time_add(flowed, timers->allowed) - timers->deadline);
+        attempt->public->advanced = false;
+    }
 }
 
 static ballast_time patience_ends(const http_attempt *attempt)

@@ -59,6 +59,31 @@ BOTH_WAYS(a_connection_that_the_server_has_closed_costs_no_attempt)
     rig_close(test);
 }
 
+static fault_step say_goodbye_later(const fault_request *request, int socket, void *asked)
+{
+    static const char reply[] = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";
+    static const char goodbye[] = "HTTP/1.1 408 Timeout\r\nContent-Length: 0\r\n\r\n";
+    if (request->index > 0)
+        return (fault_step)OK;
+    fault_send(socket, reply, strlen(reply));
+    AWAIT(*(atomic_bool *)asked);
+    fault_send(socket, goodbye, strlen(goodbye));
+    *(atomic_bool *)asked = false;
+    return (fault_step){.then = THEN_HANG};
+}
+
+BOTH_WAYS(nor_does_one_on_which_it_has_only_said_goodbye)
+{
+    atomic_bool asked = false;
+    rig *test = rig_serve(_i, fault_server_start_with(say_goodbye_later, &asked), "");
+    ballast_http_request request = request_for("POST", "/");
+    ck_assert_ending(rig_send(test, &request), "ok");
+    asked = true;
+    AWAIT(!asked);
+    ck_assert_ending(rig_send(test, &request), "ok");
+    rig_close(test);
+}
+
 BOTH_WAYS(a_stalled_handshake_is_told_from_a_stalled_reply)
 {
     int port = 0;
