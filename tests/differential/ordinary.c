@@ -236,6 +236,7 @@ typedef struct traffic {
     batch batch;
     pthread_t thread;
     atomic_uint rounds, rounds_on_new_server;
+    atomic_bool stop;
     unsigned in_doubt[MOST_CASES];
 } traffic;
 
@@ -257,7 +258,7 @@ static void *send_until_reloaded(void *item)
     batch *own = &self->batch;
     const test_case *cases[MOST_CASES];
     size_t count = cases_for(own->to, ALSO_RELOAD, cases);
-    for (ballast_time start = ballast_now(); self->rounds_on_new_server < 2; self->rounds++) {
+    for (; !self->stop; self->rounds++) {
         batch_send(own, cases, count);
         bool all_new = true;
         for (size_t i = 0; i < own->count; i++) {
@@ -267,9 +268,14 @@ static void *send_until_reloaded(void *item)
             report(own, i, excused ? NULL : fault_in(own, i));
         }
         self->rounds_on_new_server += all_new;
-        keep_waiting(start, "a reload");
     }
     return NULL;
+}
+
+/* Caddy does not end a cleartext HTTP/2 connection when it reloads. */
+static bool keeps_old_connections(const endpoint *to)
+{
+    return to->server == CADDY && to->http2 && !to->tls;
 }
 
 static void reload_under_traffic(server_kind server)
@@ -286,6 +292,10 @@ static void reload_under_traffic(server_kind server)
     for (size_t i = 0; i < opened; i++)
         AWAIT(flows[i].rounds > 0);
     deployment_reload(server);
+    for (size_t i = 0; i < opened; i++)
+        AWAIT(flows[i].rounds_on_new_server >= 2 || keeps_old_connections(flows[i].batch.to));
+    for (size_t i = 0; i < opened; i++)
+        flows[i].stop = true;
     for (size_t i = 0; i < opened; i++) {
         pthread_join(flows[i].thread, NULL);
         batch_close(&flows[i].batch);
