@@ -211,6 +211,7 @@ static void take_from_ballast(const ballast_http_response *response, void *user)
         result->outcome == BALLAST_OK ? &response->reply : &response->last;
     got->status = reply->status;
     got->delivery = response->delivery;
+    got->attempts = result->attempts;
     if (result->outcome == BALLAST_OK)
         snprintf(got->ending, sizeof got->ending, "ok");
     else

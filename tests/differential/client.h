@@ -42,7 +42,8 @@ typedef struct answer {
     size_t body_size;
     char ending[64]; /* "ok", or else Ballast's reason and cause, or libcurl's error */
     char message[256];
-    ballast_delivery delivery; /* only from Ballast */
+    ballast_delivery delivery; /* this and `attempts` come only from Ballast */
+    unsigned attempts;
 } answer;
 
 typedef struct call {

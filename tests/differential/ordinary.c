@@ -12,7 +12,7 @@
 enum {
     LONG_KEEP_ALIVE_MS = 60000,
     SHORT_KEEP_ALIVE_MS = 200,
-    MOST_IN_DOUBT = 2 /* of each kind of POST, from one client, in one reload */
+    MOST_IN_DOUBT = 2 /* of each kind of write, from one client, in one reload */
 };
 
 /* One client, and the calls that it makes together. */
@@ -241,15 +241,18 @@ typedef struct traffic {
 } traffic;
 
 /*
- * A server may close a connection just as a POST goes out on it. libcurl then sends it again, and
- * Ballast, by design, reports it as perhaps sent.
+ * A server may close a connection just as a write goes out on it, and may yet act on the write.
+ * libcurl then sends it again. Ballast does so only with a PUT, and reports a POST as perhaps sent.
  */
-static bool is_post_in_doubt(const batch *self, size_t index)
+static bool was_in_doubt(const call *made)
 {
-    const call *made = &self->calls[index];
-    return strcmp(made->request->method, "POST") == 0 &&
-           strcmp(made->answer.ending, "not_repeatable connection_lost") == 0 &&
-           made->answer.delivery == BALLAST_MAYBE_SENT && deployment_arrivals(made->number) <= 1;
+    const answer *got = &made->answer;
+    size_t arrivals = deployment_arrivals(made->number);
+    if (strcmp(made->request->method, "PUT") == 0)
+        return strcmp(got->ending, "ok") == 0 && arrivals > 1 && arrivals <= got->attempts;
+    return strcmp(made->request->method, "POST") == 0 && arrivals <= 1 &&
+           strcmp(got->ending, "not_repeatable connection_lost") == 0 &&
+           got->delivery == BALLAST_MAYBE_SENT;
 }
 
 static void *send_until_reloaded(void *item)
@@ -264,7 +267,7 @@ static void *send_until_reloaded(void *item)
         for (size_t i = 0; i < own->count; i++) {
             all_new &= !HAS_HEADER(&own->calls[i].answer, "X-Generation: 1");
             bool excused = own->kind == LIBCURL ||
-                           (is_post_in_doubt(own, i) && ++self->in_doubt[i] <= MOST_IN_DOUBT);
+                           (was_in_doubt(&own->calls[i]) && ++self->in_doubt[i] <= MOST_IN_DOUBT);
             report(own, i, excused ? NULL : fault_in(own, i));
         }
         self->rounds_on_new_server += all_new;
