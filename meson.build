@@ -21,12 +21,12 @@ math = cc.find_library('m', required: false)
 libcurl = dependency('libcurl', version: '>=7.87', required: get_option('http'))
 libyaml = dependency('yaml-0.1', required: get_option('http'))
 openssl = dependency('openssl', version: '>=1.1.1', required: get_option('http'))
-http_needs = [libcurl, libyaml, openssl]
+ballast_needs = [libcurl, libyaml, openssl]
 foreach decoder : ['zlib', 'libbrotlidec', 'libzstd']
-  http_needs += dependency(decoder, required: get_option('http'))
+  ballast_needs += dependency(decoder, required: get_option('http'))
 endforeach
 with_http = true
-foreach need : http_needs
+foreach need : ballast_needs
   with_http = with_http and need.found()
 endforeach
 

@@ -53,7 +53,6 @@ if not with_http
 endif
 
 ballast_sources = []
-ballast_needs = http_needs
 foreach module : ['http', 'fleet', 'config']
   subdir(module)
 endforeach

@@ -3,18 +3,16 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "base/fields.h"
+#include "http/body.h"
 #include "http/connect.h"
-#include "http/draft.h"
 #include "http/judge.h"
+#include "http/method.h"
 
 /* Headers have a cap of their own: `max_response`, kept within these. */
 enum {
     HEAD_CAP_LEAST = 16 * 1024,
     HEAD_CAP_MOST = 256 * 1024
 };
-
-#define OFFER_AGAIN_AFTER BALLAST_MILLISECOND
 
 static void note_bytes(http_attempt *attempt)
 {
@@ -30,20 +28,13 @@ static void note_flow(http_attempt *attempt)
 
 /* The request's body. */
 
-static void note_pause(http_attempt *attempt, int direction, bool someone_will_resume)
-{
-    http_call *call = attempt->call;
-    attempt->transfer.paused |= direction;
-    if (someone_will_resume && call->hasten)
-        return;
-    attempt->transfer.offer_again_at = ballast_now() + OFFER_AGAIN_AFTER;
-    if (call->hasten)
-        call->hasten(call);
-}
-
 size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
 {
     http_attempt *attempt = user;
+    if (attempt->wire.hook == HOOK_SET_BODY) {
+        ballast_method_refuse_reader(attempt);
+        return CURL_READFUNC_ABORT;
+    }
     size_t length = size * count;
     ballast_error error;
     ballast_flow flow = ballast_upload_read(&attempt->call->upload, buffer, &length, &error);
@@ -54,7 +45,7 @@ size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
     if (flow == BALLAST_FLOW_OK)
         return length;
     if (flow == BALLAST_FLOW_PAUSE) {
-        note_pause(attempt, CURLPAUSE_SEND, !attempt->call->request->body_file);
+        ballast_transfer_pause(attempt, CURLPAUSE_SEND, !attempt->call->request->body_file);
         return CURL_READFUNC_PAUSE;
     }
     ballast_attempt_stop_for(attempt, &error);
@@ -62,26 +53,6 @@ size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
 }
 
 /* The reply. */
-
-static bool too_large(http_attempt *attempt, const char *part, uint64_t cap, const char *cure)
-{
-    ballast_field size = {.kind = BALLAST_VALUE_SIZE};
-    return ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TOO_LARGE,
-                                "the reply's %s over %s%s", part,
-                                ballast_field_get(&size, &cap).text, cure);
-}
-
-/* A gateway that passed these on would describe bytes that it does not have. */
-static void drop_encoding_headers(const http_attempt *attempt, ballast_http_reply *reply)
-{
-    bool decoded = !attempt->call->request->download && reply->status != 304 &&
-                   ballast_http_header_value(reply, "Content-Encoding") &&
-                   strcmp(ballast_draft_method(attempt), "HEAD") != 0;
-    if (decoded) {
-        ballast_reply_drop_header(reply, "Content-Encoding");
-        ballast_reply_drop_header(reply, "Content-Length");
-    }
-}
 
 /* Only a reply that will not be retried may reach the output. */
 static bool choose_output(http_attempt *attempt, http_output *output, ballast_http_reply *reply)
@@ -100,12 +71,23 @@ static bool choose_output(http_attempt *attempt, http_output *output, ballast_ht
            ballast_attempt_stop_for_output(attempt, &error);
 }
 
+/* A download keeps its encoding, if the reply turns out to be the one that is saved. */
+static bool start_body(http_attempt *attempt, ballast_http_reply *reply)
+{
+    const http_call *call = attempt->call;
+    bool download = call->request->download;
+    return ballast_body_expect(attempt) && (download || ballast_body_decode(attempt, false)) &&
+           (!call->output || choose_output(attempt, call->output, reply)) &&
+           (!download || ballast_body_decode(attempt, attempt->transfer.streaming));
+}
+
 static bool end_head(http_attempt *attempt)
 {
     http_handle *handle = attempt->handle;
     ballast_http_reply *reply = &attempt->call->response->public.last;
-    long status = 0;
-    curl_easy_getinfo(handle->easy, CURLINFO_RESPONSE_CODE, &status);
+    long status = attempt->transfer.early.status;
+    if (status == 0)
+        curl_easy_getinfo(handle->easy, CURLINFO_RESPONSE_CODE, &status);
     bool interim = status / 100 == 1 && status != 101;
     bool held = interim || ballast_head_finish(&handle->head, reply);
     handle->head.text.size = handle->head.count = 0;
@@ -119,8 +101,15 @@ static bool end_head(http_attempt *attempt)
     attempt->transfer.head_done = true;
     reply->status = (int)status;
     ballast_connection_answered(attempt);
-    drop_encoding_headers(attempt, reply);
-    return !attempt->call->output || choose_output(attempt, attempt->call->output, reply);
+    return start_body(attempt, reply);
+}
+
+static void take_status_line(http_attempt *attempt, const char *line, size_t length)
+{
+    const char *space = memchr(line, ' ', length - 1);
+    attempt->transfer.multiplexed = line[strlen("HTTP/")] >= '2';
+    if (space && space[1] == '2')
+        ballast_early_success(attempt);
 }
 
 static bool take_header(http_attempt *attempt, const char *line, size_t length)
@@ -130,7 +119,7 @@ static bool take_header(http_attempt *attempt, const char *line, size_t length)
     cap = time_min(time_max(cap, HEAD_CAP_LEAST), HEAD_CAP_MOST);
     transfer->head_size += length;
     if (transfer->head_size > cap)
-        return too_large(attempt, "headers are", cap, "");
+        return ballast_transfer_too_large(attempt, "headers are", cap, "");
     if (transfer->head_done) /* a trailer */
         return true;
 
@@ -139,6 +128,8 @@ static bool take_header(http_attempt *attempt, const char *line, size_t length)
     if (length == 0)
         return end_head(attempt);
     bool status_line = length > 5 && memcmp(line, "HTTP/", 5) == 0;
+    if (status_line)
+        take_status_line(attempt, line, length);
     return status_line || ballast_head_add_line(&attempt->handle->head, line, length) ||
            ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
@@ -149,38 +140,18 @@ size_t ballast_on_header(char *line, size_t size, size_t count, void *user)
     return take_header(user, line, size * count) ? size * count : CURL_WRITEFUNC_ERROR;
 }
 
-static bool hold(http_attempt *attempt, const char *bytes, size_t length)
-{
-    http_buffer *body = &attempt->transfer.body;
-    uint64_t cap = attempt->call->settings->options.max_response;
-    if (body->size + length > cap)
-        return too_large(attempt, "body is", cap, " (raise max_response, or stream it)");
-    return ballast_buffer_add(body, bytes, length) ||
-           ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
-}
-
 size_t ballast_on_body(char *bytes, size_t size, size_t count, void *user)
 {
     http_attempt *attempt = user;
-    http_call *call = attempt->call;
-    size_t length = size * count;
     if (attempt->stopped || attempt->transfer.redo)
         return CURL_WRITEFUNC_ERROR;
-    if (!attempt->transfer.streaming || length == 0) {
+    ballast_flow flow = ballast_body_take(attempt, bytes, size * count);
+    if (attempt->transfer.streaming) /* afterwards: a slow sink is not a silent server */
+        note_flow(attempt);
+    else
         note_bytes(attempt);
-        return hold(attempt, bytes, length) ? length : CURL_WRITEFUNC_ERROR;
-    }
-
-    ballast_error error;
-    ballast_flow flow =
-        ballast_output_write(call->output, &call->response->public.last, bytes, length, &error);
-    note_flow(attempt); /* afterwards: a slow sink is not a silent server */
     if (flow == BALLAST_FLOW_OK)
-        return length;
-    if (flow == BALLAST_FLOW_PAUSE) {
-        note_pause(attempt, CURLPAUSE_RECV, !call->request->download);
-        return CURL_WRITEFUNC_PAUSE;
-    }
-    ballast_attempt_stop_for_output(attempt, &error);
-    return CURL_WRITEFUNC_ERROR;
+        return size * count;
+    attempt->transfer.withheld = flow == BALLAST_FLOW_PAUSE;
+    return attempt->transfer.withheld ? CURL_WRITEFUNC_PAUSE : CURL_WRITEFUNC_ERROR;
 }

@@ -184,6 +184,8 @@ static int on_connected(void *user, char *remote_ip, char *local_ip, int remote_
             return CURL_PREREQFUNC_ABORT;
     }
     attempt->transfer.phase = HTTP_SENT;
+    if (!ballast_transfer_begin(attempt))
+        return CURL_PREREQFUNC_ABORT;
     attempt->sent = true;
     if (attempt->public->read_timeout != BALLAST_OFF)
         attempt->transfer.last_byte = ballast_now();

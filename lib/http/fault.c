@@ -74,3 +74,54 @@ http_fault ballast_http_fault(CURLcode code, http_phase phase)
         return timed_out(phase);
     return phase == HTTP_SENT ? after_sending(code) : before_sending(code);
 }
+
+/* A proxy's rules and credentials are this side's trouble, and say nothing of the dependency. */
+static http_fault barred(const char *text)
+{
+    return (http_fault){BALLAST_LOCAL, BALLAST_CAUSE_CONNECT, text};
+}
+
+static http_fault unreached(const char *text)
+{
+    return (http_fault){BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT, text};
+}
+
+static const char wants_credentials[] =
+    "the proxy wants credentials, or other ones (put USER:PASSWORD@ in its URL)";
+
+http_fault ballast_tunnel_fault(long status)
+{
+    if (status == 407)
+        return barred(wants_credentials);
+    if (status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505))
+        return unreached("the proxy could not connect to the server");
+    return barred("the proxy refused to connect to the server");
+}
+
+http_fault ballast_socks_fault(long error)
+{
+    switch (error) {
+    case CURLPX_USER_REJECTED:
+    case CURLPX_NO_AUTH:
+    case CURLPX_LONG_USER:
+    case CURLPX_LONG_PASSWD:
+    case CURLPX_GSSAPI:
+    case CURLPX_GSSAPI_PERMSG:
+    case CURLPX_GSSAPI_PROTECTION:
+    case CURLPX_IDENTD:
+    case CURLPX_IDENTD_DIFFER:
+        return barred(wants_credentials);
+    case CURLPX_REPLY_NOT_ALLOWED:
+    case CURLPX_REPLY_COMMAND_NOT_SUPPORTED:
+    case CURLPX_REPLY_ADDRESS_TYPE_NOT_SUPPORTED:
+    case CURLPX_LONG_HOSTNAME:
+        return barred("the proxy refused to connect to the server");
+    case CURLPX_BAD_VERSION:
+    case CURLPX_UNKNOWN_MODE:
+        return barred("the proxy does not speak the SOCKS that its URL names");
+    case CURLPX_RESOLVE_HOST:
+        return before_sending(CURLE_COULDNT_RESOLVE_HOST);
+    default:
+        return unreached("the proxy could not connect to the server");
+    }
+}

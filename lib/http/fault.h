@@ -21,4 +21,8 @@ typedef struct http_fault {
 
 http_fault ballast_http_fault(CURLcode code, http_phase phase);
 
+/* For a proxy's answer to CONNECT, and for CURLINFO_PROXY_ERROR. */
+http_fault ballast_tunnel_fault(long status);
+http_fault ballast_socks_fault(long error);
+
 #endif

@@ -19,6 +19,7 @@ typedef struct http_lane {
     unsigned busy; /* handles taken */
     unsigned forks;
     http_handle *spares;
+    struct http_stream *streams; /* that listen for a GOAWAY */
     http_connections connections;
     ballast_time idle_since; /* when its last attempt ended */
     struct http_lane *next;  /* for whoever keeps it */

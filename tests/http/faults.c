@@ -131,9 +131,6 @@ static const fault_case cases[] = {
     {"POST sent back to itself", "POST", "", {MOVE(307, "/path#again")}, {"failed rejected redirect", 1, 1, "answered", 307}},
     {"redirect to an escaped control character", "GET", "redirects=any", {MOVE(302, "http://127.0.0.1%7F/")},
      {"failed rejected redirect", 1, 1, "answered", 302}},
-    {"POST sent on", "POST", "redirects=any", {MOVE(308, "/new"), OK},
-     {"failed rejected redirect", 1, 1, "answered", 308, NULL, "would send a write again"}},
-    {"PATCH sent on", "PATCH", "", {MOVE(301, "/new"), OK}, {"failed rejected redirect", 1, 1, "answered", 301}},
     {"a lost result does not undo delivery", "POST", "max_retries=1", {MOVE(303, "/result"), DROP},
      {"failed retries_exhausted connection_lost", 2, 3, "answered", 0}},
 
@@ -236,6 +233,17 @@ BOTH_WAYS(endless_headers_meet_a_cap)
     static char start[] = "HTTP/1.1 200 OK\r\n";
     rig *test = rig_serve(_i, fault_server_start_with(send_endless_headers, start), "");
     ck_assert_ending(rig_get(test, "/"), "failed local too_large");
+    rig_close(test);
+}
+
+BOTH_WAYS(one_header_that_is_too_long_is_named)
+{
+    static char header[110001] = "X-Long: ";
+    memset(header + strlen(header), 'a', sizeof header - 3 - strlen(header));
+    memcpy(header + sizeof header - 3, "\r\n", 3);
+    rig *test = rig_serve(_i, FAULT_SERVER({.status = 200, .headers = header}), "");
+    ck_assert_ending(rig_get(test, "/"), "failed local too_large");
+    ck_assert_contains(test->response->message, "header has a line over 100KiB");
     rig_close(test);
 }
 

@@ -1,5 +1,6 @@
 /* The per-attempt hooks, the classifier and the fallback callback. */
 #include <curl/curl.h>
+#include <stdio.h>
 
 #include "http/rig.h"
 
@@ -176,6 +177,158 @@ BOTH_WAYS(another_origin_gets_nothing_of_the_callers)
               !fault_request_header(got, "Authorization"));
     rig_close(test);
     fault_server_stop(other);
+}
+
+typedef enum hook_body {
+    NO_BODY,
+    FIELDS,
+    COPIED_FIELDS,
+    MULTIPART,
+    UPLOADED,
+    READ_BY_CALLBACK,
+    OTHER_METHOD,
+} hook_body;
+
+static curl_mime *form;
+
+static bool set_body(void *curl, const ballast_attempt *attempt, void *kind)
+{
+    (void)attempt;
+    switch (*(const hook_body *)kind) {
+    case FIELDS:
+        return curl_easy_setopt(curl, CURLOPT_POSTFIELDS, "from=hook") == CURLE_OK;
+    case COPIED_FIELDS:
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, 9L);
+        return curl_easy_setopt(curl, CURLOPT_COPYPOSTFIELDS, "from=hook, and no more") == CURLE_OK;
+    case MULTIPART:
+        curl_mime_free(form);
+        form = curl_mime_init(curl);
+        curl_mime_data(curl_mime_addpart(form), "from=hook", CURL_ZERO_TERMINATED);
+        return curl_easy_setopt(curl, CURLOPT_MIMEPOST, form) == CURLE_OK;
+    case UPLOADED:
+        return curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L) == CURLE_OK;
+    case READ_BY_CALLBACK:
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, 9L);
+        return curl_easy_setopt(curl, CURLOPT_POST, 1L) == CURLE_OK;
+    case OTHER_METHOD:
+        curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+        return curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "DELETE") == CURLE_OK;
+    default:
+        return true;
+    }
+}
+
+static const struct {
+    const char *method;
+    hook_body hook;
+    const char *own_body;
+    const char *sent; /* or NULL, and then the message */
+    const char *header_or_message;
+} bodies[] = {
+    {"POST", FIELDS, NULL, "from=hook", "Content-Length: 9\r\n"},
+    {"PUT", FIELDS, NULL, "from=hook", "application/x-www-form-urlencoded"},
+    {"PATCH", COPIED_FIELDS, NULL, "from=hook", "Content-Length: 9\r\n"},
+    {"POST", MULTIPART, NULL, "\r\nfrom=hook\r\n", "multipart/form-data; boundary="},
+    {"PUT", MULTIPART, NULL, "\r\nfrom=hook\r\n", "multipart/form-data; boundary="},
+    {"POST", NO_BODY, NULL, "", "Content-Length: 0\r\n"},
+    {"POST", NO_BODY, "own", "own", "Content-Length: 3\r\n"},
+    {"POST", UPLOADED, "own", "own", "Content-Length: 3\r\n"},
+    {"POST", OTHER_METHOD, NULL, "", "Content-Length: 0\r\n"},
+    {"GET", OTHER_METHOD, NULL, "", ""},
+    {"HEAD", NO_BODY, NULL, "", ""},
+    {"GET", FIELDS, NULL, NULL, "only a POST, PUT or PATCH"},
+    {"DELETE", MULTIPART, NULL, NULL, "only a POST, PUT or PATCH"},
+    {"HEAD", MULTIPART, NULL, NULL, "only a POST, PUT or PATCH"},
+    {"POST", FIELDS, "own", NULL, "that has one"},
+    {"PUT", MULTIPART, "own", NULL, "that has one"},
+    {"PUT", UPLOADED, NULL, NULL, "use the request's reader"},
+};
+
+BOTH_WAYS_EACH(a_hooks_body_is_sent_or_refused_and_the_method_stays, bodies)
+{
+    fault_step moved = {.status = 307, .headers = "Location: /b\r\n"};
+    rig *test = rig_serve(_i, FAULT_SERVER(OK, {.status = 503}, moved, OK), "");
+    ballast_http_request request = request_for("POST", "/earlier");
+    rig_send(test, &request);
+    ballast_http_request_init(&request, bodies[ROW].method, "/a");
+    request.body = bodies[ROW].own_body;
+    request.body_size = request.body ? strlen(request.body) : 0;
+    request.idempotent = true;
+    request.hooks.configure = set_body;
+    request.user = (void *)&bodies[ROW].hook;
+    const ballast_http_response *response = rig_send(test, &request);
+
+    ck_assert_ending(response, bodies[ROW].sent ? "ok" : "failed local invalid");
+    ck_assert_uint_eq(fault_server_count(test->server), bodies[ROW].sent ? 4 : 1);
+    for (size_t i = 1; bodies[ROW].sent && i < 4; i++) {
+        const fault_request *got = fault_server_request(test->server, i);
+        ck_assert_ptr_eq(strstr(got->head, text("%s /", bodies[ROW].method)), got->head);
+        ck_assert_contains(got->head, bodies[ROW].header_or_message);
+        ck_assert_contains(got->body, bodies[ROW].sent);
+        ck_assert(bodies[ROW].hook == MULTIPART || got->body_size == strlen(bodies[ROW].sent));
+    }
+    if (!bodies[ROW].sent) {
+        ck_assert_contains(response->message, bodies[ROW].header_or_message);
+        ck_assert_int_eq(response->delivery, BALLAST_NOT_SENT);
+    }
+    rig_close(test);
+    curl_mime_free(form);
+}
+
+static const ballast_http_response *send_hooks_body(rig *test, const char *method, hook_body kind)
+{
+    ballast_http_request request;
+    ballast_http_request_init(&request, method, "/");
+    request.hooks.configure = set_body;
+    request.user = &kind;
+    return rig_send(test, &request);
+}
+
+BOTH_WAYS(a_hooks_body_is_not_replaced_by_an_empty_one)
+{
+    fault_server *other = FAULT_SERVER(OK);
+    const char *location = text("Location: %s/there\r\n", fault_server_url(other));
+    rig *test = rig_serve(_i, FAULT_SERVER({.status = 307, .headers = location}), "redirects=any");
+    ck_assert_ending(send_hooks_body(test, "PUT", FIELDS), "failed local invalid");
+    ck_assert_contains(test->response->message, "another origin");
+    ck_assert_uint_eq(fault_server_count(other), 0);
+    ck_assert_ending(send_hooks_body(test, "POST", READ_BY_CALLBACK), "failed local invalid");
+    ck_assert_contains(test->response->message, "use the request's reader");
+    rig_close(test);
+    fault_server_stop(other);
+}
+
+BOTH_WAYS(the_result_of_a_hooks_post_is_fetched_without_its_body)
+{
+    fault_step see_other = {.status = 303, .headers = "Location: /result\r\n"};
+    rig *test = rig_serve(_i, FAULT_SERVER(see_other, {.status = 503}, OK), "");
+    ck_assert_ending(send_hooks_body(test, "POST", FIELDS), "ok");
+    for (size_t i = 1; i < 3; i++) {
+        ck_assert_contains(head_of(test, i), "GET /result ");
+        ck_assert_uint_eq(fault_server_request(test->server, i)->body_size, 0);
+    }
+    rig_close(test);
+}
+
+static bool log_to_file(void *curl, const ballast_attempt *attempt, void *file)
+{
+    (void)attempt;
+    curl_easy_setopt(curl, CURLOPT_STDERR, file);
+    return curl_easy_setopt(curl, CURLOPT_VERBOSE, 1L) == CURLE_OK;
+}
+
+BOTH_WAYS(a_hook_may_read_libcurls_log)
+{
+    rig *test = rig_serve(_i, FAULT_SERVER(OK), "");
+    ballast_http_request request = request_for("GET", "/logged");
+    request.hooks.configure = log_to_file;
+    request.user = must(fopen(scratch("log"), "w"));
+    ck_assert_ending(rig_send(test, &request), "ok");
+    rig_close(test);
+    fclose(request.user);
+    char *log = read_file(scratch("log"), NULL);
+    ck_assert_contains(log, "> GET /logged");
+    free(log);
 }
 
 static bool answer_then_decide(ballast_http_response *response, void *keep)

@@ -66,10 +66,9 @@ static const struct {
     bool download;
     const char *ending;
 } calls[] = {
-    {"GET", "/good", false, "ok"},
-    {"GET", "/down", false, "degraded retries_exhausted status"},
-    {"POST", "/moved", false, "ok"},
-    {"GET", "/good", true, "ok"},
+    {"GET", "/good", false, "ok"},   {"GET", "/down", false, "degraded retries_exhausted status"},
+    {"POST", "/moved", false, "ok"}, {"GET", "/good", true, "ok"},
+    {"GET", "/packed", false, "ok"},
 };
 
 BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
@@ -81,6 +80,8 @@ BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
                   .ending = calls[ROW].ending};
     test.server = nginx_start(
         (nginx_options){.server = "location /good { add_header ETag '\"1\"'; return 200 answer; }"
+                                  "location /packed { gzip on; gzip_min_length 1; gzip_types *;"
+                                  " return 200 answer; }"
                                   "location /down { return 503; }"
                                   "location /moved { return 307 /see; }"
                                   "location /see { return 303 /good; }"});

@@ -23,3 +23,6 @@ suites += {'http/blame': [http_suite, rule_suite]}
 suites += {'http/memory': [http_suite, failing_allocations]}
 stub_resolver = declare_dependency(sources: 'resolver.c')
 suites += {'http/dns': [http_suite, stub_resolver], 'http/renewal': [http_suite, stub_resolver]}
+suites += {'http/abrupt': [http_suite]}
+brotli_encoder = dependency('libbrotlienc')
+suites += {'http/compression': [http_suite, rule_suite, brotli_encoder], 'http/proxies': [http_suite]}

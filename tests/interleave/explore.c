@@ -94,7 +94,9 @@ void explore_recap(unsigned stage, const void *kept, size_t size)
 
 /* These stand in for lib/base/mutex.c. Here `epoch` says whether it is held. */
 
-unsigned ballast_fork_count(void)
+atomic_uint ballast_generation;
+
+unsigned ballast_fork_count_slowly(void)
 {
     return 0;
 }
