@@ -1,9 +1,6 @@
 private_headers = include_directories('.')
 
-core_sources = []
-foreach module : ['base', 'time', 'limiter', 'breaker', 'retry', 'metrics', 'guard', 'report']
-  subdir(module)
-endforeach
+subdir('core')
 
 compiled = {
   'include_directories': [public_headers, private_headers],
@@ -53,7 +50,7 @@ if not with_http
 endif
 
 ballast_sources = []
-foreach module : ['http', 'fleet', 'config']
+foreach module : ['http', 'fleet', 'config', 'registry']
   subdir(module)
 endforeach
 

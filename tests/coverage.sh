@@ -32,14 +32,14 @@ if [[ ! -e $build/build.ninja ]]; then
         >/dev/null
 fi
 find "$build" -name '*.gcda' -delete
-run_suites --suite={base,time,limiter,breaker,retry,metrics,guard}
+run_suites --suite={base,limiter,breaker,retry,metrics,guard}
 # This takes the branches that need a race, which real threads meet only by luck.
 CK_RUN_CASE=two_threads_break_no_claim run_suites --suite=interleave
 branches >"$build/branches.txt"
 
 status=0
 for module in limiter breaker retry guard; do
-    awk -v folder="lib/$module/" -v least=$least '
+    awk -v folder="lib/core/$module/" -v least=$least '
         index($1, folder) == 1 {
             all++
             if ($3 == "true") taken++; else left = left " " substr($1, length(folder) + 1) ":" $2

@@ -31,13 +31,7 @@ subdir('support')
 suites = {}
 scripts = []
 foreach folder : [
-  'base',
-  'time',
-  'limiter',
-  'breaker',
-  'retry',
-  'metrics',
-  'guard',
+  'core',
   'interleave',
   'simulate',
   'tune',
@@ -48,7 +42,7 @@ foreach folder : [
   'http',
   'install',
   'config',
-  'report',
+  'registry',
   'scripts',
   'bench',
   'soak',
@@ -58,12 +52,15 @@ foreach folder : [
   subdir(folder)
 endforeach
 
+# A suite belongs to each folder above it, so that `--suite core` and `--suite breaker` both work.
 running = {'env': test_environment, 'depends': test_needs, 'protocol': 'tap', 'timeout': 300}
+fs = import('fs')
 foreach path, needs : suites
   program = executable(path.underscorify(), path + '.c', dependencies: needs)
-  test(path, program, suite: path.split('/')[0], kwargs: running)
+  test(path, program, suite: fs.parent(path).split('/'), kwargs: running)
 endforeach
 # Scripts take longest, so they start first.
 foreach path : scripts
-  test(path, find_program(path + '.sh'), suite: path.split('/')[0], priority: 1, kwargs: running)
+  script = find_program(path + '.sh')
+  test(path, script, suite: fs.parent(path).split('/'), priority: 1, kwargs: running)
 endforeach

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/fail.h"
+#include "core/base/arith.h"
+#include "core/base/fail.h"
 
 typedef struct trial {
     const char *paths;

@@ -7,7 +7,7 @@
 
 #include "config/arena.h"
 #include "config/index.h"
-#include "http/settings.h"
+#include "http/client/settings.h"
 
 /* Starts zeroed. */
 typedef struct ballast_trials {

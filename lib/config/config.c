@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/fail.h"
-#include "base/fields.h"
-#include "base/utf8.h"
 #include "config/files.h"
 #include "config/load.h"
+#include "core/base/arith.h"
+#include "core/base/fail.h"
+#include "core/base/fields.h"
+#include "core/base/utf8.h"
 
 extern char **environ;
 

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/units.h"
 #include "config/index.h"
 #include "config/syntax.h"
+#include "core/base/arith.h"
+#include "core/base/units.h"
 
 enum {
     MOST_TAG_DIRECTIVES = 100,

@@ -1,9 +1,9 @@
 /* BALLAST_<DEPENDENCY>_<KEY>. Both parts may hold underscores, so each split is tried. */
 #include <string.h>
 
-#include "base/units.h"
 #include "config/links.h"
 #include "config/load.h"
+#include "core/base/units.h"
 
 /* A dependency's name as a variable spells it. */
 typedef struct spelling {

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/fail.h"
 #include "config/document.h"
+#include "core/base/fail.h"
 
 static bool fail_with_errno(const char *what, ballast_error *error)
 {

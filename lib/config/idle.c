@@ -1,6 +1,6 @@
 /* Keys that are valid, but do nothing while another key is as it is. */
-#include "base/arith.h"
 #include "config/load.h"
+#include "core/base/arith.h"
 #include "fleet/options.h"
 
 static bool jitter_is_full(const ballast_dependency *dependency)

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/fail.h"
-#include "base/fields.h"
-#include "base/units.h"
+#include "core/base/fail.h"
+#include "core/base/fields.h"
+#include "core/base/units.h"
 
 static size_t add_names(ballast_keys *keys, size_t count, const char *(*name)(size_t index))
 {

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 /* The value counts too, so that BALLAST_STOCK_PORT=8080 is still refused as someone's mistake. */
 static const struct link {

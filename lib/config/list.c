@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/fields.h"
 #include "config/text.h"
+#include "core/base/fields.h"
 
 #define DIGITS "0123456789"
 

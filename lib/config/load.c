@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/fail.h"
-#include "base/utf8.h"
 #include "config/files.h"
 #include "config/list.h"
 #include "config/secrets.h"
 #include "config/text.h"
+#include "core/base/fail.h"
+#include "core/base/utf8.h"
 
 bool ballast_loader_reserve(ballast_loader *loader, size_t count)
 {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/fail.h"
+#include "core/base/fail.h"
 
 enum {
     MOST_LISTED = 1000,

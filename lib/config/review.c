@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 #define SHORTEST_WISE_DELAY (50 * BALLAST_MILLISECOND)
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 #define AUTHORITY_END "/?#"
 #define PARAMETER_START "?&;"

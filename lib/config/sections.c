@@ -1,11 +1,11 @@
 /* The shape of a settings file: `defaults`, `dependencies`, and the keys under them. */
 #include <string.h>
 
-#include "base/fields.h"
-#include "base/units.h"
 #include "config/list.h"
 #include "config/load.h"
 #include "config/secrets.h"
+#include "core/base/fields.h"
+#include "core/base/units.h"
 
 #define COMPLAIN(loader, ...) \
     ballast_problems_add((loader)->problems, BALLAST_ERROR_INVALID, __VA_ARGS__)

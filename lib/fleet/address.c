@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/fail.h"
-#include "base/units.h"
+#include "core/base/arith.h"
+#include "core/base/fail.h"
+#include "core/base/units.h"
 
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-_"

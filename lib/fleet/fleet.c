@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/utf8.h"
+#include "core/base/arith.h"
+#include "core/base/utf8.h"
 #include "fleet/change.h"
 
 void ballast_fleet_condition_init(pthread_cond_t *condition)

@@ -8,8 +8,8 @@
 
 #include <ballast/retry.h>
 
-#include "base/mutex.h"
-#include "base/random.h"
+#include "core/base/mutex.h"
+#include "core/base/random.h"
 #include "fleet/account.h"
 #include "fleet/bucket.h"
 #include "fleet/options.h"

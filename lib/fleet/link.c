@@ -13,7 +13,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/platform.h"
 #include "fleet/lease.h"
 #include "fleet/with.h"
 
@@ -37,14 +36,14 @@ static int connect_in_time(int socket, const struct sockaddr *peer, socklen_t si
 static int dial(const struct sockaddr *peer, socklen_t size, const ballast_address *address,
                 ballast_trouble *trouble)
 {
-    int socket = ballast_socket(peer->sa_family, SOCK_STREAM, 0);
+    int descriptor = socket(peer->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     int failure = errno;
-    if (socket >= 0) {
-        fcntl(socket, F_SETFL, O_NONBLOCK);
-        failure = connect_in_time(socket, peer, size);
-        if (failure == 0 && fcntl(socket, F_SETFL, 0) == 0)
-            return socket;
-        close(socket);
+    if (descriptor >= 0) {
+        fcntl(descriptor, F_SETFL, O_NONBLOCK);
+        failure = connect_in_time(descriptor, peer, size);
+        if (failure == 0 && fcntl(descriptor, F_SETFL, 0) == 0)
+            return descriptor;
+        close(descriptor);
     }
     char reason[128] = "";
     strerror_r(failure, reason, sizeof reason);

@@ -4,7 +4,7 @@
 
 #include <ballast/fleet.h>
 
-#include "base/fail.h"
+#include "core/base/fail.h"
 #include "fleet/address.h"
 
 typedef struct ballast_trouble {

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/fail.h"
-#include "base/units.h"
+#include "core/base/arith.h"
+#include "core/base/fail.h"
+#include "core/base/units.h"
 #include "fleet/address.h"
 #include "fleet/with.h"
 

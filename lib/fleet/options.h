@@ -3,7 +3,7 @@
 
 #include <ballast/fleet.h>
 
-#include "base/fields.h"
+#include "core/base/fields.h"
 
 enum {
     RATE_KEY_MAX = 255

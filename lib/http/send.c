@@ -1,10 +1,10 @@
 /* The blocking driver. It too uses a multi handle, because only that can be woken at once. */
 #include <ballast/call.h>
 
-#include "base/alarm.h"
-#include "base/arith.h"
-#include "http/connect.h"
-#include "http/wait.h"
+#include "core/base/alarm.h"
+#include "core/base/arith.h"
+#include "http/curl/wait.h"
+#include "http/transfer/connect.h"
 
 /* A client with no `url` may go back and forth between a few hosts. */
 enum {

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 #include "support/nginx.h"
 
 enum {

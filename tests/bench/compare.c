@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 #include "support/nginx.h"
 
 enum {

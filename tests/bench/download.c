@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 #include "support/fault_server.h"
 #include "support/process.h"
 

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 #include "fleet/redis.h"
 
 enum {

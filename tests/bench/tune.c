@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/random.h"
+#include "core/base/random.h"
 #include "support/process.h"
 #include "tune/tune.h"
 

@@ -9,16 +9,12 @@ config_suite = declare_dependency(
 )
 foreach name : [
   'bad_input',
-  'certificates',
   'docs',
   'environment',
   'lists',
   'load',
-  'mixed',
-  'reload',
   'review',
   'secrets',
-  'watch',
 ]
   suites += {'config' / name: [config_suite]}
 endforeach
@@ -30,8 +26,5 @@ if with_command
   scripts += ['config/check', 'config/manual']
 endif
 if with_command and 'retuned' in examples
-  scripts += ['config/retuned', 'config/target']
-endif
-if with_command and with_fleet
-  suites += {'config/sharing': [config_suite, redis_server, command_internals]}
+  scripts += 'config/target'
 endif

@@ -1,6 +1,6 @@
 #include "differential/cases.h"
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 #define BODY(size) .body = content, .body_size = (size)
 #define TEN(part) part part part part part part part part part part

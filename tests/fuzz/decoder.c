@@ -1,11 +1,11 @@
 /* A line that names codings, and then a body. How the body is split must change nothing. */
 #undef NDEBUG
-#include "http/decoder.h"
+#include "http/body/decoder.h"
 
 #include <assert.h>
 #include <string.h>
 
-#include "http/chunks.h"
+#include "http/body/chunks.h"
 
 enum {
     MOST_STEPS = 4000

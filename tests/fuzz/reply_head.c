@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "http/range.h"
-#include "http/reply.h"
-#include "http/retry_after.h"
+#include "http/message/range.h"
+#include "http/message/reply.h"
+#include "http/message/retry_after.h"
 
 static void check_copy(const ballast_http_reply *reply)
 {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "http/headers.h"
+#include "http/message/headers.h"
 
 static void check_accepted(char *line)
 {

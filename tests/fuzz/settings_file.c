@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/utf8.h"
 #include "config/secrets.h"
+#include "core/base/utf8.h"
 
 static void check_problem(const ballast_problem *problem, void *errors)
 {

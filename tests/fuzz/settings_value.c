@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/fields.h"
-#include "base/utf8.h"
-#include "limiter/limiter.h"
+#include "core/base/fields.h"
+#include "core/base/utf8.h"
+#include "core/limiter/limiter.h"
 
 typedef struct settings {
     ballast_time duration;

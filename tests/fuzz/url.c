@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "http/url.h"
+#include "http/message/url.h"
 
 static char *next_line(char **rest)
 {

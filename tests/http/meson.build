@@ -11,18 +11,35 @@ http_suite = declare_dependency(
 )
 
 foreach name : [
-  'bursts', 'connections', 'download', 'faults', 'hooks', 'loop', 'multiplexing', 'requests',
-  'servers', 'spares', 'stale', 'stalls', 'streaming', 'trust',
+  'body/disk',
+  'body/download',
+  'body/streaming',
+  'call/hooks',
+  'call/redirects',
+  'call/requests',
+  'call/stalls',
+  'call/statuses',
+  'client/bursts',
+  'client/connections',
+  'client/multiplexing',
+  'client/spares',
+  'curl/trust',
+  'fallback/stale',
+  'loop/loop',
+  'message/idn',
+  'transfer/abrupt',
+  'transfer/faults',
+  'transfer/proxies',
+  'transfer/servers',
 ]
   suites += {'http' / name: [http_suite]}
 endforeach
-foreach name : ['disk', 'idn', 'redirects', 'statuses']
-  suites += {'http' / name: [http_suite]}
-endforeach
-suites += {'http/blame': [http_suite, rule_suite]}
-suites += {'http/memory': [http_suite, failing_allocations]}
-stub_resolver = declare_dependency(sources: 'resolver.c')
-suites += {'http/dns': [http_suite, stub_resolver], 'http/renewal': [http_suite, stub_resolver]}
-suites += {'http/abrupt': [http_suite]}
-brotli_encoder = dependency('libbrotlienc')
-suites += {'http/compression': [http_suite, rule_suite, brotli_encoder], 'http/proxies': [http_suite]}
+
+stub_resolver = declare_dependency(sources: 'client/resolver.c')
+suites += {
+  'http/body/compression': [http_suite, rule_suite, dependency('libbrotlienc')],
+  'http/call/blame': [http_suite, rule_suite],
+  'http/call/memory': [http_suite, failing_allocations],
+  'http/client/dns': [http_suite, stub_resolver],
+  'http/client/renewal': [http_suite, stub_resolver],
+}

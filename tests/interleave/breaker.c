@@ -1,5 +1,5 @@
 /* The real breaker, in every interleaving of two and of three threads. */
-#include "breaker/breaker.h"
+#include "core/breaker/breaker.h"
 
 #include <string.h>
 

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <ucontext.h>
 
-#include "base/mutex.h"
+#include "core/base/mutex.h"
 #include "support/suite.h"
 
 enum {
@@ -92,7 +92,7 @@ void explore_recap(unsigned stage, const void *kept, size_t size)
         running->history = mix_bytes(mix(UINT64_MAX, stage), kept, size);
 }
 
-/* These stand in for lib/base/mutex.c. Here `epoch` says whether it is held. */
+/* These stand in for lib/core/base/mutex.c. Here `epoch` says whether it is held. */
 
 atomic_uint ballast_generation;
 

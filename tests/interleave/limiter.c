@@ -1,5 +1,5 @@
 /* The real limiter, in every interleaving of two and of three threads. */
-#include "limiter/limiter.h"
+#include "core/limiter/limiter.h"
 
 #include <string.h>
 

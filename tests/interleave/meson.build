@@ -5,9 +5,9 @@ endif
 
 # These copies of the library's sources are linked ahead of the library, and so replace it.
 explored = {
-  'breaker': files('../../lib/breaker/breaker.c', '../../lib/breaker/options.c'),
-  'limiter': files('../../lib/limiter/limiter.c'),
-  'rules': files('../../lib/guard/rules.c'),
+  'breaker': files('../../lib/core/breaker/breaker.c', '../../lib/core/breaker/options.c'),
+  'limiter': files('../../lib/core/limiter/limiter.c'),
+  'rules': files('../../lib/core/guard/rules.c'),
 }
 foreach name, sources : explored
   suites += {

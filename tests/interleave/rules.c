@@ -1,5 +1,5 @@
 /* Calls that copy the settings while they are being changed, in every interleaving. */
-#include "guard/rules.h"
+#include "core/guard/rules.h"
 
 #include "interleave/explore.h"
 #include "support/suite.h"

@@ -9,7 +9,7 @@ every_suite_is_listed() {
     pkg-config --exists hiredis_ssl || echo fleet/tls >>"$scratch/listed" # run.sh says so
     grep -rlE --include='*.c' --include='*.sh' '^(TEST(_[A-Z]+)?\(|finish$)' -- * |
         sed -E 's/\.(c|sh)$//' >"$scratch/written"
-    grep -x guard/chain "$scratch/written"
+    grep -x core/guard/chain "$scratch/written"
     ! grep -vxFf "$scratch/listed" "$scratch/written"
 }
 

@@ -2,7 +2,7 @@
 #include <ballast/http_loop.h>
 #include <poll.h>
 
-#include "base/random.h"
+#include "core/base/random.h"
 #include "sim/sim.h"
 #include "support/fake_clock.h"
 #include "support/fault_server.h"

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 #include "soak/traffic.h"
 #include "support/process.h"
 

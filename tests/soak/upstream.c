@@ -10,8 +10,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/arith.h"
-#include "base/random.h"
+#include "core/base/arith.h"
+#include "core/base/random.h"
 #include "support/fault_server.h"
 #include "support/process.h"
 

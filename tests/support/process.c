@@ -17,8 +17,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/platform.h"
-
 void insist(bool holds, const char *what)
 {
     if (!holds) {
@@ -51,12 +49,12 @@ int bind_loopback(int *port)
 {
     struct sockaddr_in address = loopback(0);
     socklen_t size = sizeof address;
-    int socket = ballast_socket(AF_INET, SOCK_STREAM, 0);
-    insist(bind(socket, (struct sockaddr *)&address, size) == 0 &&
-               getsockname(socket, (struct sockaddr *)&address, &size) == 0,
+    int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    insist(bind(descriptor, (struct sockaddr *)&address, size) == 0 &&
+               getsockname(descriptor, (struct sockaddr *)&address, &size) == 0,
            "a port");
     *port = ntohs(address.sin_port);
-    return socket;
+    return descriptor;
 }
 
 int free_port(void)
@@ -69,9 +67,9 @@ int free_port(void)
 bool port_is_open(int port)
 {
     struct sockaddr_in address = loopback(port);
-    int socket = ballast_socket(AF_INET, SOCK_STREAM, 0);
-    bool open = connect(socket, (struct sockaddr *)&address, sizeof address) == 0;
-    close(socket);
+    int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool open = connect(descriptor, (struct sockaddr *)&address, sizeof address) == 0;
+    close(descriptor);
     return open;
 }
 

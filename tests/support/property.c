@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "base/random.h"
+#include "core/base/random.h"
 
 static uint64_t seed;
 static ballast_random source;

@@ -4,7 +4,7 @@
 
 #include <check.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 #define MS BALLAST_MILLISECOND
 #define SEC BALLAST_SECOND

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/fields.h"
-#include "base/units.h"
+#include "core/base/arith.h"
+#include "core/base/fields.h"
+#include "core/base/units.h"
 
 enum {
     FLAG_CONFIG = 256,

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/fields.h"
 #include "check/check.h"
 #include "cli.h"
+#include "core/base/fields.h"
 #include "fetch/fetch.h"
 #include "simulate/simulate.h"
 #include "tune/tune.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 static size_t size_of_text(const char *text)
 {

@@ -5,7 +5,7 @@
 #include <ballast/call.h>
 #include <ballast/http_loop.h>
 
-#include "http/call.h"
+#include "http/call/call.h"
 #include "http/loop/timers.h"
 
 typedef struct loop_job {

@@ -1,12 +1,12 @@
 /* The non-blocking driver: it runs each call's chain on timers and socket events. */
 #include <stdlib.h>
 
-#include "base/fail.h"
-#include "http/connect.h"
-#include "http/headers.h"
-#include "http/loop/lanes.h"
+#include "core/base/fail.h"
+#include "http/curl/wait.h"
 #include "http/loop/mailbox.h"
-#include "http/wait.h"
+#include "http/loop/pools.h"
+#include "http/message/headers.h"
+#include "http/transfer/connect.h"
 
 /* Few enough that what an ended call has used is still in the cache for the next one. */
 enum {

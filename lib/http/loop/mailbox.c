@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/fail.h"
+#include "core/base/fail.h"
 
 /* An id holds the slot's generation above its number. */
 enum {

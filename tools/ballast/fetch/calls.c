@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "fetch/print.h"
-#include "http/wait.h"
+#include "http/curl/wait.h"
 
 /* While one slow call keeps this much from being printed, no more are started. */
 enum {

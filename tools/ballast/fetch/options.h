@@ -5,7 +5,7 @@
 #include <ballast/http.h>
 
 #include "cli.h"
-#include "http/buffer.h"
+#include "http/message/buffer.h"
 
 typedef struct fetch_list {
     char **items; /* then NULL */

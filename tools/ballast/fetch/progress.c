@@ -3,7 +3,7 @@
 #include <ballast/clock.h>
 #include <stdio.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 enum {
     BAR_WIDTH = 24

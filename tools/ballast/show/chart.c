@@ -1,7 +1,7 @@
 /* Charts as SVG that needs no script, style sheet or font of its own. */
 #include <string.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 #include "show/comparison.h"
 
 #define INK "#1f2933"

@@ -1,7 +1,7 @@
 /* A comparison in 80 columns. */
 #include <string.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 #include "show/comparison.h"
 
 enum {

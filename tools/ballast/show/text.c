@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/utf8.h"
+#include "core/base/arith.h"
+#include "core/base/utf8.h"
 
 short_text text_of(const char *format, ...)
 {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/arith.h"
 #include "cli.h"
+#include "core/base/arith.h"
 
 #define SLOT (10 * BALLAST_MILLISECOND)
 

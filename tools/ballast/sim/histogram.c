@@ -1,6 +1,6 @@
 #include "sim/histogram.h"
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 enum {
     STEPS = 1 << HISTOGRAM_STEP_BITS

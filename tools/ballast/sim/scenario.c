@@ -3,8 +3,8 @@
 #include <ballast/clock.h>
 #include <string.h>
 
-#include "base/arith.h"
 #include "cli.h"
+#include "core/base/arith.h"
 
 #define MS BALLAST_MILLISECOND
 #define S BALLAST_SECOND

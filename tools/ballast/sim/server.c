@@ -1,6 +1,6 @@
 #include "sim/server.h"
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 #define TIME_TO_FAIL BALLAST_MILLISECOND
 

@@ -4,8 +4,8 @@
 #include <ballast/call.h>
 #include <stdlib.h>
 
-#include "base/arith.h"
 #include "cli.h"
+#include "core/base/arith.h"
 #include "sim/server.h"
 
 /* With no total_timeout, calls are cancelled this long after the last one began. */

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/fields.h"
 #include "config/secrets.h"
+#include "core/base/arith.h"
+#include "core/base/fields.h"
 #include "fleet/options.h"
 #include "show/comparison.h"
 #include "target.h"

@@ -1,8 +1,8 @@
 /* From attempts in any order to a trace and its facts. */
 #include <stdlib.h>
 
-#include "base/arith.h"
-#include "base/random.h"
+#include "core/base/arith.h"
+#include "core/base/random.h"
 #include "sim/agenda.h"
 #include "trace/trace.h"
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/units.h"
-#include "http/status.h"
+#include "core/base/arith.h"
+#include "core/base/units.h"
+#include "http/message/status.h"
 #include "trace/trace.h"
 #include "trace/value.h"
 

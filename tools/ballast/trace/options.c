@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/fields.h"
+#include "core/base/fields.h"
 #include "trace/value.h"
 
 const char *const trace_format_names[] = {"auto", "ballast", "nginx", "envoy", "caddy", NULL};

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/arith.h"
-#include "base/units.h"
+#include "core/base/arith.h"
+#include "core/base/units.h"
 
 #define LAST_SECOND 4.2e9 /* in 2103 */
 

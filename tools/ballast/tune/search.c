@@ -2,7 +2,7 @@
 #include <ballast/config.h>
 #include <string.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 #include "show/progress.h"
 #include "tune/proposal.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
+#include "core/base/arith.h"
 
 #define MS BALLAST_MILLISECOND
 #define S BALLAST_SECOND

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arith.h"
-#include "base/fields.h"
 #include "config/load.h"
+#include "core/base/arith.h"
+#include "core/base/fields.h"
 #include "show/progress.h"
 #include "target.h"
 #include "tune/proposal.h"

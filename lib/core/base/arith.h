@@ -1,0 +1,51 @@
+/* Saturating arithmetic on times, so that BALLAST_OFF stays off and nothing wraps. */
+#ifndef BALLAST_CORE_BASE_ARITH_H
+#define BALLAST_CORE_BASE_ARITH_H
+
+#include <ballast/base.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+static inline ballast_time time_min(ballast_time a, ballast_time b)
+{
+    return a < b ? a : b;
+}
+
+static inline ballast_time time_max(ballast_time a, ballast_time b)
+{
+    return a > b ? a : b;
+}
+
+static inline ballast_time time_add(ballast_time a, ballast_time b)
+{
+    ballast_time sum = a + b;
+    return sum < a ? BALLAST_OFF : sum;
+}
+
+static inline ballast_time time_sub(ballast_time a, ballast_time b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* To the nearest nanosecond. `nanoseconds` is not negative. */
+static inline ballast_time time_from_double(double nanoseconds)
+{
+    if (nanoseconds >= 0x1p63)
+        return BALLAST_OFF;
+    ballast_time whole = (ballast_time)nanoseconds;
+    return whole + (nanoseconds - (double)whole >= 0.5);
+}
+
+static inline ballast_time time_scale(ballast_time time, double factor)
+{
+    return time_from_double((double)time * factor);
+}
+
+/* `names` is indexed by an enum, whose value may have come from a caller. */
+#define NAME_IN(names, value) ((size_t)(value) < COUNT_OF(names) ? (names)[value] : "unknown")
+
+#endif

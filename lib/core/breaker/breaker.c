@@ -1,0 +1,369 @@
+/* The breaker's states, and what moves it between them. */
+#include "core/breaker/breaker.h"
+
+#include <string.h>
+
+/* The longest that a caller is told to stay away from a refusal that may end at any moment. */
+#define LOOK_AGAIN (100 * BALLAST_MILLISECOND)
+
+static ballast_breaker_state state_of(breaker_phase phase)
+{
+    if (phase <= PHASE_FORCED_CLOSED)
+        return BALLAST_BREAKER_CLOSED;
+    return phase == PHASE_HALF_OPEN ? BALLAST_BREAKER_HALF_OPEN : BALLAST_BREAKER_OPEN;
+}
+
+static breaker_phase phase_now(ballast_breaker *breaker)
+{
+    return breaker_phase_of(atomic_load(&breaker->word));
+}
+
+/* Every change of state happens between lock() and unlock(), which announces it. */
+static ballast_breaker_change lock(ballast_breaker *breaker, ballast_time now)
+{
+    ballast_mutex_lock(&breaker->mutex);
+    return (ballast_breaker_change){.from = state_of(phase_now(breaker)), .time = now};
+}
+
+static ballast_breaker_change unlock_quietly(ballast_breaker *breaker,
+                                             ballast_breaker_change change)
+{
+    change.to = state_of(phase_now(breaker));
+    change.trip = breaker->trip;
+    ballast_mutex_unlock(&breaker->mutex);
+    return change;
+}
+
+static void announce(ballast_breaker *breaker, ballast_breaker_change change)
+{
+    if (change.to != change.from && breaker->on_change)
+        breaker->on_change(&change, breaker->user);
+}
+
+static void unlock(ballast_breaker *breaker, ballast_breaker_change change)
+{
+    announce(breaker, unlock_quietly(breaker, change));
+}
+
+/* A new generation, so that every permit given so far is void. */
+static uint64_t next_word(uint64_t word, breaker_phase phase)
+{
+    uint64_t generation = (word >> BREAKER_GENERATION_SHIFT) + 1;
+    return generation << BREAKER_GENERATION_SHIFT | (uint64_t)phase << BREAKER_PHASE_SHIFT;
+}
+
+static void enter(ballast_breaker *breaker, breaker_phase phase)
+{
+    atomic_store(&breaker->word, next_word(atomic_load(&breaker->word), phase));
+    if (phase <= PHASE_FORCED_CLOSED)
+        breaker->trip = BALLAST_TRIP_NONE;
+}
+
+/* Call it before the word says open, since callers read the two with no lock. */
+static void set_open_time(ballast_breaker *breaker, ballast_time length, ballast_time now)
+{
+    breaker->open_for =
+        time_min(time_max(length, atomic_load(&breaker->first_open)), breaker->open_max);
+    breaker->open_until = time_add(now, breaker->open_for);
+    atomic_store(&breaker->refuse_until, breaker->open_until);
+}
+
+/* Closed. */
+
+static void raise_to(_Atomic ballast_time *time, ballast_time least)
+{
+    ballast_time seen = atomic_load(time);
+    while (seen < least && !atomic_compare_exchange_weak(time, &seen, least))
+        continue;
+}
+
+/*
+ * A spell in which nobody called counts as a quarter of the silence at most. So one old failure
+ * proves nothing, yet a dead dependency that is seldom called is still found out. In this order,
+ * a race can only shorten the silence.
+ */
+static void skip_idle_time(ballast_breaker *breaker, const ballast_permit *permit, ballast_time now)
+{
+    ballast_time idle =
+        time_sub(permit->reserved[PERMIT_TIME], atomic_load(&breaker->last_failure));
+    ballast_time skipped = time_sub(idle, atomic_load(&breaker->silence) / 4);
+    if (skipped > 0)
+        raise_to(&breaker->silent_since,
+                 time_min(time_add(atomic_load(&breaker->silent_since), skipped), now));
+    raise_to(&breaker->last_failure, now);
+}
+
+static ballast_time silent_for(ballast_breaker *breaker, ballast_time now)
+{
+    return time_sub(now, atomic_load(&breaker->silent_since));
+}
+
+static bool should_open(ballast_breaker *breaker, uint64_t word, ballast_time now)
+{
+    return (word & BREAKER_STREAK_MASK) >= atomic_load(&breaker->failures) &&
+           silent_for(breaker, now) >= atomic_load(&breaker->silence);
+}
+
+bool ballast_breaker_outnumbered(ballast_breaker *breaker, uint64_t in_flight,
+                                 ballast_time patience, ballast_time now)
+{
+    return atomic_load(&breaker->silence) > 0 && silent_for(breaker, now) < patience &&
+           in_flight > (atomic_load(&breaker->word) & BREAKER_STREAK_MASK);
+}
+
+void ballast_breaker_trip(ballast_breaker *breaker, const ballast_permit *permit, ballast_trip trip,
+                          ballast_time now)
+{
+    ballast_breaker_change change = lock(breaker, now);
+    /* The swap fails if a success has just ended the streak, which is then judged afresh. */
+    uint64_t word = atomic_load(&breaker->word);
+    while (breaker_still_closed(breaker, permit) &&
+           (trip != BALLAST_TRIP_FAILURES || should_open(breaker, word, now))) {
+        set_open_time(breaker, 0, now);
+        if (atomic_compare_exchange_strong(&breaker->word, &word, next_word(word, PHASE_OPEN)))
+            breaker->trip = trip;
+    }
+    unlock(breaker, change);
+}
+
+static bool record_closed(ballast_breaker *breaker, const ballast_permit *permit,
+                          ballast_health health, ballast_time now)
+{
+    uint64_t era = permit->reserved[PERMIT_ERA];
+    uint64_t word = atomic_load(&breaker->word);
+    bool failed = health != BALLAST_HEALTH_GOOD;
+    if (health == BALLAST_HEALTH_UNKNOWN || breaker_era_of(word) != era ||
+        breaker_phase_of(era) != PHASE_CLOSED)
+        return false;
+    if (failed)
+        skip_idle_time(breaker, permit, now);
+
+    uint64_t next;
+    do {
+        if (breaker_era_of(word) != era)
+            return false;
+        if (failed && word == era) /* first, so that nobody sees the streak with an older time */
+            raise_to(&breaker->silent_since, now);
+        bool grows = health == BALLAST_HEALTH_BAD && word - era < BREAKER_STREAK_MASK;
+        next = failed ? word + grows : era;
+    } while (next != word && !atomic_compare_exchange_weak(&breaker->word, &word, next));
+    return should_open(breaker, next, now);
+}
+
+/* Half-open. All of this runs under the lock. */
+
+static breaker_probe *slot_held_by(ballast_breaker *breaker, const ballast_permit *permit)
+{
+    if (breaker_era_of(atomic_load(&breaker->word)) != permit->reserved[PERMIT_ERA])
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(breaker->probes); i++)
+        if (breaker->probes[i].ticket == permit->reserved[PERMIT_TICKET])
+            return &breaker->probes[i];
+    return NULL;
+}
+
+static bool take_slot(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
+                      ballast_time deadline)
+{
+    breaker_probe *vacant = NULL;
+    uint32_t in_flight = 0;
+    ballast_time first_expiry = BALLAST_OFF;
+    for (size_t i = 0; i < COUNT_OF(breaker->probes); i++) {
+        breaker_probe *probe = &breaker->probes[i];
+        if (probe->ticket != 0 && now <= probe->deadline) {
+            in_flight++;
+            first_expiry = time_min(first_expiry, time_add(probe->deadline, 1));
+        } else {
+            probe->ticket = 0;
+            vacant = probe;
+        }
+    }
+    if (!vacant || in_flight >= breaker->max_probes) {
+        atomic_store(&breaker->refuse_until, first_expiry);
+        return false;
+    }
+    *vacant = (breaker_probe){++breaker->last_ticket, breaker_probe_expiry(now, deadline)};
+    permit->reserved[PERMIT_TICKET] = vacant->ticket;
+    return true;
+}
+
+static void record_probe(ballast_breaker *breaker, const ballast_permit *permit,
+                         ballast_health health, ballast_time now)
+{
+    breaker_probe *slot = slot_held_by(breaker, permit);
+    if (!slot)
+        return;
+    slot->ticket = 0;
+    if (health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN) {
+        set_open_time(breaker, 2 * breaker->open_for, now);
+        enter(breaker, PHASE_OPEN);
+        return;
+    }
+    atomic_store(&breaker->refuse_until, 0);
+    if (health == BALLAST_HEALTH_GOOD && ++breaker->successes >= breaker->successes_needed)
+        enter(breaker, PHASE_CLOSED);
+}
+
+static bool admit_locked(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
+                         ballast_time deadline)
+{
+    if (phase_now(breaker) == PHASE_OPEN && now >= breaker->open_until) {
+        memset(breaker->probes, 0, sizeof breaker->probes);
+        breaker->successes = 0;
+        atomic_store(&breaker->refuse_until, 0);
+        enter(breaker, PHASE_HALF_OPEN);
+    }
+    uint64_t word = atomic_load(&breaker->word);
+    permit->reserved[PERMIT_ERA] = breaker_era_of(word);
+    if (breaker_phase_of(word) == PHASE_HALF_OPEN)
+        return take_slot(breaker, permit, now, deadline);
+    return breaker_phase_of(word) <= PHASE_FORCED_CLOSED;
+}
+
+/* Admitting and reporting. */
+
+bool ballast_breaker_admit_troubled(ballast_breaker *breaker, ballast_permit *permit,
+                                    ballast_time now, ballast_time deadline)
+{
+    if (now >= atomic_load(&breaker->refuse_until)) {
+        ballast_breaker_change change = lock(breaker, now);
+        bool admitted = admit_locked(breaker, permit, now, deadline);
+        unlock(breaker, change);
+        if (admitted)
+            return true;
+    }
+    /* Only an open time has a known end. A probe may report, or an operator act, at any moment. */
+    ballast_time until = ballast_breaker_open_until(breaker);
+    if (until <= now || until == BALLAST_OFF)
+        until = time_add(now, time_min(atomic_load(&breaker->first_open), LOOK_AGAIN));
+    permit->retry_at = until;
+    return false;
+}
+
+bool ballast_breaker_admit(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
+                           ballast_time deadline)
+{
+    return breaker_admit(breaker, permit, now, deadline);
+}
+
+bool ballast_breaker_keep_slot(ballast_breaker *breaker, const ballast_permit *permit,
+                               ballast_time now, ballast_time deadline)
+{
+    if (!breaker_is_probe(permit))
+        return false;
+    ballast_breaker_change change = lock(breaker, now);
+    breaker_probe *slot = slot_held_by(breaker, permit);
+    if (slot) {
+        slot->deadline = breaker_probe_expiry(now, deadline);
+        atomic_store(&breaker->refuse_until, 0);
+    }
+    unlock(breaker, change);
+    return slot != NULL;
+}
+
+bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
+                           ballast_time deadline)
+{
+    return ballast_breaker_keep_slot(breaker, permit, now, deadline) ||
+           breaker_admit(breaker, permit, now, deadline);
+}
+
+bool ballast_breaker_note(ballast_breaker *breaker, const ballast_permit *permit,
+                          ballast_health health, ballast_time now)
+{
+    if (!breaker_is_probe(permit))
+        return record_closed(breaker, permit, health, now);
+    ballast_breaker_change change = lock(breaker, now);
+    record_probe(breaker, permit, health, now);
+    unlock(breaker, change);
+    return false;
+}
+
+void ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,
+                            ballast_health health, ballast_time now)
+{
+    if (ballast_breaker_note(breaker, permit, health, now))
+        ballast_breaker_trip(breaker, permit, BALLAST_TRIP_FAILURES, now);
+}
+
+void ballast_breaker_report(ballast_breaker *breaker, const ballast_permit *permit,
+                            ballast_health health, ballast_time now)
+{
+    breaker_report(breaker, permit, health, now);
+}
+
+/* The operator's view and controls. */
+
+static ballast_force force_of(breaker_phase phase)
+{
+    if (phase == PHASE_FORCED_OPEN)
+        return BALLAST_FORCE_OPEN;
+    return phase == PHASE_FORCED_CLOSED ? BALLAST_FORCE_CLOSED : BALLAST_FORCE_OFF;
+}
+
+ballast_time ballast_breaker_open_until(ballast_breaker *breaker)
+{
+    /* Unchanged on both sides of the read, so it is not a half-open breaker's value. */
+    uint64_t word = atomic_load(&breaker->word);
+    ballast_time until = atomic_load(&breaker->refuse_until);
+    bool open = state_of(breaker_phase_of(word)) == BALLAST_BREAKER_OPEN;
+    return open && atomic_load(&breaker->word) == word ? until : 0;
+}
+
+ballast_breaker_status ballast_breaker_read(ballast_breaker *breaker, ballast_time now)
+{
+    ballast_mutex_lock(&breaker->mutex);
+    uint64_t word = atomic_load(&breaker->word);
+    breaker_phase phase = breaker_phase_of(word);
+    if (phase == PHASE_OPEN && now >= breaker->open_until)
+        phase = PHASE_HALF_OPEN;
+    bool probing = phase == PHASE_OPEN || phase == PHASE_HALF_OPEN;
+    ballast_breaker_status status = {
+        .state = state_of(phase),
+        .force = force_of(phase),
+        .trip = breaker->trip,
+        .streak = (uint32_t)(word & BREAKER_STREAK_MASK),
+        .next_probe = probing ? breaker->open_until : BALLAST_OFF,
+    };
+    ballast_mutex_unlock(&breaker->mutex);
+    return status;
+}
+
+ballast_breaker_change ballast_breaker_force_quietly(ballast_breaker *breaker, ballast_force force,
+                                                     ballast_time now)
+{
+    ballast_breaker_change change = lock(breaker, now);
+    if (force == BALLAST_FORCE_OPEN) {
+        breaker->trip = BALLAST_TRIP_FORCED;
+        atomic_store(&breaker->refuse_until, BALLAST_OFF);
+        enter(breaker, PHASE_FORCED_OPEN);
+    } else if (force != force_of(phase_now(breaker))) {
+        enter(breaker, force == BALLAST_FORCE_CLOSED ? PHASE_FORCED_CLOSED : PHASE_CLOSED);
+    }
+    return unlock_quietly(breaker, change);
+}
+
+void ballast_breaker_force(ballast_breaker *breaker, ballast_force force, ballast_time now)
+{
+    announce(breaker, ballast_breaker_force_quietly(breaker, force, now));
+}
+
+void ballast_breaker_reset(ballast_breaker *breaker, ballast_time now)
+{
+    ballast_breaker_change change = lock(breaker, now);
+    if (force_of(phase_now(breaker)) == BALLAST_FORCE_OFF)
+        enter(breaker, PHASE_CLOSED);
+    unlock(breaker, change);
+}
+
+const char *ballast_breaker_state_name(ballast_breaker_state state)
+{
+    static const char *const names[] = {"closed", "open", "half_open"};
+    return NAME_IN(names, state);
+}
+
+const char *ballast_trip_name(ballast_trip trip)
+{
+    static const char *const names[] = {"none", "failures", "failure_rate", "retry_rate", "forced"};
+    return NAME_IN(names, trip);
+}

@@ -1,0 +1,156 @@
+/* The breaker's layout and its closed path, inline for the guard. */
+#ifndef BALLAST_CORE_BREAKER_BREAKER_H
+#define BALLAST_CORE_BREAKER_BREAKER_H
+
+#include <ballast/breaker.h>
+
+#include "core/base/arith.h"
+#include "core/base/mutex.h"
+
+#define BREAKER_MAX_COUNT 1000000
+
+/* The state word holds, from the top: a generation, the phase, and the streak of failures. */
+#define BREAKER_STREAK_MASK UINT64_C(0xffffff)
+enum {
+    BREAKER_PHASE_SHIFT = 24,
+    BREAKER_GENERATION_SHIFT = 27
+};
+
+typedef enum breaker_phase {
+    PHASE_CLOSED,
+    PHASE_FORCED_CLOSED,
+    PHASE_OPEN,
+    PHASE_HALF_OPEN,
+    PHASE_FORCED_OPEN,
+} breaker_phase;
+
+/* In a permit's `reserved`. */
+enum {
+    PERMIT_ERA,    /* the word that gave it, less the streak */
+    PERMIT_TICKET, /* a probe's, or 0 */
+    PERMIT_TIME,   /* when it was given */
+};
+
+typedef struct breaker_probe {
+    uint64_t ticket; /* 0 while the slot is free */
+    ballast_time deadline;
+} breaker_probe;
+
+struct ballast_breaker {
+    /* Read with no lock. Only the streak and its two times are written without it. */
+    _Atomic uint64_t word;
+    _Atomic ballast_time silent_since; /* the streak's first failure, moved on by idle time */
+    _Atomic ballast_time last_failure;
+    _Atomic ballast_time refuse_until; /* the open time, or while every probe slot is taken */
+    _Atomic ballast_time silence;
+    _Atomic ballast_time first_open;
+    _Atomic uint32_t failures;
+
+    void (*on_change)(const ballast_breaker_change *change, void *user);
+    void *user;
+
+    ballast_mutex mutex;
+    uint32_t max_probes, successes_needed, successes;
+    ballast_trip trip;
+    ballast_time open_max, open_for, open_until;
+    uint64_t last_ticket;
+    breaker_probe probes[BALLAST_BREAKER_MAX_PROBES];
+};
+
+bool ballast_breaker_check(const ballast_breaker_options *options, ballast_error *error);
+
+/* `open_max` with BALLAST_AUTO worked out. */
+ballast_time ballast_breaker_open_max(const ballast_breaker_options *options);
+
+/* These take options that have passed the check. */
+void ballast_breaker_init(ballast_breaker *breaker, const ballast_breaker_options *options);
+void ballast_breaker_configure(ballast_breaker *breaker, const ballast_breaker_options *options);
+void ballast_breaker_destroy(ballast_breaker *breaker);
+
+/* Admits again an attempt that has waited. A probe keeps its slot, with a new deadline. */
+bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
+                           ballast_time deadline);
+
+/* Moves a probe's deadline. False if `permit` holds no slot. */
+bool ballast_breaker_keep_slot(ballast_breaker *breaker, const ballast_permit *permit,
+                               ballast_time now, ballast_time deadline);
+
+/* _record for a caller that does the opening itself. True if the streak now calls for that. */
+bool ballast_breaker_note(ballast_breaker *breaker, const ballast_permit *permit,
+                          ballast_health health, ballast_time now);
+
+/*
+ * True if more attempts are in flight than the streak has failures, and the silence is still
+ * shorter than the `patience` in which they may answer. Never if only the count matters.
+ */
+bool ballast_breaker_outnumbered(ballast_breaker *breaker, uint64_t in_flight,
+                                 ballast_time patience, ballast_time now);
+
+/* Opens it by a rule of the caller's, if it has stayed closed since `permit` was given. */
+void ballast_breaker_trip(ballast_breaker *breaker, const ballast_permit *permit, ballast_trip trip,
+                          ballast_time now);
+
+/* For a caller that holds a lock: the callback does not run, and the change is returned. */
+ballast_breaker_change ballast_breaker_force_quietly(ballast_breaker *breaker, ballast_force force,
+                                                     ballast_time now);
+
+/* The instant before which it is sure to refuse: 0 unless open, BALLAST_OFF if forced open. */
+ballast_time ballast_breaker_open_until(ballast_breaker *breaker);
+
+/* The rest of admit and report, for when the inline part is not enough. */
+bool ballast_breaker_admit_troubled(ballast_breaker *breaker, ballast_permit *permit,
+                                    ballast_time now, ballast_time deadline);
+void ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,
+                            ballast_health health, ballast_time now);
+
+static inline breaker_phase breaker_phase_of(uint64_t word)
+{
+    return (breaker_phase)(word >> BREAKER_PHASE_SHIFT & 7);
+}
+
+static inline uint64_t breaker_era_of(uint64_t word)
+{
+    return word & ~BREAKER_STREAK_MASK;
+}
+
+static inline bool breaker_is_probe(const ballast_permit *permit)
+{
+    return permit->reserved[PERMIT_TICKET] != 0;
+}
+
+/* When a probe that starts at `start` loses its slot. One with no deadline has a minute. */
+static inline ballast_time breaker_probe_expiry(ballast_time start, ballast_time deadline)
+{
+    return deadline == BALLAST_OFF ? time_add(start, BALLAST_MINUTE) : deadline;
+}
+
+/* True if `permit` was given while closed, and the state has not changed since. */
+static inline bool breaker_still_closed(ballast_breaker *breaker, const ballast_permit *permit)
+{
+    uint64_t era = permit->reserved[PERMIT_ERA];
+    return breaker_phase_of(era) == PHASE_CLOSED &&
+           breaker_era_of(atomic_load(&breaker->word)) == era;
+}
+
+/* All atomics here are sequentially consistent: loads cost no more for it on x86 or ARMv8. */
+static inline bool breaker_admit(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
+                                 ballast_time deadline)
+{
+    uint64_t word = atomic_load(&breaker->word);
+    permit->reserved[PERMIT_ERA] = breaker_era_of(word);
+    permit->reserved[PERMIT_TICKET] = 0;
+    permit->reserved[PERMIT_TIME] = now;
+    return LIKELY(breaker_phase_of(word) <= PHASE_FORCED_CLOSED) ||
+           ballast_breaker_admit_troubled(breaker, permit, now, deadline);
+}
+
+static inline void breaker_report(ballast_breaker *breaker, const ballast_permit *permit,
+                                  ballast_health health, ballast_time now)
+{
+    bool no_news = health == BALLAST_HEALTH_GOOD && !breaker_is_probe(permit) &&
+                   atomic_load(&breaker->word) == permit->reserved[PERMIT_ERA];
+    if (UNLIKELY(!no_news))
+        ballast_breaker_record(breaker, permit, health, now);
+}
+
+#endif

@@ -1,0 +1,282 @@
+/* A guard's life: making it, changing it, reading it. chain.c has what a call does with it. */
+#include "core/guard/guard.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/fail.h"
+#include "core/base/utf8.h"
+#include "core/guard/policy.h"
+
+static void emit(ballast_guard *guard, ballast_event event)
+{
+    event.dependency = guard->name;
+    if (guard->options.on_event)
+        guard->options.on_event(&event, guard->options.user);
+}
+
+static void advance(ballast_guard *guard, const char *new_problem, ballast_time now)
+{
+    ballast_conditions conditions = {
+        .breaker_open_until = ballast_breaker_open_until(&guard->breaker),
+        .quota_trouble = atomic_load(&guard->quota_trouble),
+    };
+    ballast_event event = {
+        .kind = BALLAST_EVENT_ALERT_CHANGED, .time = now, .problem = new_problem};
+    if (ballast_metrics_advance(&guard->metrics, conditions, now, &event.alert) || new_problem)
+        emit(guard, event);
+}
+
+void ballast_guard_advance(ballast_guard *guard, ballast_time now)
+{
+    advance(guard, NULL, now);
+}
+
+static void breaker_changed(const ballast_breaker_change *change, void *user)
+{
+    ballast_guard *guard = user;
+    bool opened = change->to == BALLAST_BREAKER_OPEN;
+    /* Not only on closing: other threads are through by then, and would meet the old failures. */
+    ballast_rate_trip_clear(&guard->rate_trip);
+    if (opened)
+        ballast_metrics_breaker_opened(&guard->metrics);
+    emit(guard, (ballast_event){.kind = BALLAST_EVENT_BREAKER_CHANGED,
+                                .time = change->time,
+                                .breaker = *change});
+    if (opened)
+        ballast_guard_advance(guard, change->time);
+}
+
+/* Call it before a change, so that the alerts judge the time up to here by what held then. */
+static ballast_time catch_up(ballast_guard *guard)
+{
+    ballast_time now = guard_now(guard);
+    ballast_guard_advance(guard, now);
+    return now;
+}
+
+void ballast_guard_options_init(ballast_guard_options *options)
+{
+    *options = (ballast_guard_options){.seed = BALLAST_UNSEEDED};
+}
+
+static bool check_name(const char *name, ballast_error *error)
+{
+    if (!name || !*name)
+        return FAIL_INVALID(error, "a guard needs a name: that of its dependency");
+    if (strnlen(name, GUARD_NAME_MAX + 1) > GUARD_NAME_MAX)
+        return FAIL_INVALID(error, "the name \"%.40s...\" is over %d bytes", name, GUARD_NAME_MAX);
+    return ballast_utf8_valid(name) || FAIL_INVALID(error, "the name \"%s\" is not UTF-8", name);
+}
+
+static bool check_policy(const char *name, const ballast_policy *policy, ballast_error *error)
+{
+    ballast_error problem;
+    return ballast_policy_check(policy, &problem) ||
+           FAIL(error, problem.code, "%s: %s", name, problem.message);
+}
+
+static bool check_clock(const ballast_clock *clock, ballast_error *error)
+{
+    return !clock->now == !clock->sleep_until ||
+           FAIL_INVALID(error, "clock: set both now and sleep_until, or neither");
+}
+
+/* Every part is initialised even if one runs out of memory, so that one path frees them. */
+static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
+{
+    ballast_breaker_options breaker = ballast_policy_breaker(policy);
+    breaker.on_change = breaker_changed;
+    breaker.user = guard;
+    ballast_retrier_options retrier;
+    ballast_retrier_options_init(&retrier);
+    retrier.seed = guard->options.seed;
+    ballast_alert_settings alerts = ballast_policy_alerts(policy);
+    unsigned shards = ballast_shard_count();
+
+    ballast_mutex_init(&guard->updating);
+    ballast_cancel_init(&guard->shutdown);
+    ballast_breaker_init(&guard->breaker, &breaker);
+    ballast_limiter_init(&guard->limiter, 1, 1);
+    guard->in_flight.successes = &guard->retrier.budget;
+    bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
+    whole &= ballast_rate_trip_init(&guard->rate_trip, policy->window, shards);
+    whole &= ballast_metrics_init(&guard->metrics, &alerts, shards);
+    return whole;
+}
+
+static void apply(ballast_guard *guard, const ballast_policy *policy)
+{
+    ballast_breaker_options breaker = ballast_policy_breaker(policy);
+    ballast_alert_settings alerts = ballast_policy_alerts(policy);
+    ballast_time now = catch_up(guard);
+
+    ballast_mutex_lock(&guard->updating);
+    ballast_breaker_configure(&guard->breaker, &breaker);
+    if (policy->rate_limit != BALLAST_RATE_OFF) {
+        ballast_limiter_reshape(&guard->limiter, policy->rate_limit, ballast_policy_burst(policy),
+                                now);
+        if (guard->policy.rate_limit == BALLAST_RATE_OFF)
+            ballast_limiter_fill(&guard->limiter);
+    }
+    atomic_store(&guard->rate_limited, policy->rate_limit != BALLAST_RATE_OFF);
+    ballast_retrier_set_budget(&guard->retrier, policy->retry_budget, policy->retry_reserve);
+    ballast_rate_trip_configure(&guard->rate_trip, policy);
+    ballast_metrics_configure(&guard->metrics, &alerts);
+    ballast_rules_post(&guard->board, policy);
+
+    /* An unrelated change must not undo what an operator forced by hand. */
+    ballast_breaker_change change = {0};
+    if (policy->breaker_force != guard->policy.breaker_force)
+        change = ballast_breaker_force_quietly(&guard->breaker, policy->breaker_force, now);
+    guard->policy = *policy;
+    ballast_mutex_unlock(&guard->updating);
+
+    if (change.to != change.from)
+        breaker_changed(&change, guard);
+}
+
+ballast_guard *ballast_guard_new_with(const char *name, const ballast_policy *policy,
+                                      const ballast_guard_options *options, ballast_error *error)
+{
+    ballast_policy default_policy;
+    ballast_guard_options default_options;
+    ballast_policy_init(&default_policy, BALLAST_PRESET_DEFAULT);
+    ballast_guard_options_init(&default_options);
+    policy = policy ? policy : &default_policy;
+    options = options ? options : &default_options;
+    if (!check_name(name, error) || !check_policy(name, policy, error) ||
+        !check_clock(&options->clock, error))
+        return NULL;
+
+    ballast_guard *guard = aligned_alloc(CACHE_LINE, sizeof *guard);
+    if (!guard)
+        return ballast_out_of_memory(error);
+    memset(guard, 0, sizeof *guard);
+    memcpy(guard->name, name, strlen(name) + 1);
+    guard->options = *options;
+    guard->policy = default_policy;
+    atomic_init(&guard->owners, 1);
+    if (!init_parts(guard, policy)) {
+        ballast_guard_free(guard);
+        return ballast_out_of_memory(error);
+    }
+    guard->options.on_event = NULL; /* the program does not have the guard yet */
+    apply(guard, policy);
+    guard->options.on_event = options->on_event;
+    return guard;
+}
+
+ballast_guard *ballast_guard_new(const char *name, const ballast_policy *policy,
+                                 ballast_error *error)
+{
+    return ballast_guard_new_with(name, policy, NULL, error);
+}
+
+ballast_guard *ballast_guard_retain(ballast_guard *guard)
+{
+    atomic_fetch_add(&guard->owners, 1);
+    return guard;
+}
+
+size_t ballast_guard_owners(const ballast_guard *guard)
+{
+    return atomic_load(&guard->owners);
+}
+
+void ballast_guard_free(ballast_guard *guard)
+{
+    if (!guard || atomic_fetch_sub(&guard->owners, 1) > 1)
+        return;
+    ballast_quota *quota = atomic_load(&guard->quota);
+    if (quota)
+        quota->release(quota);
+    ballast_metrics_destroy(&guard->metrics);
+    ballast_rate_trip_destroy(&guard->rate_trip);
+    ballast_retrier_destroy(&guard->retrier);
+    ballast_limiter_destroy(&guard->limiter);
+    ballast_breaker_destroy(&guard->breaker);
+    ballast_cancel_destroy(&guard->shutdown);
+    ballast_mutex_destroy(&guard->updating);
+    free(guard);
+}
+
+bool ballast_guard_update(ballast_guard *guard, const ballast_policy *policy, ballast_error *error)
+{
+    if (!check_policy(guard->name, policy, error))
+        return false;
+    apply(guard, policy);
+    return true;
+}
+
+void ballast_guard_force(ballast_guard *guard, ballast_force force)
+{
+    ballast_breaker_force(&guard->breaker, force, catch_up(guard));
+}
+
+void ballast_guard_reset(ballast_guard *guard)
+{
+    ballast_rate_trip_clear(&guard->rate_trip);
+    ballast_breaker_reset(&guard->breaker, catch_up(guard));
+}
+
+void ballast_guard_shutdown(ballast_guard *guard)
+{
+    ballast_cancel_request(&guard->shutdown);
+}
+
+ballast_cancel *ballast_guard_shutdown_signal(ballast_guard *guard)
+{
+    return &guard->shutdown;
+}
+
+void ballast_guard_snapshot(ballast_guard *guard, ballast_snapshot *snapshot)
+{
+    ballast_time now = catch_up(guard);
+    ballast_metrics_read(&guard->metrics, snapshot);
+    snapshot->time = now;
+    snapshot->breaker = ballast_breaker_read(&guard->breaker, now);
+    snapshot->paused_until = atomic_load(&guard->paused_until);
+}
+
+void ballast_guard_policy(ballast_guard *guard, ballast_policy *policy)
+{
+    ballast_mutex_lock(&guard->updating);
+    *policy = guard->policy;
+    ballast_mutex_unlock(&guard->updating);
+}
+
+const char *ballast_guard_name(const ballast_guard *guard)
+{
+    return guard->name;
+}
+
+ballast_time ballast_guard_now(const ballast_guard *guard)
+{
+    return guard_now(guard);
+}
+
+bool ballast_guard_attach_quota(ballast_guard *guard, ballast_quota *quota)
+{
+    ballast_quota *none = NULL;
+    return atomic_compare_exchange_strong(&guard->quota, &none, quota);
+}
+
+ballast_quota *ballast_guard_quota(ballast_guard *guard)
+{
+    return atomic_load(&guard->quota);
+}
+
+void ballast_guard_pause(ballast_guard *guard, ballast_time until)
+{
+    ballast_time current = atomic_load(&guard->paused_until);
+    while (current < until && !atomic_compare_exchange_weak(&guard->paused_until, &current, until))
+        continue;
+}
+
+void ballast_guard_set_quota_problem(ballast_guard *guard, const char *problem)
+{
+    ballast_time now = catch_up(guard);
+    atomic_store(&guard->quota_trouble, problem != NULL);
+    advance(guard, problem, now);
+}

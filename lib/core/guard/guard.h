@@ -1,0 +1,67 @@
+/* What all calls to one dependency share. */
+#ifndef BALLAST_CORE_GUARD_GUARD_H
+#define BALLAST_CORE_GUARD_GUARD_H
+
+#include <ballast/call.h>
+#include <ballast/quota.h>
+
+#include "core/base/cancel.h"
+#include "core/base/clock.h"
+#include "core/breaker/breaker.h"
+#include "core/guard/in_flight.h"
+#include "core/guard/pace.h"
+#include "core/guard/rate_trip.h"
+#include "core/guard/rules.h"
+#include "core/limiter/limiter.h"
+#include "core/metrics/metrics.h"
+#include "core/retry/retrier.h"
+
+enum {
+    GUARD_NAME_MAX = 255
+};
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding is the point. */
+struct ballast_guard {
+    /* Read by every call and seldom written. */
+    ballast_guard_options options;
+    _Atomic(ballast_quota *) quota;
+    _Atomic ballast_time paused_until;
+    atomic_bool rate_limited;
+    ballast_rules_board board;
+    ballast_cancel shutdown;
+
+    /* Each starts a cache line, so that writing to one does not slow the readers of another. */
+    alignas(CACHE_LINE) ballast_breaker breaker;
+    alignas(CACHE_LINE) ballast_limiter limiter;
+    alignas(CACHE_LINE) ballast_in_flight in_flight;
+    alignas(CACHE_LINE) ballast_pace pace;
+    alignas(CACHE_LINE) ballast_retrier retrier;
+    alignas(CACHE_LINE) ballast_rate_trip rate_trip;
+    ballast_metrics metrics;
+
+    atomic_size_t owners;
+    atomic_bool quota_trouble;
+    char name[GUARD_NAME_MAX + 1];
+
+    ballast_mutex updating;
+    ballast_policy policy;
+};
+
+/* Brings the metrics' window and the alerts up to `now`. */
+void ballast_guard_advance(ballast_guard *guard, ballast_time now);
+
+static inline ballast_time guard_now(const ballast_guard *guard)
+{
+    const ballast_clock *clock = &guard->options.clock;
+    return clock->now ? clock->now(clock->user) : monotonic_now();
+}
+
+/* The metrics, ready to count something that happened at `now`. */
+static inline ballast_metrics *guard_metrics(ballast_guard *guard, ballast_time now)
+{
+    if (UNLIKELY(ballast_metrics_due(&guard->metrics, now)))
+        ballast_guard_advance(guard, now);
+    return &guard->metrics;
+}
+
+#endif

@@ -1,0 +1,51 @@
+#include "core/metrics/alerts.h"
+
+#include "core/base/arith.h"
+
+static bool firing(const ballast_alerts *alerts, unsigned rule, ballast_time now)
+{
+    return now < alerts->fires_until[rule];
+}
+
+void ballast_alerts_observe(ballast_alerts *alerts, const ballast_alert_settings *settings,
+                            const ballast_symptoms *symptoms, ballast_time now)
+{
+    bool retrying = symptoms->retry_rate > settings->yellow_retry_rate;
+    if (retrying && !alerts->retrying)
+        alerts->retrying_since = now;
+    alerts->retrying = retrying;
+    bool lasted = time_sub(now, alerts->retrying_since) >= settings->yellow_for ||
+                  firing(alerts, BALLAST_RULE_LASTING_RETRY_RATE, now);
+
+    const bool holds[ALERT_RULE_COUNT] = {
+        [BALLAST_RULE_BREAKER_OPEN] = symptoms->breaker_open,
+        [BALLAST_RULE_ERROR_RATE] = symptoms->error_rate > settings->red_error_rate,
+        [BALLAST_RULE_RETRY_RATE] = symptoms->retry_rate > settings->red_retry_rate,
+        [BALLAST_RULE_LASTING_RETRY_RATE] = retrying && lasted,
+        [BALLAST_RULE_QUOTA_STORE] = symptoms->quota_trouble,
+    };
+    /* A rule clears after a whole quiet window, so a rate that hovers at its limit cannot flap. */
+    for (unsigned rule = 0; rule < ALERT_RULE_COUNT; rule++)
+        if (holds[rule])
+            alerts->fires_until[rule] = time_add(now, settings->window);
+}
+
+void ballast_alerts_expire_by(ballast_alerts *alerts, ballast_time when)
+{
+    for (unsigned rule = 0; rule < ALERT_RULE_COUNT; rule++)
+        alerts->fires_until[rule] = time_min(alerts->fires_until[rule], when);
+}
+
+ballast_alert ballast_alerts_read(const ballast_alerts *alerts, ballast_time now)
+{
+    ballast_alert alert = {BALLAST_ALERT_NONE, BALLAST_RULE_NONE, 0};
+    for (unsigned rule = ALERT_RULE_COUNT - 1; rule > 0; rule--) { /* the gravest comes last */
+        if (firing(alerts, rule, now)) {
+            alert.firing |= 1U << rule;
+            alert.rule = (ballast_alert_rule)rule;
+            alert.level =
+                rule <= BALLAST_RULE_RETRY_RATE ? BALLAST_ALERT_RED : BALLAST_ALERT_YELLOW;
+        }
+    }
+    return alert;
+}

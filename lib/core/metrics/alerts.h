@@ -1,0 +1,37 @@
+/* The alert rules. They keep no lock and read no clock. */
+#ifndef BALLAST_CORE_METRICS_ALERTS_H
+#define BALLAST_CORE_METRICS_ALERTS_H
+
+#include <ballast/metrics.h>
+
+enum {
+    ALERT_RULE_COUNT = BALLAST_RULE_QUOTA_STORE + 1
+};
+
+typedef struct ballast_alert_settings {
+    ballast_time window, yellow_for;
+    uint32_t min_calls;
+    double yellow_retry_rate, red_retry_rate, red_error_rate;
+} ballast_alert_settings;
+
+typedef struct ballast_symptoms {
+    double retry_rate, error_rate;
+    bool breaker_open, quota_trouble;
+} ballast_symptoms;
+
+/* All zeros is a valid, quiet start. */
+typedef struct ballast_alerts {
+    bool retrying;
+    ballast_time retrying_since;
+    ballast_time fires_until[ALERT_RULE_COUNT];
+} ballast_alerts;
+
+void ballast_alerts_observe(ballast_alerts *alerts, const ballast_alert_settings *settings,
+                            const ballast_symptoms *symptoms, ballast_time now);
+
+/* For a window that has been shortened: what no longer holds clears by then. */
+void ballast_alerts_expire_by(ballast_alerts *alerts, ballast_time when);
+
+ballast_alert ballast_alerts_read(const ballast_alerts *alerts, ballast_time now);
+
+#endif

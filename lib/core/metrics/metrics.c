@@ -1,0 +1,263 @@
+#include "core/metrics/metrics.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+static_assert((int)METRIC_COUNT <= (int)WINDOW_COLUMNS, "each metric needs a column");
+
+bool ballast_metrics_init(ballast_metrics *metrics, const ballast_alert_settings *settings,
+                          unsigned shards)
+{
+    memset(metrics, 0, sizeof *metrics);
+    ballast_mutex_init(&metrics->mutex);
+    metrics->settings = *settings;
+    ballast_window_init(&metrics->window, settings->window);
+    metrics->shard_mask = shards - 1;
+    metrics->clean = aligned_alloc(CACHE_LINE, shards * sizeof *metrics->clean);
+    if (metrics->clean)
+        memset(metrics->clean, 0, shards * sizeof *metrics->clean);
+    return metrics->clean != NULL;
+}
+
+void ballast_metrics_destroy(ballast_metrics *metrics)
+{
+    free(metrics->clean);
+    ballast_mutex_destroy(&metrics->mutex);
+}
+
+void ballast_metrics_configure(ballast_metrics *metrics, const ballast_alert_settings *settings)
+{
+    ballast_mutex_lock(&metrics->mutex);
+    if (settings->window != metrics->settings.window) {
+        ballast_window_init(&metrics->window, settings->window);
+        ballast_window_advance(&metrics->window, metrics->latest);
+        atomic_store(&metrics->slot_end, metrics->window.slot_end);
+        metrics->next_turn = time_add(metrics->latest, settings->window);
+        ballast_alerts_expire_by(&metrics->alerts, metrics->next_turn);
+    }
+    metrics->settings = *settings;
+    ballast_mutex_unlock(&metrics->mutex);
+}
+
+/* Recording. */
+
+static void count(_Atomic uint64_t *counter)
+{
+    atomic_fetch_add_explicit(counter, 1, memory_order_relaxed); /* it orders nothing else */
+}
+
+static bool is_fault(ballast_verdict verdict)
+{
+    return verdict == BALLAST_TRANSIENT || verdict == BALLAST_BROKEN;
+}
+
+void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *last, bool excused,
+                             ballast_time duration, ballast_time now)
+{
+    count(&metrics->attempts[last->verdict][last->cause]);
+    count(&metrics->unfiled[METRIC_ATTEMPTS]);
+    ballast_inbox_add(&metrics->attempt_inbox, duration);
+    if (is_fault(last->verdict) && !excused) {
+        atomic_store(&metrics->last_failure_time, now);
+        atomic_store(&metrics->last_failure, (uint64_t)last->cause << 32 | (uint32_t)last->code);
+    }
+}
+
+void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result, bool excused)
+{
+    /* In an outage every thread is refused at once, so that is kept to one shared write. */
+    if (result->elapsed == 0) {
+        count(&metrics->at_once[result->outcome][result->reason]);
+    } else {
+        count(&metrics->calls[result->outcome][result->reason]);
+        ballast_inbox_add(&metrics->call_inbox, result->elapsed);
+    }
+    if (excused || result->verdict == BALLAST_LOCAL || result->reason == BALLAST_REASON_CANCELLED)
+        return; /* it says nothing final about the dependency */
+
+    count(&metrics->unfiled[METRIC_REACHED]);
+    if (is_fault(result->verdict))
+        count(&metrics->unfiled[METRIC_ERRORS]);
+    if (result->outcome == BALLAST_OK)
+        count(&metrics->unfiled[METRIC_OK]);
+    if (result->outcome == BALLAST_OK && result->attempts > 1)
+        count(&metrics->unfiled[METRIC_RECOVERED]);
+}
+
+void ballast_metrics_retry(ballast_metrics *metrics)
+{
+    count(&metrics->unfiled[METRIC_RETRIES]);
+}
+
+void ballast_metrics_retry_refused(ballast_metrics *metrics)
+{
+    count(&metrics->unfiled[METRIC_RETRIES_REFUSED]);
+}
+
+void ballast_metrics_breaker_opened(ballast_metrics *metrics)
+{
+    count(&metrics->openings);
+}
+
+/* Filing and reading, under the lock. */
+
+static void file_calls_that_took_no_time(ballast_metrics *metrics)
+{
+    for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
+        for (unsigned reason = 0; reason < REASON_COUNT; reason++) {
+            if (atomic_load(&metrics->at_once[outcome][reason]) == 0)
+                continue;
+            uint64_t calls = atomic_exchange(&metrics->at_once[outcome][reason], 0);
+            atomic_fetch_add(&metrics->calls[outcome][reason], calls);
+            ballast_histogram_add(&metrics->call_latency, 0, calls);
+        }
+    }
+}
+
+static void file_counts(ballast_metrics *metrics)
+{
+    file_calls_that_took_no_time(metrics);
+    uint64_t clean = 0;
+    for (unsigned i = 0; i <= metrics->shard_mask; i++)
+        clean += ballast_inbox_drain(&metrics->clean[i], &metrics->call_latency,
+                                     &metrics->attempt_latency);
+    ballast_inbox_drain(&metrics->call_inbox, &metrics->call_latency, NULL);
+    ballast_inbox_drain(&metrics->attempt_inbox, &metrics->attempt_latency, NULL);
+    metrics->clean_total += clean;
+
+    ballast_counts fresh = {
+        .of = {[METRIC_ATTEMPTS] = clean, [METRIC_REACHED] = clean, [METRIC_OK] = clean}};
+    for (unsigned i = 0; i < METRIC_COUNT; i++) {
+        fresh.of[i] += atomic_exchange(&metrics->unfiled[i], 0);
+        metrics->totals.of[i] += fresh.of[i];
+        ballast_window_current(&metrics->window)[i] += fresh.of[i];
+    }
+}
+
+typedef struct rates {
+    uint64_t calls;
+    double retry, recovered, error;
+} rates;
+
+static double share(uint64_t part, uint64_t whole)
+{
+    return part >= whole ? whole > 0 : (double)part / (double)whole;
+}
+
+static rates current_rates(const ballast_metrics *metrics)
+{
+    /* One slot more than a window, as the newest has only just begun. */
+    ballast_counts sum = ballast_window_sum(&metrics->window, 0, WINDOW_SLOTS + 1);
+    rates now = {.calls = sum.of[METRIC_REACHED]};
+    if (now.calls >= metrics->settings.min_calls) {
+        uint64_t refused = sum.of[METRIC_RETRIES_REFUSED];
+        now.retry = share(sum.of[METRIC_RETRIES] + refused, sum.of[METRIC_ATTEMPTS] + refused);
+        now.recovered = share(sum.of[METRIC_RECOVERED], sum.of[METRIC_OK]);
+        now.error = share(sum.of[METRIC_ERRORS], now.calls);
+    }
+    return now;
+}
+
+static void observe(ballast_metrics *metrics, ballast_conditions conditions, ballast_time when)
+{
+    /* A breaker that was open only between two looks, or is refusing while it probes, counts. */
+    uint64_t signs = atomic_load(&metrics->openings) +
+                     atomic_load(&metrics->calls[BALLAST_FAILED][BALLAST_REASON_BREAKER_OPEN]) +
+                     atomic_load(&metrics->calls[BALLAST_DEGRADED][BALLAST_REASON_BREAKER_OPEN]);
+    rates recent = current_rates(metrics);
+    ballast_symptoms symptoms = {
+        .retry_rate = recent.retry,
+        .error_rate = recent.error,
+        .breaker_open = when < conditions.breaker_open_until || signs != metrics->breaker_signs,
+        .quota_trouble = conditions.quota_trouble,
+    };
+    metrics->breaker_signs = signs;
+    ballast_alerts_observe(&metrics->alerts, &metrics->settings, &symptoms, when);
+}
+
+static void turn_histograms(ballast_metrics *metrics, ballast_time now)
+{
+    ballast_time window = metrics->settings.window;
+    for (int turns = 0; turns < 2 && now >= metrics->next_turn; turns++) {
+        ballast_histogram_turn(&metrics->call_latency);
+        ballast_histogram_turn(&metrics->attempt_latency);
+        metrics->next_turn = time_add(metrics->next_turn, window);
+    }
+    if (now >= metrics->next_turn)
+        metrics->next_turn = time_add(now, window);
+}
+
+bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions conditions,
+                             ballast_time now, ballast_alert *alert)
+{
+    ballast_mutex_lock(&metrics->mutex);
+    now = metrics->latest = time_max(now, metrics->latest); /* threads arrive out of order */
+    file_counts(metrics);
+    /* Replay an idle spell until the window is empty, so alerts do not depend on being read. */
+    ballast_window *window = &metrics->window;
+    for (unsigned i = 0; i <= WINDOW_SLOTS + 1 && now >= window->slot_end; i++) {
+        ballast_time boundary = window->slot_end;
+        ballast_window_advance(window, boundary);
+        observe(metrics, conditions, boundary);
+    }
+    ballast_window_advance(window, now);
+    observe(metrics, conditions, now);
+    turn_histograms(metrics, now);
+    atomic_store_explicit(&metrics->slot_end, window->slot_end, memory_order_relaxed);
+
+    *alert = ballast_alerts_read(&metrics->alerts, now);
+    bool changed = alert->firing != metrics->alert.firing;
+    metrics->alert = *alert;
+    ballast_mutex_unlock(&metrics->mutex);
+    return changed;
+}
+
+static void read_counters(ballast_metrics *metrics, ballast_snapshot *snapshot)
+{
+    snapshot->calls_by[BALLAST_OK][BALLAST_REASON_NONE] = metrics->clean_total;
+    snapshot->attempts_by[BALLAST_SUCCESS][BALLAST_CAUSE_NONE] = metrics->clean_total;
+
+    uint64_t *by_outcome[] = {&snapshot->ok, &snapshot->degraded, &snapshot->failed};
+    for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
+        for (unsigned reason = 0; reason < REASON_COUNT; reason++) {
+            snapshot->calls_by[outcome][reason] += atomic_load(&metrics->calls[outcome][reason]);
+            *by_outcome[outcome] += snapshot->calls_by[outcome][reason];
+        }
+        snapshot->calls += *by_outcome[outcome];
+    }
+    for (unsigned verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        for (unsigned cause = 0; cause < CAUSE_COUNT; cause++) {
+            snapshot->attempts_by[verdict][cause] +=
+                atomic_load(&metrics->attempts[verdict][cause]);
+            snapshot->attempts += snapshot->attempts_by[verdict][cause];
+        }
+    }
+}
+
+void ballast_metrics_read(ballast_metrics *metrics, ballast_snapshot *snapshot)
+{
+    ballast_mutex_lock(&metrics->mutex);
+    rates recent = current_rates(metrics);
+    uint64_t last_failure = atomic_load(&metrics->last_failure);
+    *snapshot = (ballast_snapshot){
+        .retries = metrics->totals.of[METRIC_RETRIES],
+        .retries_refused = metrics->totals.of[METRIC_RETRIES_REFUSED],
+        .recovered = metrics->totals.of[METRIC_RECOVERED],
+        .reached = metrics->totals.of[METRIC_REACHED],
+        .errors = metrics->totals.of[METRIC_ERRORS],
+        .breaker_openings = atomic_load(&metrics->openings),
+        .window_calls = recent.calls,
+        .retry_rate = recent.retry,
+        .recovered_rate = recent.recovered,
+        .error_rate = recent.error,
+        .alert = metrics->alert,
+        .last_failure_cause = (ballast_cause)(last_failure >> 32),
+        .last_failure_code = (int)(uint32_t)last_failure,
+        .last_failure_time = atomic_load(&metrics->last_failure_time),
+    };
+    read_counters(metrics, snapshot);
+    ballast_histogram_read(&metrics->call_latency, &snapshot->call_latency);
+    ballast_histogram_read(&metrics->attempt_latency, &snapshot->attempt_latency);
+    ballast_mutex_unlock(&metrics->mutex);
+}

@@ -1,0 +1,98 @@
+/*
+ * One guard's counters. Recording takes no lock. Whoever records first calls _advance when
+ * _due says so, which files what has been counted under the right slot of the window.
+ */
+#ifndef BALLAST_CORE_METRICS_METRICS_H
+#define BALLAST_CORE_METRICS_METRICS_H
+
+#include "core/base/mutex.h"
+#include "core/base/window.h"
+#include "core/metrics/alerts.h"
+#include "core/metrics/latency.h"
+#include "core/metrics/names.h"
+
+/* The window's columns. */
+enum {
+    METRIC_ATTEMPTS,
+    METRIC_RETRIES,
+    METRIC_RETRIES_REFUSED,
+    METRIC_REACHED,
+    METRIC_ERRORS,
+    METRIC_OK,
+    METRIC_RECOVERED,
+    METRIC_COUNT,
+};
+
+/* What the alerts need to know from outside the counters. */
+typedef struct ballast_conditions {
+    ballast_time breaker_open_until;
+    bool quota_trouble;
+} ballast_conditions;
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps writers off the first line. */
+typedef struct ballast_metrics {
+    _Atomic ballast_time slot_end; /* mirrors the window's */
+    /* Per core. The usual call, ok at its first attempt with no wait, is one entry in here. */
+    ballast_inbox *clean;
+    unsigned shard_mask;
+
+    /* Every other call and attempt. */
+    ballast_inbox call_inbox, attempt_inbox;
+    _Atomic uint64_t calls[OUTCOME_COUNT][REASON_COUNT];
+    _Atomic uint64_t at_once[OUTCOME_COUNT][REASON_COUNT]; /* calls that took no time, unfiled */
+    _Atomic uint64_t attempts[VERDICT_COUNT][CAUSE_COUNT];
+    _Atomic uint64_t unfiled[METRIC_COUNT];
+    _Atomic uint64_t openings;
+    _Atomic uint64_t last_failure; /* its cause above its code, so that the two always match */
+    _Atomic ballast_time last_failure_time;
+
+    ballast_mutex mutex;
+    ballast_alert_settings settings;
+    ballast_window window;
+    ballast_counts totals;
+    uint64_t clean_total;
+    uint64_t breaker_signs; /* openings and refusals, as of the last look */
+    ballast_time latest, next_turn;
+    ballast_histogram call_latency, attempt_latency;
+    ballast_alerts alerts;
+    ballast_alert alert;
+} ballast_metrics;
+
+/* False when out of memory; it must be destroyed even then. */
+bool ballast_metrics_init(ballast_metrics *metrics, const ballast_alert_settings *settings,
+                          unsigned shards);
+void ballast_metrics_destroy(ballast_metrics *metrics);
+void ballast_metrics_configure(ballast_metrics *metrics, const ballast_alert_settings *settings);
+
+/* Fills in `alert`. True if it changed. */
+bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions conditions,
+                             ballast_time now, ballast_alert *alert);
+
+/* Fills in the figures as of the last _advance. The rest of `snapshot` is zeroed. */
+void ballast_metrics_read(ballast_metrics *metrics, ballast_snapshot *snapshot);
+
+/*
+ * `last` describes the attempt that has just ended, as a result does. An `excused` failure is not
+ * the dependency's, and so is neither its last failure nor an error.
+ */
+void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *last, bool excused,
+                             ballast_time duration, ballast_time now);
+void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result, bool excused);
+void ballast_metrics_retry(ballast_metrics *metrics);
+void ballast_metrics_retry_refused(ballast_metrics *metrics);
+void ballast_metrics_breaker_opened(ballast_metrics *metrics);
+
+static inline bool ballast_metrics_due(ballast_metrics *metrics, ballast_time now)
+{
+    /* Relaxed: a count that races with the end of a slot may land on either side of it. */
+    return now >= atomic_load_explicit(&metrics->slot_end, memory_order_relaxed);
+}
+
+/* Counts both the call and its attempt. */
+static inline void ballast_metrics_clean_call(ballast_metrics *metrics, unsigned core,
+                                              ballast_time duration)
+{
+    ballast_inbox_add(&metrics->clean[core & metrics->shard_mask], duration);
+}
+
+#endif

@@ -1,0 +1,118 @@
+/* The JSON status. */
+#include "core/base/arith.h"
+#include "core/report/json.h"
+#include "core/report/roll.h"
+
+static void write_breaker(ballast_json *json, const ballast_snapshot *snapshot)
+{
+    const ballast_breaker_status *breaker = &snapshot->breaker;
+    bool probes = breaker->next_probe != BALLAST_OFF;
+    ballast_json_open(json, "breaker");
+    ballast_json_text(json, "state", ballast_breaker_state_name(breaker->state));
+    ballast_json_text(json, "trip", ballast_trip_name(breaker->trip));
+    ballast_json_bool(json, "forced", breaker->force != BALLAST_FORCE_OFF);
+    ballast_json_duration(json, "next_probe_ms",
+                          probes ? time_sub(breaker->next_probe, snapshot->time) : BALLAST_OFF);
+    ballast_json_count(json, "streak", breaker->streak);
+    ballast_json_count(json, "openings", snapshot->breaker_openings);
+    ballast_json_close(json);
+}
+
+static void write_last_failure(ballast_json *json, const ballast_snapshot *snapshot)
+{
+    if (snapshot->last_failure_cause == BALLAST_CAUSE_NONE) {
+        ballast_json_text(json, "last_failure", NULL);
+        return;
+    }
+    ballast_json_open(json, "last_failure");
+    ballast_json_text(json, "cause", ballast_cause_name(snapshot->last_failure_cause));
+    ballast_json_int(json, "status", snapshot->last_failure_code);
+    ballast_json_duration(json, "ago_ms", time_sub(snapshot->time, snapshot->last_failure_time));
+    ballast_json_close(json);
+}
+
+static void write_percentiles(ballast_json *json, const char *key, const ballast_latency *latency)
+{
+    ballast_json_open(json, key);
+    ballast_json_duration(json, "p50", latency->p50);
+    ballast_json_duration(json, "p99", latency->p99);
+    ballast_json_duration(json, "p999", latency->p999);
+    ballast_json_close(json);
+}
+
+static void write_window(ballast_json *json, const ballast_snapshot *snapshot)
+{
+    ballast_json_open(json, "window");
+    ballast_json_count(json, "calls", snapshot->window_calls);
+    ballast_json_real(json, "retry_rate", snapshot->retry_rate);
+    ballast_json_real(json, "recovered_rate", snapshot->recovered_rate);
+    ballast_json_real(json, "error_rate", snapshot->error_rate);
+    write_percentiles(json, "call_ms", &snapshot->call_latency);
+    write_percentiles(json, "attempt_ms", &snapshot->attempt_latency);
+    ballast_json_close(json);
+}
+
+static void write_totals(ballast_json *json, const ballast_snapshot *snapshot)
+{
+    ballast_json_open(json, "totals");
+    ballast_json_count(json, "calls", snapshot->calls);
+    ballast_json_count(json, "ok", snapshot->ok);
+    ballast_json_count(json, "degraded", snapshot->degraded);
+    ballast_json_count(json, "failed", snapshot->failed);
+    ballast_json_count(json, "attempts", snapshot->attempts);
+    ballast_json_count(json, "retries", snapshot->retries);
+    ballast_json_count(json, "retries_refused", snapshot->retries_refused);
+    ballast_json_count(json, "recovered", snapshot->recovered);
+    ballast_json_close(json);
+}
+
+static void write_dependency(ballast_json *json, ballast_guard *guard)
+{
+    ballast_snapshot snapshot;
+    ballast_guard_snapshot(guard, &snapshot);
+    ballast_json_open(json, ballast_guard_name(guard));
+    ballast_json_open(json, "alert");
+    ballast_json_alert(json, &snapshot.alert);
+    ballast_json_close(json);
+    write_breaker(json, &snapshot);
+    write_last_failure(json, &snapshot);
+    ballast_json_duration(json, "paused_ms", time_sub(snapshot.paused_until, snapshot.time));
+    write_window(json, &snapshot);
+    write_totals(json, &snapshot);
+    ballast_json_close(json);
+}
+
+static void write_reload(ballast_json *json, const ballast_reload_status *reload)
+{
+    if (!reload || reload->successes + reload->failures == 0) {
+        ballast_json_text(json, "last_reload", NULL);
+        return;
+    }
+    bool ok = reload->error.code == BALLAST_ERROR_NONE;
+    ballast_json_open(json, "last_reload");
+    ballast_json_bool(json, "ok", ok);
+    ballast_json_text(json, "problem", ok ? NULL : reload->error.message);
+    ballast_json_duration(json, "ago_ms", time_sub(ballast_now(), reload->time));
+    ballast_json_close(json);
+}
+
+void ballast_reload_status_init(ballast_reload_status *status)
+{
+    *status = (ballast_reload_status){0};
+}
+
+bool ballast_report_status(ballast_guard *const *guards, size_t count,
+                           const ballast_reload_status *reload, ballast_sink sink,
+                           ballast_error *error)
+{
+    if (!ballast_sink_check(sink, error) || !ballast_roll_check(guards, count, error))
+        return false;
+    ballast_json json;
+    ballast_json_begin(&json, sink);
+    ballast_json_open(&json, "dependencies");
+    for (size_t i = 0; i < count && !ballast_writer_failed(&json.out); i++)
+        write_dependency(&json, guards[i]);
+    ballast_json_close(&json);
+    write_reload(&json, reload);
+    return ballast_json_end(&json, error);
+}

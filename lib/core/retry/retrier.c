@@ -1,0 +1,150 @@
+#include "core/retry/retrier.h"
+
+#include <stdlib.h>
+
+#include "core/base/fail.h"
+
+#define BUDGET_WINDOW (10 * BALLAST_SECOND)
+
+enum {
+    SUCCESSES,
+    RETRIES
+}; /* the budget's columns */
+enum {
+    PREVIOUS_DRAW
+}; /* in a ballast_retry's `reserved` */
+
+const char *const ballast_jitter_names[] = {
+    "full", "equal", "decorrelated", "proportional", "fixed", "none", NULL};
+
+void ballast_retrier_options_init(ballast_retrier_options *options)
+{
+    *options = (ballast_retrier_options){
+        .max_retries = 4,
+        .jitter = BALLAST_JITTER_FULL,
+        .base_delay = 200 * BALLAST_MILLISECOND,
+        .max_delay = 30 * BALLAST_SECOND,
+        .multiplier = 2,
+        .jitter_factor = 1,
+        .jitter_range = 100 * BALLAST_MILLISECOND,
+        .retry_budget = 1,
+        .retry_reserve = 100,
+        .seed = BALLAST_UNSEEDED,
+    };
+}
+
+bool ballast_retrier_init(ballast_retrier *retrier, const ballast_retrier_options *options,
+                          unsigned shards)
+{
+    retrier->share = options->retry_budget;
+    retrier->reserve = options->retry_reserve;
+    retrier->backoff = BACKOFF_FROM(options);
+    ballast_random_init(&retrier->random, options->seed);
+    return ballast_tally_init(&retrier->budget, BUDGET_WINDOW, shards);
+}
+
+void ballast_retrier_destroy(ballast_retrier *retrier)
+{
+    ballast_tally_destroy(&retrier->budget);
+}
+
+ballast_retrier *ballast_retrier_new(const ballast_retrier_options *options, ballast_error *error)
+{
+    static const ballast_field fields[] = {RETRY_FIELDS(ballast_retrier_options), {0}};
+    ballast_retrier_options defaults;
+    ballast_retrier_options_init(&defaults);
+    options = options ? options : &defaults;
+    if (!ballast_fields_check(fields, options, error))
+        return NULL;
+
+    ballast_retrier *retrier = malloc(sizeof *retrier);
+    if (retrier && ballast_retrier_init(retrier, options, ballast_shard_count()))
+        return retrier;
+    ballast_retrier_free(retrier);
+    return ballast_out_of_memory(error);
+}
+
+void ballast_retrier_free(ballast_retrier *retrier)
+{
+    if (retrier)
+        ballast_retrier_destroy(retrier);
+    free(retrier);
+}
+
+void ballast_retrier_set_budget(ballast_retrier *retrier, double share, uint32_t reserve)
+{
+    ballast_tally_lock(&retrier->budget, 0);
+    retrier->share = share;
+    retrier->reserve = reserve;
+    ballast_tally_unlock(&retrier->budget);
+}
+
+void ballast_retry_init(ballast_retry *retry)
+{
+    *retry = (ballast_retry){0};
+}
+
+ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballast_backoff *backoff,
+                                          ballast_retry *retry, ballast_time time_left,
+                                          ballast_time retry_after)
+{
+    if (retry->retries >= backoff->max_retries)
+        return BALLAST_RETRY_EXHAUSTED;
+    return ballast_retrier_choose_wait(retrier, backoff, retry, time_left, retry_after);
+}
+
+ballast_retry_answer ballast_retrier_choose_wait(ballast_retrier *retrier,
+                                                 const ballast_backoff *backoff,
+                                                 ballast_retry *retry, ballast_time time_left,
+                                                 ballast_time retry_after)
+{
+    if (retry_after > 0 && (retry_after >= time_left || retry_after > backoff->max_delay))
+        return BALLAST_RETRY_TOLD_TO_WAIT;
+
+    ballast_span span =
+        ballast_backoff_span(backoff, retry->retries, retry->reserved[PREVIOUS_DRAW]);
+    ballast_time width = span.high - span.low;
+    ballast_time draw =
+        span.low + time_min(width, time_scale(width, ballast_random_unit(&retrier->random)));
+    retry->reserved[PREVIOUS_DRAW] = draw;
+
+    /* The server named a time that fits, so squeeze the jitter, leaving half for the attempt. */
+    ballast_time room = time_left - retry_after;
+    if (retry_after > 0 && span.high >= room)
+        draw = (ballast_time)((double)draw / (double)span.high * (double)room / 2);
+
+    retry->wait = time_add(retry_after, draw);
+    return retry->wait < time_left ? BALLAST_RETRY_GRANTED : BALLAST_RETRY_PAST_DEADLINE;
+}
+
+bool ballast_retrier_spend(ballast_retrier *retrier, ballast_retry *retry, ballast_time now)
+{
+    ballast_window *window = ballast_tally_lock(&retrier->budget, now);
+    /* The oldest slot is only partly inside the window: count its retries, not its successes. */
+    ballast_counts recent = ballast_window_sum(window, 0, WINDOW_SLOTS);
+    uint64_t retries = recent.of[RETRIES] + ballast_window_sum(window, WINDOW_SLOTS, 1).of[RETRIES];
+    bool allowed =
+        retrier->share == BALLAST_RATE_OFF ||
+        (double)(retries + 1) <= retrier->share * (double)recent.of[SUCCESSES] + retrier->reserve;
+    ballast_window_current(window)[RETRIES] += allowed;
+    ballast_tally_unlock(&retrier->budget);
+
+    retry->retries += allowed;
+    return allowed;
+}
+
+ballast_retry_answer ballast_retrier_next(ballast_retrier *retrier, ballast_retry *retry,
+                                          ballast_time now, ballast_time deadline,
+                                          ballast_time retry_after)
+{
+    ballast_retry_answer answer = ballast_retrier_plan(retrier, &retrier->backoff, retry,
+                                                       time_sub(deadline, now), retry_after);
+    if (answer == BALLAST_RETRY_GRANTED && !ballast_retrier_spend(retrier, retry, now))
+        return BALLAST_RETRY_OVER_BUDGET;
+    return answer;
+}
+
+void ballast_retrier_succeeded(ballast_retrier *retrier, ballast_time now)
+{
+    ballast_tally_hit(&retrier->budget, now);
+}

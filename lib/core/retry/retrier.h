@@ -1,0 +1,51 @@
+/* The retrier's layout, and its decision under a backoff that the caller supplies. */
+#ifndef BALLAST_CORE_RETRY_RETRIER_H
+#define BALLAST_CORE_RETRY_RETRIER_H
+
+#include "core/base/fields.h"
+#include "core/base/random.h"
+#include "core/base/tally.h"
+#include "core/retry/backoff.h"
+
+extern const char *const ballast_jitter_names[];
+
+/* For the retrier's options and for a policy, which name these alike. */
+#define RETRY_FIELDS(type)                                                \
+    FIELD(type, max_retries, COUNT, 0, 1000000, 0),                       \
+        FIELD(type, base_delay, DURATION, 0, LONGEST_SETTING, 0),         \
+        FIELD(type, max_delay, DURATION, 0, LONGEST_SETTING, MAY_BE_OFF), \
+        FIELD(type, multiplier, NUMBER, 1, 100, 0),                       \
+        CHOICE_FIELD(type, jitter, ballast_jitter_names),                 \
+        FIELD(type, jitter_factor, NUMBER, 0, 1, 0),                      \
+        FIELD(type, jitter_range, DURATION, 0, LONGEST_SETTING, 0),       \
+        FIELD(type, retry_budget, SHARE, 0, 100, MAY_BE_OFF),             \
+        FIELD(type, retry_reserve, COUNT, 0, 1000000000, 0)
+
+struct ballast_retrier {
+    ballast_tally budget; /* successful calls and retries */
+    double share;         /* these two under the tally's lock */
+    uint32_t reserve;
+    ballast_random random;
+    ballast_backoff backoff;
+};
+
+/* Takes valid options. False when out of memory; it must be destroyed even then. */
+bool ballast_retrier_init(ballast_retrier *retrier, const ballast_retrier_options *options,
+                          unsigned shards);
+void ballast_retrier_destroy(ballast_retrier *retrier);
+
+void ballast_retrier_set_budget(ballast_retrier *retrier, double share, uint32_t reserve);
+
+/* The two halves of ballast_retrier_next(): choosing the wait, then paying for the retry. */
+ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballast_backoff *backoff,
+                                          ballast_retry *retry, ballast_time time_left,
+                                          ballast_time retry_after);
+bool ballast_retrier_spend(ballast_retrier *retrier, ballast_retry *retry, ballast_time now);
+
+/* _plan for a retry that `max_retries` does not limit. */
+ballast_retry_answer ballast_retrier_choose_wait(ballast_retrier *retrier,
+                                                 const ballast_backoff *backoff,
+                                                 ballast_retry *retry, ballast_time time_left,
+                                                 ballast_time retry_after);
+
+#endif

@@ -1,0 +1,92 @@
+#include "http/body/disk_work.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Up to this size, freeing a file takes about as long as starting a thread. */
+enum {
+    SMALL_FILE = 256 * 1024
+};
+
+struct disk_sync {
+    int descriptor; /* the thread's own */
+    atomic_int result;
+    atomic_uint owners;
+};
+
+/* The thread takes none of the program's signals. */
+static bool detach(void *(*work)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = pthread_create(&thread, NULL, work, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started)
+        pthread_detach(thread);
+    return started;
+}
+
+static void *run_sync(void *user)
+{
+    disk_sync *sync = user;
+    int result = fsync(sync->descriptor) == 0 ? 0 : errno;
+    close(sync->descriptor);
+    atomic_store(&sync->result, result);
+    ballast_sync_release(sync);
+    return NULL;
+}
+
+disk_sync *ballast_sync_start(int descriptor)
+{
+    disk_sync *sync = malloc(sizeof *sync);
+    if (!sync)
+        return NULL;
+    *sync = (disk_sync){fcntl(descriptor, F_DUPFD_CLOEXEC, 0), EINPROGRESS, 2};
+    if (sync->descriptor >= 0 && detach(run_sync, sync))
+        return sync;
+    if (sync->descriptor >= 0)
+        close(sync->descriptor);
+    free(sync);
+    return NULL;
+}
+
+int ballast_sync_result(const disk_sync *sync)
+{
+    return atomic_load(&sync->result);
+}
+
+void ballast_sync_release(disk_sync *sync)
+{
+    if (sync && atomic_fetch_sub(&sync->owners, 1) == 1)
+        free(sync);
+}
+
+static void *run_close(void *descriptor)
+{
+    close(*(int *)descriptor);
+    free(descriptor);
+    return NULL;
+}
+
+void ballast_close_in_background(int descriptor)
+{
+    struct stat status;
+    bool slow =
+        fstat(descriptor, &status) == 0 && status.st_nlink == 0 && status.st_size > SMALL_FILE;
+    int *handed = slow ? malloc(sizeof *handed) : NULL;
+    if (handed)
+        *handed = descriptor;
+    if (handed && detach(run_close, handed))
+        return;
+    free(handed);
+    close(descriptor);
+}

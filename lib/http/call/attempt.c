@@ -1,0 +1,263 @@
+#include "http/call/attempt.h"
+
+#include <stdlib.h>
+
+#include "core/base/arith.h"
+#include "http/call/draft.h"
+#include "http/call/redirect.h"
+#include "http/call/timeouts.h"
+#include "http/call/verdict.h"
+#include "http/message/url.h"
+#include "http/transfer/connect.h"
+#include "http/transfer/easy.h"
+
+static ballast_http_reply *reply_of(const http_attempt *attempt)
+{
+    return &attempt->call->response->public.last;
+}
+
+static bool go_on(http_attempt *attempt, attempt_stage stage, ballast_time now)
+{
+    attempt->stage = stage;
+    ballast_timeouts_plan(attempt, now);
+    return true;
+}
+
+/* The end. */
+
+static void release(http_attempt *attempt, ballast_time now)
+{
+    if (attempt->lane)
+        attempt->lane->idle_since = now;
+    if (attempt->handle)
+        ballast_lane_give_back(attempt->lane, attempt->handle);
+    ballast_transfer_release(&attempt->transfer);
+    free(attempt->route.url);
+    curl_slist_free_all(attempt->headers);
+    curl_slist_free_all(attempt->link.addresses);
+    attempt->call->attempt = NULL;
+    ballast_spares_sweep(now);
+}
+
+static bool end(http_attempt *attempt, ballast_time now)
+{
+    http_call *call = attempt->call;
+    if (!attempt->stopped && attempt->transfer.streaming) {
+        ballast_error error;
+        ballast_flow flow = ballast_output_commit(call->output, !call->hasten, &error);
+        if (flow == BALLAST_FLOW_PAUSE)
+            return go_on(attempt, ATTEMPT_SAVING, now);
+        if (flow != BALLAST_FLOW_OK)
+            ballast_attempt_stop_for(attempt, &error);
+        now = ballast_now();
+    }
+    if (attempt->stopped) /* half a reply must not pass for one */
+        ballast_reply_clear(reply_of(attempt));
+    if (attempt->stopped || !attempt->transfer.judged)
+        ballast_judge_by_caller(attempt);
+    ballast_judge_consequences(attempt);
+    ballast_connect_end(attempt);
+    release(attempt, now);
+    return false;
+}
+
+/* Setting out. */
+
+/* A request that has no time left to be answered in is better not sent. */
+static bool check_time_left(http_attempt *attempt, ballast_time now)
+{
+    return now < attempt->timers.deadline ||
+           ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
+                                "the attempt timed out before its request could be sent");
+}
+
+static bool rewind_body(http_attempt *attempt)
+{
+    ballast_error error;
+    return attempt->route.as_get || ballast_upload_rewind(&attempt->call->upload, &error) ||
+           ballast_attempt_stop_for(attempt, &error);
+}
+
+/* A burst may wait for one handshake, in the hope that its connection can carry them all. */
+static bool may_share_handshake(const http_attempt *attempt)
+{
+    return !attempt->impatient && ballast_url_is_secure(attempt->route.url) &&
+           !atomic_load(&attempt->call->client->met_http1);
+}
+
+/* False if the attempt has been stopped. */
+static bool add_transfer(http_attempt *attempt, ballast_time now)
+{
+    if (!attempt->lane)
+        return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    ballast_timeouts_connect(attempt, may_share_handshake(attempt), now);
+    if (!check_time_left(attempt, now) || !rewind_body(attempt) || !ballast_draft_fit(attempt) ||
+        !ballast_easy_prepare(attempt, now))
+        return false;
+
+    http_handle *handle = attempt->handle;
+    handle->head.text.size = handle->head.count = 0;
+    if (curl_multi_add_handle(attempt->lane->multi, handle->easy) == CURLM_OK)
+        return true;
+    handle->spoilt = true;
+    return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+}
+
+static void clear_for_transfer(http_attempt *attempt, ballast_time now)
+{
+    ballast_connect_end(attempt);
+    ballast_reply_clear(reply_of(attempt));
+    ballast_transfer_release(&attempt->transfer);
+    attempt->transfer = (http_transfer){.phase = HTTP_CONNECTING, .offer_again_at = BALLAST_OFF};
+    attempt->timers.queued_at = now;
+    ballast_connect_begin(attempt, now);
+}
+
+/* Takes back the stop of a transfer that sent nothing, if trouble on this side can be mended. */
+static bool recover(http_attempt *attempt, ballast_time now)
+{
+    if (attempt->transfer.phase == HTTP_SENT || now >= attempt->timers.deadline ||
+        !ballast_connect_has_remedy(attempt, now))
+        return false;
+    attempt->stopped = false;
+    attempt->public->cause = BALLAST_CAUSE_NONE;
+    attempt->call->response->message[0] = '\0';
+    return true;
+}
+
+static bool set_out(http_attempt *attempt, bool insists, ballast_time now)
+{
+    while (ballast_connect_admit(attempt, insists, now)) {
+        if (add_transfer(attempt, now))
+            return go_on(attempt, ATTEMPT_TRANSFERRING, now);
+        if (!recover(attempt, now))
+            return end(attempt, now);
+        clear_for_transfer(attempt, now);
+    }
+    return go_on(attempt, ATTEMPT_QUEUED, now);
+}
+
+static bool transfer(http_attempt *attempt, ballast_time now)
+{
+    clear_for_transfer(attempt, now);
+    return set_out(attempt, attempt->impatient, now);
+}
+
+bool ballast_attempt_start(http_attempt *attempt, http_call *call, ballast_attempt *public,
+                           const http_driver *driver)
+{
+    ballast_time now = ballast_now();
+    *attempt = (http_attempt){.call = call, .public = public};
+    ballast_timeouts_start(attempt, now);
+    call->attempt = attempt;
+    call->response->message[0] = '\0';
+    if (!driver)
+        ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    if (!driver || !ballast_draft_prepare(attempt))
+        return end(attempt, now);
+    if (call->request->hooks.prepare) {
+        public->lost = ballast_now() - now;
+        now += public->lost;
+    }
+    attempt->driver = *driver;
+    attempt->fresh_connection = public->probe && ballast_renewal_probe(&call->client->renewal, now);
+    return transfer(attempt, now);
+}
+
+/* Coming back. */
+
+static bool conclude(http_attempt *attempt, CURLcode code, ballast_time now)
+{
+    http_transfer *done = &attempt->transfer;
+    /* libcurl's own timer for connecting knows nothing of a stall. */
+    done->redo |=
+        code == CURLE_OPERATION_TIMEDOUT && done->phase != HTTP_SENT && attempt->timers.stalled;
+    attempt->ending = code;
+    if (!ballast_transfer_conclude(attempt, code))
+        return go_on(attempt, ATTEMPT_DELIVERING, now);
+    ballast_connect_review(attempt, now);
+    if (attempt->stopped)
+        return recover(attempt, now) ? transfer(attempt, now) : end(attempt, now);
+    if (done->redo)
+        return transfer(attempt, now);
+
+    attempt->fresh_connection = false;
+    if (ballast_is_redirect(attempt))
+        return ballast_redirect_follow(attempt) ? transfer(attempt, now) : end(attempt, now);
+    if (!done->judged)
+        ballast_judge_status(attempt);
+    return end(attempt, now);
+}
+
+bool ballast_attempt_transferred(http_attempt *attempt, CURLcode code)
+{
+    ballast_time now = ballast_now();
+    ballast_timeouts_account(attempt, now);
+    return conclude(attempt, code, now);
+}
+
+/* For an attempt that has been stopped from outside. */
+static bool break_off(http_attempt *attempt, CURLcode code, ballast_time now)
+{
+    bool has_transfer = attempt->stage != ATTEMPT_QUEUED && attempt->stage != ATTEMPT_SAVING;
+    return has_transfer ? conclude(attempt, code, now) : end(attempt, now);
+}
+
+static bool unpause(http_attempt *attempt, ballast_time now)
+{
+    http_transfer *transfer = &attempt->transfer;
+    transfer->offer_again_at = BALLAST_OFF;
+    if (transfer->paused)
+        transfer->last_byte = transfer->last_flow = now;
+    CURLcode code = ballast_transfer_unpause(attempt);
+    if (code == CURLE_OK && attempt->stage == ATTEMPT_TRANSFERRING)
+        return go_on(attempt, ATTEMPT_TRANSFERRING, now);
+    return conclude(attempt, code ? code : attempt->ending, now);
+}
+
+/* The handshake that it waits for may hang, so it makes a connection of its own. */
+static bool stop_sharing(http_attempt *attempt, ballast_time now)
+{
+    attempt->timers.share_by = BALLAST_OFF;
+    if (attempt->transfer.phase != HTTP_CONNECTING || ballast_connection_is_new(attempt))
+        return go_on(attempt, attempt->stage, now);
+    attempt->impatient = attempt->transfer.redo = true;
+    return conclude(attempt, CURLE_OPERATION_TIMEDOUT, now);
+}
+
+static bool look_in(http_attempt *attempt, bool resumed, ballast_time now)
+{
+    ballast_timeouts_account(attempt, now);
+    if (ballast_timeouts_expire(attempt, now))
+        return break_off(attempt, CURLE_OPERATION_TIMEDOUT, now);
+    if (attempt->stage == ATTEMPT_QUEUED)
+        return set_out(attempt, ballast_timeouts_out_of_patience(attempt, now), now);
+    if (attempt->stage == ATTEMPT_SAVING)
+        return end(attempt, now);
+    if ((resumed && attempt->transfer.paused) || now >= attempt->transfer.offer_again_at)
+        return unpause(attempt, now);
+    return now >= attempt->timers.share_by ? stop_sharing(attempt, now)
+                                           : go_on(attempt, attempt->stage, now);
+}
+
+bool ballast_attempt_check(http_attempt *attempt, ballast_time now)
+{
+    return look_in(attempt, false, now);
+}
+
+bool ballast_attempt_resume(http_attempt *attempt)
+{
+    return look_in(attempt, true, ballast_now());
+}
+
+ballast_time ballast_attempt_due(const http_attempt *attempt)
+{
+    return time_min(attempt->timers.due, attempt->transfer.offer_again_at);
+}
+
+void ballast_attempt_cancel(http_attempt *attempt)
+{
+    attempt->stopped = false; /* whatever else went wrong, this is why it ends */
+    ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_CANCELLED, "%s", "");
+    break_off(attempt, CURLE_ABORTED_BY_CALLBACK, ballast_now());
+}

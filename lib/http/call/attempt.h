@@ -1,0 +1,93 @@
+/* One attempt: a request, and those that its redirects lead to, inside one deadline. */
+#ifndef BALLAST_HTTP_CALL_ATTEMPT_H
+#define BALLAST_HTTP_CALL_ATTEMPT_H
+
+#include "http/call/call.h"
+#include "http/transfer/transfer.h"
+
+struct ballast_http_draft {
+    struct http_attempt *attempt;
+};
+
+/* What an attempt needs of whoever drives it. */
+typedef struct http_driver {
+    /* The lane that its ticket was offered, if any. NULL if none is at hand, or can be opened. */
+    http_lane *(*lane_for)(struct http_attempt *attempt, bool may_open);
+    void (*wake)(void *user); /* from any thread: it should be resumed */
+    void *user;
+    const void *pool; /* attempts with the same one can use each other's lanes */
+} http_driver;
+
+typedef enum attempt_stage {
+    ATTEMPT_QUEUED,       /* for a connection */
+    ATTEMPT_TRANSFERRING, /* in its lane's multi handle, with the attempt as CURLOPT_PRIVATE */
+    ATTEMPT_DELIVERING,   /* the end of the body waits for a paused sink */
+    ATTEMPT_SAVING,       /* a download waits for the disk */
+} attempt_stage;
+
+/* These are on the real clock. */
+typedef struct http_timers {
+    ballast_time allowed; /* the length of time that it began with */
+    ballast_time deadline, connect_by;
+    ballast_time share_by; /* how long it may wait for another transfer's handshake */
+    ballast_time queued_at;
+    ballast_time planned, due;
+    bool late, stalled; /* the driver was late this time; or at some time in this transfer */
+    bool reprieved;
+} http_timers;
+
+/* The present transfer's tie to a connection. */
+typedef struct http_link {
+    uint64_t origin;
+    ballast_time began;
+    connection_hold hold;
+    handshake_ticket ticket;
+    struct curl_slist *addresses; /* given to libcurl in place of a lookup */
+    int socket;                   /* the last one opened for it, or -1 */
+    unsigned shortages;           /* of descriptors, in this attempt */
+    bool forbade_reuse;
+    bool left_idle; /* its connection is free for another */
+} http_link;
+
+typedef struct http_attempt {
+    http_call *call;
+    ballast_attempt *public;
+    http_driver driver;
+    attempt_stage stage;
+    http_timers timers;
+    http_link link;
+    http_lane *lane;
+    http_handle *handle;
+    bool handle_is_foreign;
+
+    ballast_http_draft draft;
+    struct curl_slist *headers;
+    http_route route;
+    bool safe_to_repeat;
+    bool own_range;
+    unsigned redirects;
+    bool fresh_connection, impatient;
+
+    bool sent; /* any of its requests */
+    bool stopped;
+    ballast_verdict verdict;
+    CURLcode ending; /* while DELIVERING */
+    http_wire wire;
+    http_transfer transfer;
+} http_attempt;
+
+/*
+ * For drivers. Each returns true while the attempt goes on. After false, it has its verdict and
+ * holds nothing. A NULL `driver` means that there is no memory for it.
+ */
+bool ballast_attempt_start(http_attempt *attempt, http_call *call, ballast_attempt *public,
+                           const http_driver *driver);
+bool ballast_attempt_transferred(http_attempt *attempt, CURLcode code);
+bool ballast_attempt_check(http_attempt *attempt, ballast_time now);
+bool ballast_attempt_resume(http_attempt *attempt);
+void ballast_attempt_cancel(http_attempt *attempt);
+
+/* When _check is next due. */
+ballast_time ballast_attempt_due(const http_attempt *attempt);
+
+#endif

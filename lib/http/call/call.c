@@ -1,0 +1,149 @@
+#include "http/call/call.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/fail.h"
+#include "http/fallback/fallback.h"
+#include "http/message/headers.h"
+#include "http/message/range.h"
+#include "http/message/url.h"
+
+void ballast_http_request_init(ballast_http_request *request, const char *method, const char *url)
+{
+    *request = (ballast_http_request){
+        .method = method,
+        .url = url,
+        .reader.size = BALLAST_OFF,
+        .deadline = BALLAST_OFF,
+        .cost = 1,
+    };
+}
+
+/* A wrong length would run this request into the next one on its connection. */
+static bool check_headers(const http_call *call, ballast_error *error)
+{
+    for (const char *const *line = call->request->headers; line && *line; line++) {
+        if (!ballast_header_check(*line, error))
+            return false;
+        const char *length = ballast_header_match(*line, "Content-Length");
+        if (length &&
+            (call->upload.size == BALLAST_OFF || ballast_length_parse(length) != call->upload.size))
+            return FAIL_INVALID(error, "Content-Length: it is not the body's size (leave it out)");
+    }
+    return true;
+}
+
+static bool check_streams(const http_call *call, ballast_error *error)
+{
+    const ballast_http_request *request = call->request;
+    if (request->sink.write && request->download)
+        return FAIL_INVALID(error, "the request has both a sink and a download");
+    if (strcmp(request->method, "HEAD") == 0 && (call->upload.size > 0 || request->download))
+        return FAIL_INVALID(error, "the method HEAD has no body to send or to download (use GET)");
+    return true;
+}
+
+static bool open_files(http_call *call, ballast_error *error)
+{
+    const ballast_http_request *request = call->request;
+    if (!ballast_upload_open(&call->upload, request, error) || !check_headers(call, error) ||
+        !check_streams(call, error))
+        return false;
+    if (!request->sink.write && !request->download)
+        return true;
+    call->output = ballast_output_new(request, error);
+    return call->output != NULL;
+}
+
+static bool prepare(http_call *call, ballast_error *error)
+{
+    const ballast_http_request *request = call->request;
+    if (!ballast_method_check(request->method, error))
+        return false;
+    call->url = ballast_url_resolve(call->settings->options.url, request->url ? request->url : "",
+                                    request->anywhere, error);
+    if (!call->url)
+        return false;
+    bool open = open_files(call, error);
+    if (!open && error->code == BALLAST_ERROR_NO_MEMORY) { /* perhaps of descriptors */
+        ballast_upload_close(&call->upload);
+        ballast_spares_close_all();
+        open = open_files(call, error);
+    }
+    if (open)
+        ballast_http_expect_reply(call);
+    return open;
+}
+
+ballast_cause ballast_http_call_note(http_call *call, const ballast_error *error)
+{
+    http_response *response = call->response;
+    snprintf(response->message, sizeof response->message, "%.*s", (int)sizeof response->message - 1,
+             error->message);
+    if (error->code == BALLAST_ERROR_NO_MEMORY)
+        return BALLAST_CAUSE_RESOURCES;
+    return error->code == BALLAST_ERROR_IO ? BALLAST_CAUSE_IO : BALLAST_CAUSE_INVALID;
+}
+
+ballast_cause ballast_http_call_open(http_call *call, ballast_http *client,
+                                     const ballast_http_request *request)
+{
+    *call = (http_call){
+        .client = client,
+        .settings = ballast_http_settings_of(client),
+        .request = request,
+        .response = ballast_response_new(),
+        .upload.file = -1,
+    };
+    if (!call->response)
+        return BALLAST_CAUSE_RESOURCES;
+    ballast_error error;
+    return prepare(call, &error) ? BALLAST_CAUSE_NONE : ballast_http_call_note(call, &error);
+}
+
+static void conclude(http_call *call, const ballast_result *result)
+{
+    if (!call->concluded)
+        ballast_response_conclude(call->response, result);
+    call->concluded = true;
+    call->response->public.result = *result;
+    call->response->public.streamed = call->output ? call->output->written : 0;
+}
+
+static bool fall_back(const ballast_result *result, void *user)
+{
+    conclude(user, result);
+    return ballast_http_fall_back(user);
+}
+
+ballast_call_options ballast_http_call_options(http_call *call)
+{
+    return (ballast_call_options){
+        .deadline = call->request->deadline,
+        .cancel = call->request->cancel,
+        .fallback = fall_back,
+        .fallback_user = call,
+        .trace = call->request->trace,
+        .cost = call->request->cost,
+    };
+}
+
+const ballast_http_response *ballast_http_call_finish(http_call *call, const ballast_result *result)
+{
+    if (call->response) {
+        conclude(call, result);
+        if (call->request->download && result->outcome != BALLAST_OK && call->output &&
+            call->output->file.partial)
+            call->response->public.streamed = 0;
+        ballast_http_remember(call);
+    }
+    ballast_output_free(call->output);
+    ballast_upload_close(&call->upload);
+    free(call->idempotency_key);
+    free(call->moved_to.url);
+    free(call->url);
+    ballast_http_settings_release(call->settings);
+    return call->response ? &call->response->public : &ballast_response_out_of_memory;
+}

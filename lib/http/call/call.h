@@ -1,0 +1,57 @@
+/*
+ * One HTTP call, as both drivers see it. They run the guard's chain; when it asks for an attempt
+ * they lend the call a lane, and turn that lane's multi handle until the attempt is over.
+ */
+#ifndef BALLAST_HTTP_CALL_CALL_H
+#define BALLAST_HTTP_CALL_CALL_H
+
+#include "http/body/output.h"
+#include "http/body/upload.h"
+#include "http/client/client.h"
+#include "http/message/response.h"
+
+/* Where a request goes. Redirects change it. */
+typedef struct http_route {
+    char *url;
+    bool as_get;  /* a redirect has turned it into a GET with no body */
+    bool foreign; /* it has left the origin that the caller named */
+} http_route;
+
+typedef struct http_call {
+    ballast_http *client;
+    http_settings *settings;
+    const ballast_http_request *request;
+    http_response *response;
+    http_upload upload;
+    http_output *output; /* NULL unless the body is streamed */
+
+    char *url;
+    http_route moved_to;   /* has a URL once a redirect has ruled out going back to the first */
+    char *idempotency_key; /* that the request has been sent with */
+    stale_ticket ticket;   /* for keeping its reply */
+    bool lookup_failed;
+    bool concluded;
+
+    struct http_attempt *attempt; /* NULL between attempts */
+    /* If set, it runs when the attempt in flight must be checked sooner than it has said. */
+    void (*hasten)(struct http_call *call);
+} http_call;
+
+/*
+ * Checks the request and opens its files; `request` is borrowed. Returns BALLAST_CAUSE_NONE, or
+ * the cause to refuse the call with. It must be finished either way.
+ */
+ballast_cause ballast_http_call_open(http_call *call, ballast_http *client,
+                                     const ballast_http_request *request);
+
+/* The options for the guard's chain. */
+ballast_call_options ballast_http_call_options(http_call *call);
+
+/* Releases all that the call holds, and hands over its response. */
+const ballast_http_response *ballast_http_call_finish(http_call *call,
+                                                      const ballast_result *result);
+
+/* Records why the call cannot go on, and returns the cause. */
+ballast_cause ballast_http_call_note(http_call *call, const ballast_error *error);
+
+#endif

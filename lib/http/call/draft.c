@@ -1,0 +1,175 @@
+#include "http/call/draft.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/arith.h"
+#include "http/call/verdict.h"
+#include "http/message/headers.h"
+#include "http/message/url.h"
+
+bool ballast_http_draft_header(ballast_http_draft *draft, const char *name, const char *value)
+{
+    ballast_error error;
+    return ballast_headers_set(&draft->attempt->headers, name, value, &error) ||
+           ballast_attempt_stop_for(draft->attempt, &error);
+}
+
+bool ballast_http_draft_url(ballast_http_draft *draft, const char *url)
+{
+    http_attempt *attempt = draft->attempt;
+    const http_call *call = attempt->call;
+    ballast_error error;
+    char *whole = ballast_url_resolve(call->settings->options.url, url ? url : "",
+                                      call->request->anywhere, &error);
+    if (!whole)
+        return ballast_attempt_stop_for(attempt, &error);
+    free(attempt->route.url);
+    attempt->route.url = whole;
+    return true;
+}
+
+const char *ballast_draft_method(const http_attempt *attempt)
+{
+    return attempt->route.as_get ? "GET" : attempt->call->request->method;
+}
+
+bool ballast_draft_has_body(const http_attempt *attempt)
+{
+    const char *method = ballast_draft_method(attempt);
+    if (attempt->route.as_get || attempt->call->upload.size > 0)
+        return !attempt->route.as_get;
+    /* Servers refuse these without a length. */
+    return strcmp(method, "POST") == 0 || strcmp(method, "PUT") == 0 ||
+           strcmp(method, "PATCH") == 0;
+}
+
+static bool out_of_memory(http_attempt *attempt)
+{
+    return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+}
+
+bool ballast_draft_needs_no_key(const http_attempt *attempt)
+{
+    return attempt->route.as_get || ballast_request_idempotent(attempt->call->request);
+}
+
+/* A key protects a write only if every attempt carries the same one. */
+static bool settle_repeating(http_attempt *attempt)
+{
+    http_call *call = attempt->call;
+    attempt->safe_to_repeat = ballast_draft_needs_no_key(attempt);
+    if (attempt->safe_to_repeat)
+        return true;
+
+    const char *key = ballast_headers_find(attempt->headers, "Idempotency-Key");
+    if (call->response->public.delivery == BALLAST_NOT_SENT) {
+        free(call->idempotency_key);
+        call->idempotency_key = key && *key ? strdup(key) : NULL;
+        if (key && *key && !call->idempotency_key)
+            return out_of_memory(attempt);
+    }
+    attempt->safe_to_repeat = call->idempotency_key != NULL;
+    return !call->idempotency_key || (key && strcmp(key, call->idempotency_key) == 0) ||
+           ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_INVALID,
+                                "Idempotency-Key: the prepare hook changed it between attempts, "
+                                "so the write could happen twice (make it once for each call)");
+}
+
+bool ballast_draft_prepare(http_attempt *attempt)
+{
+    const http_call *call = attempt->call;
+    const ballast_http_request *request = call->request;
+    for (const char *const *line = request->headers; line && *line; line++)
+        if (!ballast_headers_add(&attempt->headers, *line))
+            return out_of_memory(attempt);
+
+    attempt->draft.attempt = attempt;
+    if (request->hooks.prepare &&
+        !request->hooks.prepare(&attempt->draft, attempt->public, request->user))
+        ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER,
+                             "the prepare hook failed");
+    if (attempt->stopped)
+        return false;
+
+    if (call->moved_to.url) {
+        free(attempt->route.url);
+        attempt->route = call->moved_to;
+        attempt->route.url = strdup(call->moved_to.url);
+    } else if (!attempt->route.url) {
+        attempt->route.url = strdup(call->url);
+    }
+    attempt->own_range = ballast_headers_find(attempt->headers, "Range") != NULL;
+    return (attempt->route.url || out_of_memory(attempt)) && settle_repeating(attempt);
+}
+
+/* They say what is asked for, or what the body is. Any other header could be a credential. */
+static const char *const fit_for_any_origin[] = {
+    "Accept",
+    "Accept-Charset",
+    "Accept-Encoding",
+    "Accept-Language",
+    "Cache-Control",
+    "Content-Digest",
+    "Content-Disposition",
+    "Content-Encoding",
+    "Content-Language",
+    "Content-MD5",
+    "Content-Range",
+    "Content-Type",
+    "Depth",
+    "Digest",
+    "Expect",
+    "If-Match",
+    "If-Modified-Since",
+    "If-None-Match",
+    "If-Range",
+    "If-Unmodified-Since",
+    "Pragma",
+    "Prefer",
+    "Range",
+    "Repr-Digest",
+    "User-Agent",
+    NULL,
+};
+
+/* They would mean something else on the GET that asks for a write's result. */
+static const char *const about_the_write[] = {
+    "Content-Digest",
+    "Content-Disposition",
+    "Content-Encoding",
+    "Content-Language",
+    "Content-Location",
+    "Content-MD5",
+    "Content-Range",
+    "Content-Type",
+    "Digest",
+    "Expect",
+    "Idempotency-Key",
+    "If-Match",
+    "If-Modified-Since",
+    "If-None-Match",
+    "If-Unmodified-Since",
+    "Repr-Digest",
+};
+
+bool ballast_draft_fit(http_attempt *attempt)
+{
+    struct curl_slist **headers = &attempt->headers;
+    if (attempt->route.foreign) {
+        ballast_headers_keep(headers, fit_for_any_origin);
+        attempt->safe_to_repeat = ballast_draft_needs_no_key(attempt);
+    }
+    for (size_t i = 0; attempt->route.as_get && i < COUNT_OF(about_the_write); i++)
+        ballast_headers_remove(headers, about_the_write[i]);
+    ballast_headers_remove(headers, "Content-Length"); /* libcurl writes the true one */
+
+    if (ballast_draft_has_body(attempt) && !(ballast_headers_suppress(headers, "Content-Type") &&
+                                             ballast_headers_suppress(headers, "Expect")))
+        return out_of_memory(attempt);
+    ballast_error error;
+    http_output *output = attempt->call->output;
+    return !output ||
+           ballast_output_ask(output, &attempt->route.url, headers, attempt->own_range, &error) ||
+           ballast_attempt_stop_for(attempt, &error);
+}

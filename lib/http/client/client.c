@@ -1,0 +1,140 @@
+#include "http/client/client.h"
+
+#include <stdlib.h>
+
+#include "core/base/arith.h"
+#include "core/base/fail.h"
+
+static void free_lanes(http_lane *lane)
+{
+    for (http_lane *next; lane; lane = next) {
+        next = lane->next;
+        ballast_lane_free(lane);
+    }
+}
+
+/* Such as those that a burst of threads left behind. */
+static void close_idle_lanes(spares_keeper *keeper, ballast_time before)
+{
+    ballast_http *client = CONTAINER_OF(keeper, ballast_http, keeper);
+    ballast_mutex_lock(&client->mutex);
+    http_lane **link = &client->idle;
+    while (*link && (*link)->idle_since > before)
+        link = &(*link)->next;
+    http_lane *unused = *link;
+    *link = NULL;
+    ballast_mutex_unlock(&client->mutex);
+    free_lanes(unused);
+}
+
+ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *settings,
+                                    ballast_error *error)
+{
+    ballast_http *client = calloc(1, sizeof *client);
+    if (!client)
+        return ballast_out_of_memory(error);
+    atomic_init(&client->owners, 1);
+    client->guard = ballast_guard_retain(guard);
+    client->settings = ballast_http_settings_retain(settings);
+    ballast_stale_init(&client->stale);
+    ballast_handshakes_init(&client->handshakes);
+    ballast_renewal_init(&client->renewal);
+    ballast_mutex_init(&client->mutex);
+    ballast_spares_enlist(&client->keeper, close_idle_lanes);
+    return client;
+}
+
+ballast_http *ballast_http_new(ballast_guard *guard, const ballast_http_options *options,
+                               ballast_error *error)
+{
+    if (!guard) {
+        ballast_error_set(error, BALLAST_ERROR_INVALID, "an HTTP client needs a guard");
+        return NULL;
+    }
+    http_settings *settings = ballast_http_settings_new(options, error);
+    ballast_http *client = settings ? ballast_http_new_from(guard, settings, error) : NULL;
+    ballast_http_settings_release(settings);
+    return client;
+}
+
+ballast_http *ballast_http_retain(ballast_http *client)
+{
+    atomic_fetch_add(&client->owners, 1);
+    return client;
+}
+
+void ballast_http_free(ballast_http *client)
+{
+    if (!client || atomic_fetch_sub(&client->owners, 1) > 1)
+        return;
+    ballast_spares_withdraw(&client->keeper);
+    free_lanes(client->idle);
+    ballast_renewal_destroy(&client->renewal);
+    ballast_handshakes_destroy(&client->handshakes);
+    ballast_stale_destroy(&client->stale);
+    ballast_http_settings_release(client->settings);
+    ballast_guard_free(client->guard);
+    ballast_mutex_destroy(&client->mutex);
+    free(client);
+}
+
+void ballast_http_install(ballast_http *client, http_settings *settings)
+{
+    ballast_mutex_lock(&client->mutex);
+    http_settings *former = client->settings;
+    client->settings = ballast_http_settings_retain(settings);
+    ballast_mutex_unlock(&client->mutex);
+
+    const ballast_http_options *options = &settings->options;
+    bool keep = options->fallback_stale != BALLAST_OFF;
+    ballast_stale_trim(&client->stale, keep ? options->fallback_stale_size : 0);
+    ballast_http_settings_release(former);
+}
+
+bool ballast_http_update(ballast_http *client, const ballast_http_options *options,
+                         ballast_error *error)
+{
+    http_settings *settings = ballast_http_settings_new(options, error);
+    if (!settings)
+        return false;
+    ballast_http_install(client, settings);
+    ballast_http_settings_release(settings);
+    return true;
+}
+
+ballast_guard *ballast_http_guard(const ballast_http *client)
+{
+    return client->guard;
+}
+
+http_settings *ballast_http_settings_of(ballast_http *client)
+{
+    ballast_mutex_lock(&client->mutex);
+    http_settings *settings = ballast_http_settings_retain(client->settings);
+    ballast_mutex_unlock(&client->mutex);
+    return settings;
+}
+
+http_lane *ballast_http_borrow_lane(ballast_http *client)
+{
+    http_lane *inherited = NULL;
+    ballast_mutex_lock(&client->mutex);
+    if (client->idle && client->idle->forks != ballast_fork_count()) {
+        inherited = client->idle;
+        client->idle = NULL;
+    }
+    http_lane *lane = client->idle;
+    if (lane)
+        client->idle = lane->next;
+    ballast_mutex_unlock(&client->mutex);
+    free_lanes(inherited);
+    return lane;
+}
+
+void ballast_http_return_lane(ballast_http *client, http_lane *lane)
+{
+    ballast_mutex_lock(&client->mutex);
+    lane->next = client->idle;
+    client->idle = lane;
+    ballast_mutex_unlock(&client->mutex);
+}

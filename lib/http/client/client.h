@@ -1,0 +1,37 @@
+/* What all HTTP calls to one dependency share. */
+#ifndef BALLAST_HTTP_CLIENT_CLIENT_H
+#define BALLAST_HTTP_CLIENT_CLIENT_H
+
+#include "http/client/handshakes.h"
+#include "http/client/pool.h"
+#include "http/client/renewal.h"
+#include "http/client/spares.h"
+#include "http/fallback/stale.h"
+
+struct ballast_http {
+    atomic_size_t owners;
+    ballast_guard *guard;
+    http_stale stale;
+    http_handshakes handshakes;
+    http_renewal renewal;
+    spares_keeper keeper;
+    atomic_bool met_http1; /* on its newest connection, so there is none to share */
+
+    ballast_mutex mutex;
+    http_settings *settings;
+    http_lane *idle; /* for blocking calls; the most recently used first */
+};
+
+/* The two halves of ballast_http_new() and _update(). Each retains `settings`. */
+ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *settings,
+                                    ballast_error *error);
+void ballast_http_install(ballast_http *client, http_settings *settings);
+
+/* Its settings as they are now, retained for the caller. */
+http_settings *ballast_http_settings_of(ballast_http *client);
+
+/* An idle lane, for this thread alone, or NULL. */
+http_lane *ballast_http_borrow_lane(ballast_http *client);
+void ballast_http_return_lane(ballast_http *client, http_lane *lane);
+
+#endif

@@ -1,0 +1,41 @@
+/* A libcurl multi handle, with its connections and its spare easy handles. One thread at a time. */
+#ifndef BALLAST_HTTP_CLIENT_POOL_H
+#define BALLAST_HTTP_CLIENT_POOL_H
+
+#include "http/client/settings.h"
+#include "http/curl/connection.h"
+#include "http/message/reply.h"
+
+typedef struct http_handle {
+    CURL *easy;
+    http_settings *settings; /* that its lasting options were set from; NULL while it has none */
+    bool spoilt;             /* it has options that another call must not inherit */
+    http_head head;          /* room for a reply's header lines, kept from call to call */
+    struct http_handle *next;
+} http_handle;
+
+typedef struct http_lane {
+    CURLM *multi;
+    unsigned busy; /* handles taken */
+    unsigned forks;
+    http_handle *spares;
+    struct http_stream *streams; /* that listen for a GOAWAY */
+    http_connections connections;
+    ballast_time idle_since; /* when its last attempt ended */
+    struct http_lane *next;  /* for whoever keeps it */
+} http_lane;
+
+/* Keeps up to `connections` open. NULL when out of memory or descriptors. */
+http_lane *ballast_lane_new(long connections);
+
+/* Every handle must have been given back. In a forked child, the parent's peers hear nothing. */
+void ballast_lane_free(http_lane *lane);
+
+/* For a forked child: cuts the lane off from the connections that it shares with its parent. */
+void ballast_lane_disown(http_lane *lane);
+
+/* A spare that was set up for `settings`, or else a blank one. NULL when out of memory. */
+http_handle *ballast_lane_take(http_lane *lane, const http_settings *settings);
+void ballast_lane_give_back(http_lane *lane, http_handle *handle);
+
+#endif

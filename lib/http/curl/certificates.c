@@ -1,0 +1,177 @@
+#include "http/curl/certificates.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "core/base/fail.h"
+#include "http/curl/setopt.h"
+
+enum {
+    LARGEST_FILE = 16 << 20
+};
+
+static bool read_file(const char *key, const char *path, http_buffer *contents,
+                      ballast_error *error)
+{
+    if (!path)
+        return true;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char block[4096];
+    ssize_t got = -1;
+    bool held = true;
+    while (file >= 0 && held && contents->size <= LARGEST_FILE &&
+           (got = read(file, block, sizeof block)) > 0)
+        held = ballast_buffer_add(contents, block, (size_t)got);
+    int problem = errno;
+    if (file >= 0)
+        close(file);
+
+    if (!held)
+        return ballast_out_of_memory(error);
+    if (got < 0)
+        return FAIL(error, BALLAST_ERROR_IO, "%s: cannot read \"%.300s\": %s", key, path,
+                    strerror(problem));
+    return (got == 0 && contents->size > 0) ||
+           FAIL_INVALID(error, "%s: \"%.300s\" is %s (give a PEM file)", key, path,
+                        got ? "over 16 MiB" : "empty");
+}
+
+static struct curl_blob blob_of(const http_buffer *contents)
+{
+    return (struct curl_blob){contents->bytes, contents->size, CURL_BLOB_NOCOPY};
+}
+
+CURLcode ballast_certificates_present(const http_certificates *certificates, CURL *easy)
+{
+    CURLcode code = CURLE_OK;
+    struct curl_blob certificate = blob_of(&certificates->certificate);
+    struct curl_blob key = certificates->key.bytes ? blob_of(&certificates->key) : certificate;
+    if (certificate.data) {
+        SETOPT(code, easy, CURLOPT_SSLCERT_BLOB, &certificate);
+        SETOPT(code, easy, CURLOPT_SSLKEY_BLOB, &key);
+        SETOPT(code, easy, CURLOPT_KEYPASSWD, ""); /* or OpenSSL may ask at the terminal */
+    }
+    return code;
+}
+
+/* A peer on loopback that takes one connection and says nothing. */
+typedef struct mute_peer {
+    int listener, connection;
+    char url[32];
+} mute_peer;
+
+static bool open_peer(mute_peer *peer)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof address;
+    peer->connection = -1;
+    peer->listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool open = peer->listener >= 0 && fcntl(peer->listener, F_SETFL, O_NONBLOCK) == 0 &&
+                bind(peer->listener, (struct sockaddr *)&address, size) == 0 &&
+                listen(peer->listener, 1) == 0 &&
+                getsockname(peer->listener, (struct sockaddr *)&address, &size) == 0;
+    snprintf(peer->url, sizeof peer->url, "https://127.0.0.1:%u", ntohs(address.sin_port));
+    return open;
+}
+
+static CURLcode meet(mute_peer *peer, CURL *easy)
+{
+    CURLM *multi = curl_multi_init();
+    int running = 1;
+    CURLMcode code = multi ? curl_multi_add_handle(multi, easy) : CURLM_OUT_OF_MEMORY;
+    while (!code && !(code = curl_multi_perform(multi, &running)) && running) {
+        if (peer->connection < 0 && (peer->connection = accept(peer->listener, NULL, NULL)) >= 0)
+            shutdown(peer->connection, SHUT_WR);
+        code = curl_multi_wait(multi, NULL, 0, 1, NULL);
+    }
+    const CURLMsg *message = code ? NULL : curl_multi_info_read(multi, &running);
+    CURLcode result = message ? message->data.result : CURLE_OUT_OF_MEMORY;
+    curl_multi_remove_handle(multi, easy);
+    curl_multi_cleanup(multi);
+    return result;
+}
+
+/* libcurl parses certificates only when it connects. Good ones get as far as a failed handshake. */
+static CURLcode rehearse(const http_certificates *certificates)
+{
+    mute_peer peer;
+    CURL *easy = open_peer(&peer) ? curl_easy_init() : NULL;
+    CURLcode code = easy ? ballast_trust_lend(&certificates->trust, easy) : CURLE_OUT_OF_MEMORY;
+    code = code ? code : ballast_certificates_present(certificates, easy);
+    SETOPT(code, easy, CURLOPT_SSL_VERIFYPEER, (long)(certificates->trust.pem.bytes != NULL));
+    SETOPT(code, easy, CURLOPT_URL, peer.url);
+    SETOPT(code, easy, CURLOPT_PROXY, "");
+    SETOPT(code, easy, CURLOPT_NOSIGNAL, 1L);
+    SETOPT(code, easy, CURLOPT_TIMEOUT, 5L);
+    code = code ? code : meet(&peer, easy);
+    curl_easy_cleanup(easy);
+    if (peer.connection >= 0)
+        close(peer.connection);
+    if (peer.listener >= 0)
+        close(peer.listener);
+    return code;
+}
+
+static bool check(const http_certificates *certificates, const ballast_http_options *options,
+                  ballast_error *error)
+{
+    switch (rehearse(certificates)) {
+    case CURLE_OUT_OF_MEMORY:
+        return FAIL(error, BALLAST_ERROR_NO_MEMORY, "out of memory or descriptors");
+    case CURLE_SSL_CACERT_BADFILE:
+        return FAIL_INVALID(error, "ca_file: \"%.300s\" is not a whole PEM file of certificates",
+                            options->ca_file);
+    case CURLE_SSL_CERTPROBLEM:
+    case CURLE_BAD_FUNCTION_ARGUMENT: /* a bad key, on 7.x */
+        return FAIL_INVALID(error,
+                            "client_cert: \"%.300s\" and its key are not a matching PEM "
+                            "pair (the key, in client_key, must have no passphrase)",
+                            options->client_cert);
+    case CURLE_NOT_BUILT_IN:
+    case CURLE_UNKNOWN_OPTION:
+    case CURLE_UNSUPPORTED_PROTOCOL:
+        return FAIL(error, BALLAST_ERROR_UNSUPPORTED,
+                    "%s: this libcurl cannot take certificates from memory (use its OpenSSL build)",
+                    options->client_cert ? "client_cert" : "ca_file");
+    default:
+        return true;
+    }
+}
+
+bool ballast_certificates_load(http_certificates *certificates, const ballast_http_options *options,
+                               ballast_error *error)
+{
+    if (options->client_key && !options->client_cert)
+        return FAIL_INVALID(error, "client_key: there is no certificate for it (set client_cert)");
+    if (!options->ca_file && !options->client_cert)
+        return true;
+    return read_file("ca_file", options->ca_file, &certificates->trust.pem, error) &&
+           read_file("client_cert", options->client_cert, &certificates->certificate, error) &&
+           read_file("client_key", options->client_key, &certificates->key, error) &&
+           ((ballast_trust_parse(&certificates->trust) && !options->client_cert) ||
+            check(certificates, options, error));
+}
+
+void ballast_certificates_free(http_certificates *certificates)
+{
+    ballast_trust_free(&certificates->trust);
+    free(certificates->certificate.bytes);
+    free(certificates->key.bytes);
+}
+
+static bool same_bytes(const http_buffer *a, const http_buffer *b)
+{
+    return a->size == b->size && (a->size == 0 || memcmp(a->bytes, b->bytes, a->size) == 0);
+}
+
+bool ballast_certificates_equal(const http_certificates *a, const http_certificates *b)
+{
+    return same_bytes(&a->trust.pem, &b->trust.pem) &&
+           same_bytes(&a->certificate, &b->certificate) && same_bytes(&a->key, &b->key);
+}

@@ -1,0 +1,209 @@
+#include "http/fallback/fallback.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/arith.h"
+#include "http/message/headers.h"
+#include "http/message/range.h"
+#include "http/message/url.h"
+
+/* These differ on every request, and say nothing about who is asking. */
+static const char *const tracing_headers[] = {
+    "traceparent",
+    "tracestate",
+    "b3",
+    "X-B3-TraceId",
+    "X-B3-SpanId",
+    "X-B3-ParentSpanId",
+    "X-B3-Sampled",
+    "X-B3-Flags",
+    "X-Request-Id",
+    "Request-Id",
+    "X-Correlation-Id",
+    "X-Trace-Id",
+    "X-Amzn-Trace-Id",
+    "uber-trace-id",
+    "X-Cloud-Trace-Context",
+    "sentry-trace",
+    "X-Datadog-Trace-Id",
+    "X-Datadog-Parent-Id",
+    NULL,
+};
+
+/* A hook may add credentials that are not in the request, so then the caller must say whose. */
+static bool may_go_stale(const http_call *call)
+{
+    const ballast_http_request *request = call->request;
+    return call->settings->options.fallback_stale != BALLAST_OFF &&
+           strcmp(request->method, "GET") == 0 && call->upload.size == 0 &&
+           (request->stale_key || (!request->hooks.prepare && !request->hooks.configure));
+}
+
+void ballast_http_expect_reply(http_call *call)
+{
+    if (may_go_stale(call))
+        call->ticket =
+            ballast_stale_ticket(&call->client->stale, ballast_url_resource(call->url, NULL));
+}
+
+void ballast_http_outdate(http_call *call, const http_route *route)
+{
+    static const char *const pointers[] = {"Location", "Content-Location"};
+    http_stale *cache = &call->client->stale;
+    if (!ballast_stale_in_use(cache) || route->as_get ||
+        ballast_method_is_safe(call->request->method))
+        return;
+    ballast_stale_outdate(cache, ballast_url_resource(call->url, NULL));
+    if (strcmp(route->url, call->url) != 0)
+        ballast_stale_outdate(cache, ballast_url_resource(route->url, NULL));
+    for (size_t i = 0; i < COUNT_OF(pointers); i++) {
+        const char *other = ballast_http_header_value(&call->response->public.last, pointers[i]);
+        if (other && *other)
+            ballast_stale_outdate(cache, ballast_url_resource(route->url, other));
+    }
+}
+
+/* One line for the URL and each header, none of which can be empty or hold a line break. */
+static char *key_for(const http_call *call)
+{
+    if (!call->ticket.resource)
+        return NULL;
+    const ballast_http_request *request = call->request;
+    http_buffer key = {0};
+    bool whole = ballast_buffer_add_text(&key, call->url);
+    for (const char *const *line = request->headers; whole && line && *line; line++)
+        if (!ballast_header_among(*line, tracing_headers))
+            whole = ballast_buffer_add_text(&key, "\n") && ballast_buffer_add_text(&key, *line);
+    if (whole && request->stale_key)
+        whole = ballast_buffer_add_text(&key, "\n\n") &&
+                ballast_buffer_add_text(&key, request->stale_key);
+    if (whole)
+        return key.bytes;
+    free(key.bytes);
+    return NULL;
+}
+
+static bool may_be_kept(const http_call *call, const ballast_http_reply *reply)
+{
+    for (const char *const *line = call->request->headers; line && *line; line++) {
+        const char *value = ballast_header_match(*line, "Cache-Control");
+        if (value && ballast_header_lists(value, "no-store"))
+            return false;
+    }
+    return reply->status / 100 == 2 && !call->output &&
+           !ballast_reply_lists(reply, "Cache-Control", "no-store") &&
+           !ballast_reply_lists(reply, "Vary", "*");
+}
+
+static uint64_t least_seconds(uint64_t so_far, const char *cache_control, const char *directive)
+{
+    return time_min(so_far,
+                    ballast_header_parameter(cache_control, strlen(cache_control), directive));
+}
+
+/* By RFC 5861, either side's stale-if-error counts from when the reply stops being fresh. */
+static ballast_time usable_for(const http_call *call, const ballast_http_reply *reply)
+{
+    uint64_t stale = BALLAST_OFF;
+    uint64_t fresh = BALLAST_OFF;
+    for (const char *const *line = call->request->headers; line && *line; line++) {
+        const char *value = ballast_header_match(*line, "Cache-Control");
+        stale = value ? least_seconds(stale, value, "stale-if-error") : stale;
+    }
+    for (size_t i = 0; i < reply->header_count; i++) {
+        if (curl_strequal(reply->headers[i].name, "Cache-Control")) {
+            stale = least_seconds(stale, reply->headers[i].value, "stale-if-error");
+            fresh = least_seconds(fresh, reply->headers[i].value, "max-age");
+        }
+    }
+    uint64_t age = ballast_length_parse(ballast_http_header_value(reply, "Age"));
+    uint64_t seconds =
+        time_sub(time_add(stale, fresh == BALLAST_OFF ? 0 : fresh), age == BALLAST_OFF ? 0 : age);
+    return time_min(seconds, UINT32_MAX) * BALLAST_SECOND;
+}
+
+static void keep(http_call *call, const char *key, const ballast_http_reply *reply)
+{
+    ballast_time now = ballast_guard_now(call->client->guard);
+    ballast_stale_put(&call->client->stale, call->ticket, key, reply, now,
+                      time_add(now, usable_for(call, reply)),
+                      call->settings->options.fallback_stale_size);
+}
+
+void ballast_http_remember(http_call *call)
+{
+    const ballast_http_response *response = &call->response->public;
+    bool ok = response->result.outcome == BALLAST_OK;
+    /* After a 403 or a 404, an outage must not bring back what was taken away. */
+    if (!ok && response->result.reason != BALLAST_REASON_REJECTED)
+        return;
+    char *key = key_for(call);
+    if (key && ok && may_be_kept(call, &response->last))
+        keep(call, key, &response->last);
+    else if (key)
+        ballast_stale_forget(&call->client->stale, (stale_key){call->ticket.resource, key});
+    free(key);
+}
+
+static bool answer_from_hook(http_call *call)
+{
+    const ballast_http_request *request = call->request;
+    ballast_http_response *response = &call->response->public;
+    if (!request->hooks.fallback)
+        return false;
+    if (!request->hooks.fallback(response, request->user)) {
+        ballast_response_withdraw(response);
+        return false;
+    }
+    if (response->source == BALLAST_FROM_DEPENDENCY) /* it answered in some way of its own */
+        ballast_response_answer(response, BALLAST_FROM_CALLBACK, NO_REPLY);
+    return true;
+}
+
+static bool answer_stale(http_call *call)
+{
+    ballast_http_response *response = &call->response->public;
+    ballast_http_reply reply;
+    char *key = key_for(call);
+    bool found =
+        key && ballast_stale_get(&call->client->stale, (stale_key){call->ticket.resource, key},
+                                 ballast_guard_now(call->client->guard),
+                                 call->settings->options.fallback_stale, &reply, &response->age);
+    free(key);
+    if (found)
+        ballast_response_answer(response, BALLAST_FROM_STALE, reply);
+    return found;
+}
+
+static bool answer_fixed(http_call *call, bool with_body)
+{
+    const ballast_http_options *options = &call->settings->options;
+    ballast_http_response *response = &call->response->public;
+    if (!options->fallback_body ||
+        !ballast_http_answer(response, (int)options->fallback_status, options->fallback_type,
+                             options->fallback_body,
+                             with_body ? strlen(options->fallback_body) : 0))
+        return false;
+    response->source = BALLAST_FROM_SETTINGS;
+    return true;
+}
+
+/* Half of one body followed by the whole of another would pass for an answer. */
+static bool take_back_streamed(http_call *call)
+{
+    return !call->output ||
+           (ballast_output_can_reset(call->output) && ballast_output_reset(call->output, NULL));
+}
+
+bool ballast_http_fall_back(http_call *call)
+{
+    if (answer_from_hook(call))
+        return true;
+    const ballast_http_options *options = &call->settings->options;
+    bool is_get = strcmp(call->request->method, "GET") == 0;
+    bool reads = is_get || strcmp(call->request->method, "HEAD") == 0;
+    bool offered = options->fallback_body || options->fallback_stale != BALLAST_OFF;
+    return reads && offered && take_back_streamed(call) &&
+           (answer_stale(call) || answer_fixed(call, is_get));
+}

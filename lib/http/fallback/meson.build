@@ -1,0 +1,4 @@
+ballast_sources += files(
+  'fallback.c',
+  'stale.c',
+)

@@ -1,0 +1,8 @@
+ballast_sources += files(
+  'job.c',
+  'loop.c',
+  'mailbox.c',
+  'poller.c',
+  'pools.c',
+  'timers.c',
+)

@@ -1,0 +1,28 @@
+#include "http/message/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool ballast_buffer_add(http_buffer *buffer, const void *bytes, size_t size)
+{
+    size_t needed = buffer->size + size + 1;
+    if (needed > buffer->capacity) {
+        size_t capacity = buffer->capacity + buffer->capacity / 2;
+        capacity = capacity > needed ? capacity : needed;
+        char *larger = realloc(buffer->bytes, capacity);
+        if (!larger)
+            return false;
+        buffer->bytes = larger;
+        buffer->capacity = capacity;
+    }
+    if (size > 0)
+        memcpy(buffer->bytes + buffer->size, bytes, size);
+    buffer->size += size;
+    buffer->bytes[buffer->size] = '\0';
+    return true;
+}
+
+bool ballast_buffer_add_text(http_buffer *buffer, const char *text)
+{
+    return ballast_buffer_add(buffer, text, strlen(text));
+}

@@ -1,0 +1,11 @@
+ballast_sources += files(
+  'buffer.c',
+  'headers.c',
+  'idn.c',
+  'range.c',
+  'reply.c',
+  'response.c',
+  'retry_after.c',
+  'status.c',
+  'url.c',
+)

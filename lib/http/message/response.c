@@ -1,0 +1,107 @@
+#include "http/message/response.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/arith.h"
+#include "http/message/headers.h"
+#include "http/message/reply.h"
+
+const ballast_http_response ballast_response_out_of_memory = {
+    .result = {.outcome = BALLAST_FAILED,
+               .reason = BALLAST_REASON_LOCAL,
+               .verdict = BALLAST_LOCAL,
+               .cause = BALLAST_CAUSE_RESOURCES},
+    .reply.body = "",
+    .last.body = "",
+    .message = "out of memory",
+};
+
+http_response *ballast_response_new(void)
+{
+    http_response *response = malloc(sizeof *response);
+    if (response) {
+        response->public = (ballast_http_response){
+            .reply = NO_REPLY, .last = NO_REPLY, .message = response->message};
+        response->message[0] = '\0';
+        response->status_not_retried = false;
+    }
+    return response;
+}
+
+void ballast_response_withdraw(ballast_http_response *response)
+{
+    if (response->source != BALLAST_FROM_DEPENDENCY)
+        ballast_reply_clear(&response->reply);
+    response->source = BALLAST_FROM_DEPENDENCY;
+    response->reply = response->last;
+}
+
+void ballast_response_answer(ballast_http_response *response, ballast_http_source source,
+                             ballast_http_reply reply)
+{
+    ballast_response_withdraw(response);
+    response->source = source;
+    response->reply = reply;
+}
+
+bool ballast_http_answer(ballast_http_response *response, int status, const char *type,
+                         const void *body, size_t size)
+{
+    ballast_http_header header = {"Content-Type", type};
+    ballast_http_reply given = {status, &header, type != NULL, body, body ? size : 0};
+    ballast_http_reply copy;
+    if ((type && !ballast_header_check_value(header.name, type, NULL)) ||
+        !ballast_reply_copy(&copy, &given))
+        return false;
+    ballast_response_answer(response, BALLAST_FROM_CALLBACK, copy);
+    return true;
+}
+
+void ballast_http_response_free(const ballast_http_response *response)
+{
+    if (!response || response == &ballast_response_out_of_memory)
+        return;
+    ballast_http_response *owned = (ballast_http_response *)response;
+    ballast_response_withdraw(owned);
+    ballast_reply_clear(&owned->last);
+    free(owned);
+}
+
+/* NULL where the last attempt's own words say it all. */
+static const char *why_it_ended(ballast_reason reason)
+{
+    static const char *const phrases[] = {
+        [BALLAST_REASON_CANCELLED] = "the call was cancelled",
+        [BALLAST_REASON_BREAKER_OPEN] = "the breaker is open",
+        [BALLAST_REASON_RATE_LIMITED] = "the rate limit or a Retry-After allows no attempt in time",
+        [BALLAST_REASON_TOO_BUSY] = "max_concurrent attempts are in flight",
+        [BALLAST_REASON_NOT_REPEATABLE] = "the request is not safe to send again",
+        [BALLAST_REASON_RETRIES_EXHAUSTED] = "no retries are left",
+        [BALLAST_REASON_DEADLINE] = "the deadline leaves no time",
+        [BALLAST_REASON_RETRY_BUDGET] = "the retry budget is spent",
+    };
+    return phrases[reason];
+}
+
+void ballast_response_conclude(http_response *response, const ballast_result *result)
+{
+    response->public.result = *result;
+    response->public.reply = response->public.last;
+    size_t used = strlen(response->message);
+    const char *phrase = why_it_ended(result->reason);
+    if (result->reason == BALLAST_REASON_LOCAL && used == 0)
+        phrase = "the request's cost is 0, or above rate_burst";
+    if (result->reason == BALLAST_REASON_NOT_REPEATABLE && response->status_not_retried)
+        phrase = "retry_statuses does not allow a retry";
+    if (phrase)
+        snprintf(response->message + used, sizeof response->message - used, "%s%s",
+                 used ? "; " : "", phrase);
+}
+
+const char *ballast_delivery_name(ballast_delivery delivery)
+{
+    static const char *const names[] = {"not_sent", "maybe_sent", "answered"};
+    return NAME_IN(names, delivery);
+}

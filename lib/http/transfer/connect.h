@@ -1,0 +1,46 @@
+/* The connection that carries a transfer: getting one, and deciding whether to keep it. */
+#ifndef BALLAST_HTTP_TRANSFER_CONNECT_H
+#define BALLAST_HTTP_TRANSFER_CONNECT_H
+
+#include "http/call/attempt.h"
+
+/* Before each transfer. */
+void ballast_connect_begin(http_attempt *attempt, ballast_time now);
+
+/*
+ * Gives the attempt a lane with an idle connection, or the right to open one; the lane is NULL if
+ * none could be had. False while it must wait for that, which it does not if it `insists`.
+ */
+bool ballast_connect_admit(http_attempt *attempt, bool insists, ballast_time now);
+
+/* Options on the attempt's handle: for its life, again after a hook, per attempt, per transfer. */
+CURLcode ballast_connect_set_lasting(http_attempt *attempt);
+CURLcode ballast_connect_set_callbacks(http_attempt *attempt);
+CURLcode ballast_connect_set_particulars(http_attempt *attempt);
+CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now);
+
+/* Whether this transfer opened it. */
+bool ballast_connection_is_new(const http_attempt *attempt);
+
+/* Its descriptor, or -1 once it has been closed. */
+int ballast_connection_socket(const http_attempt *attempt);
+
+/* It takes no new request. */
+void ballast_connection_retire(http_attempt *attempt);
+
+/* The head of a final reply has come over it. */
+void ballast_connection_answered(http_attempt *attempt);
+
+/* The transfer has been concluded: learns from how it went. */
+void ballast_connect_review(http_attempt *attempt, ballast_time now);
+
+/* For a transfer that stopped before sending: true if another, made at once, could do better. */
+bool ballast_connect_has_remedy(http_attempt *attempt, ballast_time now);
+
+/* Gives up the transfer's connection, or its place in the queue. */
+void ballast_connect_end(http_attempt *attempt);
+
+/* After the attempt: true if one that was waiting has been given its connection, in `lane`. */
+bool ballast_connect_hand_on(http_attempt *attempt, http_lane *lane);
+
+#endif

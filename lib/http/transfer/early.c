@@ -1,0 +1,224 @@
+#include "http/transfer/early.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <openssl/ssl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "core/base/arith.h"
+#include "http/call/draft.h"
+#include "http/message/url.h"
+#include "http/transfer/callbacks.h"
+#include "http/transfer/connect.h"
+#include "http/transfer/content.h"
+#include "http/transfer/refusal.h"
+
+#define NUDGE_EVERY (10 * BALLAST_MILLISECOND)
+
+/* Over TLS. */
+
+/* What has been held back from libcurl, kept in the BIO's callback argument. */
+enum {
+    READ_PUT_OFF = 1,
+    BROKEN = 2,
+    ONE_WRITE = 4,
+    ALL_WRITES = 512 * ONE_WRITE /* it reads between them, so it can empty the socket's buffer */
+};
+
+/*
+ * Holds back a connection's failure until libcurl has taken in what came before it. Failed writes
+ * pass for done. The first failed read is put off, as libcurl 8 would drop what it has just read.
+ */
+/* NOLINTBEGIN(readability-non-const-parameter, performance-no-int-to-ptr): OpenSSL's types. */
+static long hold_back_failure(BIO *bio, int operation, const char *bytes, size_t size, int number,
+                              long large_number, int result, size_t *done)
+{
+    (void)bytes, (void)number, (void)large_number;
+    if (result > 0 || BIO_should_retry(bio))
+        return result;
+    uintptr_t held = (uintptr_t)BIO_get_callback_arg(bio);
+    if (operation == (BIO_CB_WRITE | BIO_CB_RETURN) && held < ALL_WRITES) {
+        BIO_set_callback_arg(bio, (char *)((held | BROKEN) + ONE_WRITE));
+        *done = size;
+        return 1;
+    }
+    if (operation != (BIO_CB_READ | BIO_CB_RETURN))
+        return result;
+    if (!(held & READ_PUT_OFF)) {
+        BIO_set_callback_arg(bio, (char *)(held | READ_PUT_OFF | (result < 0 ? BROKEN : 0)));
+        BIO_set_retry_read(bio);
+        return -1;
+    }
+    if (!(held & BROKEN))
+        return result;
+    errno = ECONNRESET; /* the kernel says so only once, and then makes it look like a close */
+    return -1;
+}
+/* NOLINTEND(readability-non-const-parameter, performance-no-int-to-ptr) */
+
+static bool shares_our_openssl(void)
+{
+    static const char name[] = "OpenSSL/";
+    const char *theirs = curl_version_info(CURLVERSION_NOW)->ssl_version;
+    return theirs && strncmp(theirs, name, sizeof name - 1) == 0 &&
+           strtoul(theirs + sizeof name - 1, NULL, 10) == OpenSSL_version_num() >> 28;
+}
+
+static void watch_tls(CURL *easy)
+{
+    struct curl_tlssessioninfo *tls = NULL;
+    if (curl_easy_getinfo(easy, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK && tls && tls->internals &&
+        shares_our_openssl())
+        BIO_set_callback_ex(SSL_get_wbio(tls->internals), hold_back_failure);
+}
+
+/* Without TLS. */
+
+static uint64_t bytes_received(int socket)
+{
+    struct tcp_info info = {0};
+    getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
+    return info.tcpi_bytes_received;
+}
+
+static void watch_socket(early_watch *early, int socket)
+{
+    early->copy = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+    early->has_copy = early->copy >= 0;
+    early->bytes_earlier = bytes_received(socket);
+}
+
+/* Not so if libcurl has kept some back, or if a proxy's TLS lies between. A close counts as one. */
+static bool follows_on(const http_transfer *transfer, size_t size)
+{
+    uint64_t seen = transfer->early.bytes_earlier + transfer->head_size + transfer->received + size;
+    return bytes_received(transfer->early.copy) - seen <= 1;
+}
+
+/* Returns where the body starts, or NULL. */
+static char *read_head(http_attempt *attempt, char *line, const char *end)
+{
+    static const char start[] = "HTTP/1.1 ";
+    http_transfer *transfer = &attempt->transfer;
+    bool at_status = true;
+    while (!transfer->head_done) {
+        char *line_end = memchr(line, '\n', (size_t)(end - line));
+        if (!line_end || (at_status && strncmp(line, "HTTP/1.", strlen("HTTP/1.")) != 0))
+            return NULL;
+        size_t length = (size_t)(line_end + 1 - line);
+        if (at_status)
+            transfer->early.status =
+                length > sizeof start ? (int)time_min(strtoul(line + strlen(start), NULL, 10), 999)
+                                      : 0;
+        if (ballast_on_header(line, 1, length, attempt) != length)
+            return NULL;
+        at_status = strspn(line, "\r") + 1 == length; /* it was an interim reply, if any follows */
+        line += length;
+    }
+    return line;
+}
+
+static void read_what_is_left(http_attempt *attempt)
+{
+    http_transfer *transfer = &attempt->transfer;
+    http_buffer left = {0};
+    char block[4096];
+    ssize_t got = 0;
+    while ((got = recv(transfer->early.copy, block, sizeof block, MSG_DONTWAIT)) > 0 &&
+           ballast_buffer_add(&left, block, (size_t)got))
+        continue;
+    if (got <= 0 && left.size > 0 && follows_on(transfer, left.size)) {
+        const char *end = left.bytes + left.size;
+        const char *body = read_head(attempt, left.bytes, end);
+        if (body)
+            ballast_body_queue(
+                attempt, body,
+                (size_t)time_min((uint64_t)(end - body), transfer->length - transfer->received));
+    }
+    free(left.bytes);
+}
+
+void ballast_early_watch(http_attempt *attempt)
+{
+    early_watch *early = &attempt->transfer.early;
+    early->watched = true;
+    curl_easy_setopt(attempt->handle->easy, CURLOPT_HTTP_TRANSFER_DECODING, 0L);
+    if (ballast_url_is_secure(attempt->route.url))
+        watch_tls(attempt->handle->easy);
+    else
+        watch_socket(early, ballast_connection_socket(attempt));
+}
+
+/* Over HTTP/2. */
+
+static bool is_uploading(CURL *easy)
+{
+    curl_off_t sent = 0;
+    curl_off_t size = 0;
+    curl_easy_getinfo(easy, CURLINFO_SIZE_UPLOAD_T, &sent);
+    curl_easy_getinfo(easy, CURLINFO_CONTENT_LENGTH_UPLOAD_T, &size);
+    return size <= 0 || sent < size;
+}
+
+void ballast_early_success(http_attempt *attempt)
+{
+    http_transfer *transfer = &attempt->transfer;
+    CURL *easy = attempt->handle->easy;
+    if (!transfer->early.watched || !transfer->multiplexed || !ballast_http2_is_old() ||
+        !is_uploading(easy))
+        return;
+    /* Or it would stop reading at that length, and never hear that it may send more. */
+    curl_easy_setopt(easy, CURLOPT_IGNORE_CONTENT_LENGTH, 1L);
+    transfer->early.nudged = true;
+    ballast_transfer_offer_again(attempt, NUDGE_EVERY);
+}
+
+/* Ending a pause makes libcurl try to send, which fails if the stream has closed. */
+CURLcode ballast_early_nudge(http_attempt *attempt)
+{
+    CURL *easy = attempt->handle->easy;
+    if (attempt->transfer.paused || !is_uploading(easy))
+        return CURLE_OK;
+    ballast_transfer_offer_again(attempt, NUDGE_EVERY);
+    CURLcode code = curl_easy_pause(easy, CURLPAUSE_SEND);
+    return code ? code : curl_easy_pause(easy, CURLPAUSE_CONT);
+}
+
+/* The end. */
+
+static bool has_whole_reply(const http_attempt *attempt, CURLcode code)
+{
+    const http_transfer *transfer = &attempt->transfer;
+    if (!transfer->head_done || transfer->withheld)
+        return false;
+    if (transfer->chunked || transfer->length != BALLAST_OFF)
+        return ballast_body_has_ended(transfer);
+    bool closed_well = transfer->early.nudged && transfer->stream.closed_well;
+    /* Nothing else marks its end, but a refusal is still the answer. */
+    bool refuses = transfer->early.watched && code != CURLE_OPERATION_TIMEDOUT &&
+                   attempt->call->response->public.last.status >= 300;
+    return code == CURLE_OK || closed_well || refuses;
+}
+
+CURLcode ballast_early_salvage(http_attempt *attempt, CURLcode code)
+{
+    early_watch *early = &attempt->transfer.early;
+    if (!early->watched && (code == CURLE_OK || !ballast_draft_has_body(attempt)))
+        return code;
+    if (early->has_copy && code == CURLE_SEND_ERROR && !attempt->stopped)
+        read_what_is_left(attempt);
+    if (early->has_copy)
+        close(early->copy);
+    early->has_copy = false;
+    curl_easy_setopt(attempt->handle->easy, CURLOPT_HTTP_TRANSFER_DECODING, 1L);
+    if (early->nudged)
+        curl_easy_setopt(attempt->handle->easy, CURLOPT_IGNORE_CONTENT_LENGTH, 0L);
+    if (has_whole_reply(attempt, code))
+        return CURLE_OK;
+    return code ? code : CURLE_PARTIAL_FILE;
+}

@@ -1,0 +1,123 @@
+#include "http/transfer/easy.h"
+
+#include "http/call/verdict.h"
+#include "http/client/options.h"
+#include "http/curl/setopt.h"
+#include "http/message/headers.h"
+#include "http/transfer/callbacks.h"
+#include "http/transfer/connect.h"
+#include "http/transfer/method.h"
+
+/* What the guarantees rest on. They are set again after a `configure` hook. */
+static CURLcode set_reserved(http_attempt *attempt)
+{
+    CURL *easy = attempt->handle->easy;
+    CURLcode code = ballast_connect_set_callbacks(attempt);
+    SETOPT(code, easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    SETOPT(code, easy, CURLOPT_FOLLOWLOCATION, 0L);
+    SETOPT(code, easy, CURLOPT_FAILONERROR, 0L);
+    SETOPT(code, easy, CURLOPT_NOSIGNAL, 1L);
+    SETOPT(code, easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    /* libcurl would take a compressed stream that is cut short for a whole one. */
+    SETOPT(code, easy, CURLOPT_HTTP_CONTENT_DECODING, 0L);
+    SETOPT(code, easy, CURLOPT_TRANSFER_ENCODING, 0L);
+    SETOPT(code, easy, CURLOPT_HTTP_TRANSFER_DECODING, 1L);
+    SETOPT(code, easy, CURLOPT_READFUNCTION, ballast_on_upload);
+    SETOPT(code, easy, CURLOPT_HEADERFUNCTION, ballast_on_header);
+    SETOPT(code, easy, CURLOPT_WRITEFUNCTION, ballast_on_body);
+    return code;
+}
+
+/* What lasts for as long as the client's settings do. */
+static CURLcode set_lasting(http_attempt *attempt)
+{
+    CURL *easy = attempt->handle->easy;
+    const char *proxy = attempt->call->settings->options.proxy;
+    CURLcode code = set_reserved(attempt);
+    SETOPT(code, easy, CURLOPT_USERAGENT, "ballast/" BALLAST_VERSION);
+    SETOPT(code, easy, CURLOPT_ACCEPT_ENCODING, CODINGS_ACCEPTED);
+    if (proxy) {
+        SETOPT(code, easy, CURLOPT_PROXY, ballast_proxy_is_none(proxy) ? "" : proxy);
+        SETOPT(code, easy, CURLOPT_NOPROXY, "");
+    }
+    return code ? code : ballast_connect_set_lasting(attempt);
+}
+
+/* Every transfer sets all of these, so that none lingers from the one before. */
+static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
+{
+    /* A range counts bytes as they are sent. */
+    if ((attempt->call->request->download || attempt->own_range) &&
+        !ballast_headers_suppress(&attempt->headers, "Accept-Encoding"))
+        return CURLE_OUT_OF_MEMORY;
+
+    CURLcode code = ballast_connect_set_request(attempt, now);
+    code = code ? code : ballast_method_set(attempt);
+    SETOPT(code, easy, CURLOPT_URL, attempt->route.url);
+    SETOPT(code, easy, CURLOPT_HTTPHEADER, attempt->headers);
+    SETOPT(code, easy, CURLOPT_PRIVATE, attempt);
+    SETOPT(code, easy, CURLOPT_READDATA, attempt);
+    SETOPT(code, easy, CURLOPT_HEADERDATA, attempt);
+    SETOPT(code, easy, CURLOPT_WRITEDATA, attempt);
+    return code;
+}
+
+static CURLcode run_hook(http_attempt *attempt)
+{
+    const ballast_http_request *request = attempt->call->request;
+    CURLcode code = ballast_method_set_for_hook(attempt);
+    if (!code && !request->hooks.configure(attempt->handle->easy, attempt->public, request->user))
+        ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER,
+                             "the configure hook failed");
+    return code ? code : set_reserved(attempt);
+}
+
+/* Options for this attempt alone spoil the handle. The lane keeps the connection. */
+static CURLcode set_particulars(http_handle *handle, http_attempt *attempt)
+{
+    const ballast_http_request *request = attempt->call->request;
+    http_wire *wire = &attempt->wire;
+    bool hooked = request->hooks.configure && !attempt->route.foreign;
+    handle->spoilt = hooked || attempt->route.foreign || wire->needs_http1;
+
+    CURLcode code = ballast_connect_set_particulars(attempt);
+    code = code ? code : ballast_refusal_prepare(attempt);
+    if (!code && hooked)
+        code = run_hook(attempt);
+    if (wire->needs_http1)
+        SETOPT(code, handle->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    return code;
+}
+
+static CURLcode take_handle(http_attempt *attempt)
+{
+    http_settings *settings = attempt->call->settings;
+    bool foreign = attempt->route.foreign;
+    http_handle *handle = ballast_lane_take(attempt->lane, foreign ? NULL : settings);
+    attempt->handle = handle;
+    attempt->handle_is_foreign = foreign;
+    if (!handle)
+        return CURLE_OUT_OF_MEMORY;
+    CURLcode code = CURLE_OK;
+    if (!handle->settings) {
+        handle->settings = ballast_http_settings_retain(settings);
+        code = set_lasting(attempt);
+    }
+    return code ? code : set_particulars(handle, attempt);
+}
+
+bool ballast_easy_prepare(http_attempt *attempt, ballast_time now)
+{
+    /* Another origin gets neither the client's certificate nor what the hook has set. */
+    bool went_abroad = attempt->route.foreign && !attempt->handle_is_foreign;
+    if (attempt->handle && (went_abroad || attempt->wire.handle_is_spent)) {
+        ballast_lane_give_back(attempt->lane, attempt->handle);
+        attempt->handle = NULL;
+    }
+    attempt->wire.handle_is_spent = false;
+    CURLcode code = attempt->handle ? CURLE_OK : take_handle(attempt);
+    code = code ? code : set_request(attempt->handle->easy, attempt, now);
+    if (code && attempt->handle)
+        attempt->handle->spoilt = true;
+    return code ? ballast_attempt_stop_for_code(attempt, code) : !attempt->stopped;
+}

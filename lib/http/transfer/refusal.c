@@ -1,0 +1,126 @@
+#include "http/transfer/refusal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "http/call/attempt.h"
+#include "http/curl/rinse.h"
+#include "http/message/url.h"
+#include "http/transfer/connect.h"
+
+bool ballast_http2_is_old(void)
+{
+    return curl_version_info(CURLVERSION_NOW)->version_num < CURL_VERSION_BITS(8, 1, 0);
+}
+
+/*
+ * libcurl notes a refusal in the handle, where a rinse finds it. But on a new connection it uses
+ * the note up, and the old libcurl makes none if the connection closes first, as it does after most
+ * GOAWAYs. Only its log shows those cases. Words that are not known here prove nothing.
+ */
+
+static bool share_connection(const http_stream *a, const http_stream *b)
+{
+    return a->socket == b->socket && a->local_port == b->local_port;
+}
+
+static void note_goaway(http_stream *all, const http_stream *reader, unsigned long last_processed)
+{
+    for (http_stream *stream = all; stream; stream = stream->next)
+        if (share_connection(stream, reader))
+            stream->refused_from = (uint32_t)last_processed + 1;
+}
+
+static void leave(http_stream *stream)
+{
+    if (!stream->link)
+        return;
+    *stream->link = stream->next;
+    if (stream->next)
+        stream->next->link = stream->link;
+    stream->link = NULL;
+}
+
+/* What follows `start` in `text`, or NULL. */
+static const char *after(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the types. */
+static int on_log(CURL *easy, curl_infotype kind, char *bytes, size_t size, void *user)
+{
+    (void)user;
+    http_attempt *attempt = NULL;
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &attempt);
+    if (!attempt->wire.log_is_ours) /* a hook has turned it on, to read it */
+        curl_easy_setopt(easy, CURLOPT_DEBUGFUNCTION, NULL);
+    http_stream *stream = &attempt->transfer.stream;
+    char line[80] = "";
+    if (kind != CURLINFO_TEXT || !stream->link || size >= sizeof line)
+        return 0;
+    memcpy(line, bytes, size);
+    const char *id = after(line, "Using Stream ID: ");
+    if (id)
+        stream->id = (uint32_t)strtoul(id, NULL, 10);
+    else if (after(line, "recveived GOAWAY, error=")) /* sic, and it ends "last_stream=N" */
+        note_goaway(attempt->lane->streams, stream, strtoul(strrchr(line, '=') + 1, NULL, 10));
+    else if (after(line, "REFUSED_STREAM, retrying"))
+        stream->refused = true;
+    else if (after(line, "Downgrades to HTTP/1.1"))
+        stream->refused = stream->wants_http1 = true;
+    else if (after(line, "stream ") && strstr(line, " closed")) /* and not by an error */
+        stream->closed_well = true;
+    else if (after(line, "Issue another request")) /* what follows is of other connections */
+        leave(stream);
+    return 0;
+}
+
+CURLcode ballast_refusal_prepare(http_attempt *attempt)
+{
+    attempt->wire.log_is_ours = false;
+    return curl_easy_setopt(attempt->handle->easy, CURLOPT_DEBUGFUNCTION, on_log);
+}
+
+static bool may_be_http2(const http_attempt *attempt)
+{
+    return ballast_url_is_secure(attempt->route.url) || attempt->call->request->hooks.configure;
+}
+
+void ballast_refusal_listen(http_attempt *attempt)
+{
+    if (!may_be_http2(attempt))
+        return;
+    CURL *easy = attempt->handle->easy;
+    long local_port = 0;
+    curl_easy_getinfo(easy, CURLINFO_LOCAL_PORT, &local_port);
+    http_stream **all = &attempt->lane->streams;
+    http_stream *stream = &attempt->transfer.stream;
+    *stream = (http_stream){
+        .next = *all, .socket = ballast_connection_socket(attempt), .local_port = (int)local_port};
+    if (stream->socket < 0)
+        return;
+    for (const http_stream *other = *all; other && !stream->refused_from; other = other->next)
+        if (share_connection(stream, other))
+            stream->refused_from = other->refused_from;
+    if (stream->next)
+        stream->next->link = &stream->next;
+    stream->link = all;
+    *all = stream;
+    attempt->wire.log_is_ours = true;
+    curl_easy_setopt(easy, CURLOPT_VERBOSE, 1L);
+}
+
+void ballast_refusal_stop_listening(http_attempt *attempt)
+{
+    if (attempt->wire.log_is_ours && !attempt->call->request->hooks.configure)
+        curl_easy_setopt(attempt->handle->easy, CURLOPT_VERBOSE, 0L);
+    leave(&attempt->transfer.stream);
+}
+
+bool ballast_refusal_is_proven(http_attempt *attempt)
+{
+    const http_stream *stream = &attempt->transfer.stream;
+    return stream->refused || (stream->refused_from > 0 && stream->id >= stream->refused_from) ||
+           (may_be_http2(attempt) && ballast_rinse(attempt->handle->easy));
+}

@@ -1,4 +1,0 @@
-core_sources += files(
-  'cancel.c',
-  'clock.c',
-)

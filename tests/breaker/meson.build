@@ -1,1 +1,0 @@
-suites += {'breaker/breaker': [rule_suite]}

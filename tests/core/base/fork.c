@@ -1,0 +1,144 @@
+/* A guard that a process inherits through fork(). */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "core/base/mutex.h"
+#include "support/scripted.h"
+
+static uint64_t in_a_child(uint64_t (*work)(void))
+{
+    int ends[2];
+    uint64_t answer = 0;
+    ck_assert_int_eq(pipe(ends), 0);
+    pid_t child = fork();
+    ck_assert_int_ge(child, 0);
+    if (child == 0) {
+        answer = work();
+        _exit(write(ends[1], &answer, sizeof answer) != sizeof answer);
+    }
+    close(ends[1]);
+    ck_assert_int_eq(read(ends[0], &answer, sizeof answer), sizeof answer);
+    close(ends[0]);
+    waitpid(child, NULL, 0);
+    return answer;
+}
+
+static uint64_t draw_a_wait(void)
+{
+    return run("transient success").elapsed;
+}
+
+TEST(forked_processes_do_not_share_jitter)
+{
+    ballast_policy policy = policy_from("base_delay=1d max_delay=1d total_timeout=off");
+    ballast_guard_options unseeded = fake_clock_options(&now);
+    unseeded.seed = BALLAST_UNSEEDED;
+    guard = ballast_guard_new_with("stock", &policy, &unseeded, NULL);
+    ballast_call_options_init(&options);
+
+    uint64_t first = in_a_child(draw_a_wait);
+    uint64_t second = in_a_child(draw_a_wait);
+    uint64_t own = draw_a_wait();
+    ck_assert(first != second && first != own && second != own);
+}
+
+TEST(a_seed_holds_across_a_fork)
+{
+    given("");
+    uint64_t childs = in_a_child(draw_a_wait);
+    ck_assert_uint_eq(childs, draw_a_wait());
+}
+
+static ballast_call parents;
+
+static uint64_t count_free_slots(void)
+{
+    ballast_call calls[4];
+    uint64_t slots = begin(&calls[0]) == BALLAST_STEP_ATTEMPT;
+    report(&parents, BALLAST_SUCCESS); /* frees no slot of the child's */
+    for (size_t i = 1; i < COUNT_OF(calls); i++)
+        slots += begin(&calls[i]) == BALLAST_STEP_ATTEMPT;
+    return slots;
+}
+
+TEST(attempts_in_flight_in_the_parent_take_no_slot_in_the_child)
+{
+    given("max_concurrent=2");
+    ballast_call other;
+    begin(&parents);
+    begin(&other);
+    ck_assert_uint_eq(in_a_child(count_free_slots), 2);
+    assert_ends(run("success"), "too_busy", 0);
+}
+
+static ballast_mutex mutex;
+
+static uint64_t lock_twice(void)
+{
+    bool first = ballast_mutex_lock(&mutex);
+    ballast_mutex_unlock(&mutex);
+    return first && !ballast_mutex_lock(&mutex);
+}
+
+TEST(a_lock_held_at_the_fork_is_free_in_the_child)
+{
+    ballast_mutex_init(&mutex);
+    ballast_mutex_lock(&mutex);
+    ck_assert(in_a_child(lock_twice));
+    ballast_mutex_unlock(&mutex);
+}
+
+static atomic_bool stop_churning;
+
+static void *churn(void *unused)
+{
+    while (!stop_churning) {
+        ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+        ballast_guard_force(guard, BALLAST_FORCE_OFF);
+        ballast_guard_reset(guard);
+    }
+    return unused;
+}
+
+static uint64_t use_the_guard(void)
+{
+    ballast_guard_force(guard, BALLAST_FORCE_OFF);
+    return run("transient success").attempts;
+}
+
+TEST(a_child_can_use_a_guard_that_another_thread_was_changing)
+{
+    ballast_policy policy = policy_from("breaker_failure_rate=50% base_delay=0s");
+    guard = ballast_guard_new("stock", &policy, NULL);
+    ballast_call_options_init(&options);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, churn, NULL), 0);
+    for (int i = 0; i < 300; i++)
+        ck_assert_uint_eq(in_a_child(use_the_guard), 2);
+    stop_churning = true;
+    pthread_join(thread, NULL);
+}
+
+static ballast_cancel_watcher watcher;
+static uint64_t wakes;
+
+static void count_wake(void *unused)
+{
+    (void)unused;
+    wakes++;
+}
+
+static uint64_t shut_down(void)
+{
+    ballast_guard_shutdown(guard);
+    ballast_cancel_unwatch(&watcher);
+    return wakes;
+}
+
+TEST(cancelling_in_the_child_wakes_no_watcher_of_the_parent)
+{
+    given("");
+    ballast_cancel_watch(ballast_guard_shutdown_signal(guard), &watcher, count_wake, NULL);
+    ck_assert_uint_eq(in_a_child(shut_down), 0);
+    ck_assert_uint_eq(shut_down(), 1);
+}

@@ -1,0 +1,1 @@
+suites += {'core/breaker/breaker': [rule_suite]}

@@ -1,0 +1,7 @@
+foreach name : ['blame', 'chain', 'gates', 'policy', 'quota', 'run', 'system']
+  suites += {'core/guard' / name: [rule_suite]}
+endforeach
+suites += {'core/guard/memory': [rule_suite, failing_allocations]}
+if 'quickstart' in examples
+  scripts += 'core/guard/examples'
+endif

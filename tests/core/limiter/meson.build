@@ -1,0 +1,1 @@
+suites += {'core/limiter/limiter': [rule_suite]}

@@ -1,0 +1,3 @@
+foreach module : ['base', 'limiter', 'breaker', 'retry', 'metrics', 'guard', 'report']
+  subdir(module)
+endforeach

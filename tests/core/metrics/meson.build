@@ -1,0 +1,1 @@
+suites += {'core/metrics/snapshot': [rule_suite]}

@@ -1,0 +1,289 @@
+/* The status and the event log, as a JSON parser sees them. */
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "reports.h"
+#include "support/property.h"
+
+static json_t *parse(const char *line, size_t size)
+{
+    json_error_t error;
+    json_t *json = json_loadb(line, size, JSON_REJECT_DUPLICATES, &error);
+    if (!json)
+        ck_abort_msg("%s: %.300s", error.text, line);
+    return json;
+}
+
+static json_t *status_of(ballast_guard *guard, const ballast_reload_status *reload)
+{
+    char *line = report_of(ballast_report_status, &guard, 1, reload);
+    ck_assert_ptr_eq(strchr(line, '\n'), line + strlen(line) - 1);
+    json_t *status = parse(line, strlen(line));
+    free(line);
+    return status;
+}
+
+static json_t *dependency_in(json_t *status, const char *name)
+{
+    return must(json_object_get(json_object_get(status, "dependencies"), name));
+}
+
+/* `wanted` has ' for each ". */
+static void expect_member(json_t *object, const char *key, const char *wanted)
+{
+    char *got = must(json_dumps(json_object_get(object, key),
+                                JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(6)));
+    for (char *quote = got; (quote = strchr(quote, '"'));)
+        *quote = '\'';
+    ck_assert_str_eq(got, wanted);
+    free(got);
+}
+
+TEST(the_status_of_a_new_guard_shows_no_trouble)
+{
+    ballast_guard *guard = ballast_guard_new("stock", NULL, NULL);
+    ballast_reload_status reload;
+    ballast_reload_status_init(&reload);
+    json_t *status = status_of(guard, &reload);
+    json_t *stock = dependency_in(status, "stock");
+    expect_member(stock, "alert", "{'level':'none','rule':'none','firing':[]}");
+    expect_member(stock, "breaker",
+                  "{'state':'closed','trip':'none','forced':false,'next_probe_ms':null,"
+                  "'streak':0,'openings':0}");
+    expect_member(stock, "last_failure", "null");
+    expect_member(status, "last_reload", "null");
+    json_decref(status);
+    ballast_guard_free(guard);
+}
+
+TEST(the_status_says_what_failed_and_when_the_next_probe_is)
+{
+    fake_time now = 0;
+    ballast_guard *guard = fake_clock_guard(
+        &now, "max_retries=1 breaker_failures=2 breaker_silence=0s breaker_open=5s "
+              "window_min_calls=4 alert_red_retry_rate=50%");
+    static const char *const calls[] = {"s", "ts", "t", "t"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        play(guard, calls[i], NULL, &now);
+    now += 1500 * MS;
+
+    json_t *status = status_of(guard, NULL);
+    json_t *test = dependency_in(status, "test");
+    expect_member(test, "alert",
+                  "{'level':'red','rule':'breaker_open','firing':['breaker_open','error_rate']}");
+    expect_member(test, "breaker",
+                  "{'state':'open','trip':'failures','forced':false,'next_probe_ms':3500,"
+                  "'streak':0,'openings':1}");
+    expect_member(test, "last_failure", "{'cause':'status','status':503,'ago_ms':1500}");
+    expect_member(test, "totals",
+                  "{'calls':4,'ok':2,'degraded':0,'failed':2,'attempts':6,'retries':2,"
+                  "'retries_refused':0,'recovered':1}");
+    json_t *window = json_object_get(test, "window");
+    expect_member(window, "retry_rate", "0.333333");
+    expect_member(window, "recovered_rate", "0.5");
+    expect_member(window, "error_rate", "0.5");
+    json_t *p99 = json_object_get(json_object_get(window, "attempt_ms"), "p99");
+    ck_assert_double_eq_tol(json_number_value(p99), 20, 1);
+    json_decref(status);
+    ballast_guard_free(guard);
+}
+
+TEST(the_status_gives_the_last_reload)
+{
+    ballast_guard *guard = ballast_guard_new("stock", NULL, NULL);
+    ballast_reload_status reload = {
+        .failures = 1, .time = ballast_now(), .error = {BALLAST_ERROR_INVALID, "deps.yaml:7: no"}};
+    json_t *status = status_of(guard, &reload);
+    expect_member(json_object_get(status, "last_reload"), "ok", "false");
+    expect_member(json_object_get(status, "last_reload"), "problem", "'deps.yaml:7: no'");
+    json_decref(status);
+
+    reload.error.code = BALLAST_ERROR_NONE;
+    reload.successes++;
+    status = status_of(guard, &reload);
+    expect_member(json_object_get(status, "last_reload"), "ok", "true");
+    expect_member(json_object_get(status, "last_reload"), "problem", "null");
+    json_decref(status);
+    ballast_guard_free(guard);
+}
+
+/* The event log. */
+
+static char lines[1 << 20];
+static ballast_buffer buffer;
+
+static void id_is_the_text(void *trace, char *id, size_t size, void *unused)
+{
+    (void)unused;
+    snprintf(id, size, "%s", (const char *)trace);
+}
+
+static ballast_event_log *open_log(ballast_sink sink, uint64_t kinds, ballast_time epoch)
+{
+    ballast_event_log_options options;
+    ballast_event_log_options_init(&options);
+    options.kinds = kinds;
+    options.epoch = epoch;
+    options.trace_id = id_is_the_text;
+    return must(ballast_event_log_new(sink, &options, NULL));
+}
+
+static ballast_sink into_lines(void)
+{
+    return ballast_buffer_sink(&buffer, lines, sizeof lines);
+}
+
+static bool fall_back(const ballast_result *result, void *unused)
+{
+    (void)unused;
+    return result->attempts == 0;
+}
+
+/* Users keep these lines. The sample may gain fields, but none of them may change. */
+TEST(every_kind_of_event_is_written_as_in_the_stored_sample)
+{
+    fake_time now = 0;
+    ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 1700000000 * SEC);
+    ballast_guard *guard = logging_guard(
+        "stock", "jitter=none max_retries=1 breaker_failures=2 breaker_silence=0s breaker_open=5s",
+        &now, log);
+    char id[] = "4bf92f35";
+    ballast_call_options traced;
+    ballast_call_options_init(&traced);
+    traced.trace = id;
+    traced.fallback = fall_back;
+    play(guard, "tc", &traced, &now);
+    play(guard, "t", NULL, &now);
+    play(guard, "s", &traced, &now);
+    ballast_event reloaded = {.kind = BALLAST_EVENT_RELOADED, .time = now, .problem = "no file"};
+    ballast_event_log_write(&reloaded, log);
+
+    const char *path = text("%s/tests/core/report/events.jsonl", getenv("BALLAST_SOURCE"));
+    char *sample = must(read_file(path, NULL));
+    ck_assert_msg(strcmp(lines, sample) == 0, "\n%s", lines);
+    for (ballast_event_kind kind = 0; kind <= BALLAST_EVENT_RELOADED; kind++)
+        ck_assert_contains(lines, ballast_event_name(kind));
+    free(sample);
+    ballast_guard_free(guard);
+    ballast_event_log_free(log);
+}
+
+static double wall_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+TEST(a_recording_has_only_attempts_dated_by_their_start)
+{
+    uint64_t attempts = BALLAST_EVENT_BIT(BALLAST_EVENT_ATTEMPT_ENDED);
+    ballast_event_log *log = open_log(into_lines(), attempts, BALLAST_AUTO);
+    ballast_guard *guard = logging_guard("stock", "", NULL, log);
+    double started = wall_clock();
+    ballast_time now = ballast_now();
+    ballast_call call;
+    ballast_call_begin(&call, guard, NULL, now);
+    ballast_call_report(&call, BALLAST_BROKEN, now + BALLAST_HOUR);
+
+    json_t *only = parse(lines, strlen(lines));
+    ck_assert_double_eq_tol(json_number_value(json_object_get(only, "time")), started, 60);
+    expect_member(only, "duration_ms", "3600000");
+    json_decref(only);
+    ballast_guard_free(guard);
+    ballast_event_log_free(log);
+}
+
+static const char *const names[] = {
+    "\",\"forged\":\"",
+    "ends in \\",
+    "two\nlines\r\t\x01\x1b[2J\x7f",
+    "%s%n",
+    "склад 倉庫 📦",
+    "\xc2\x85\xc2\x9b\xe2\x80\xa8\xe2\x80\xa9\xc2\xa0",
+};
+
+TEST_EACH(names_stay_text, names)
+{
+    ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 0);
+    ballast_guard *guard = logging_guard(names[_i], "", NULL, log);
+    play(guard, "s", NULL, NULL);
+    json_t *event = parse(lines, strlen(lines));
+    ck_assert_str_eq(json_string_value(json_object_get(event, "dependency")), names[_i]);
+    static const char *const unsafe[] = {"\r", "\x1b", "\x7f", "\xc2\x9b", "\xe2\x80\xa8"};
+    for (size_t i = 0; i < COUNT_OF(unsafe); i++)
+        ck_assert_ptr_null(strstr(lines, unsafe[i]));
+
+    json_t *status = status_of(guard, NULL);
+    expect_member(dependency_in(status, names[_i]), "paused_ms", "0");
+    json_decref(status);
+    json_decref(event);
+    ballast_guard_free(guard);
+    ballast_event_log_free(log);
+}
+
+static bool expect_one_line(const char *line, size_t size, void *count)
+{
+    ck_assert_ptr_eq(memchr(line, '\n', size), line + size - 1);
+    json_decref(parse(line, size));
+    ++*(int *)count;
+    return true;
+}
+
+TEST(any_bytes_of_any_length_give_one_valid_line_in_one_write)
+{
+    int written = 0;
+    ballast_sink sink = {.write = expect_one_line, .user = &written};
+    ballast_event_log *log = open_log(sink, UINT64_MAX, 0);
+    char bytes[2000] = "";
+    unsigned seed = 1;
+    for (int round = 1; round <= 500; round++) {
+        for (size_t i = 0; i + 1 < sizeof bytes; i++)
+            bytes[i] = (char)(round < 256 ? round : 1 + rand_r(&seed) % 255);
+        ballast_event event = {.kind = round % (BALLAST_EVENT_RELOADED + 1),
+                               .dependency = bytes,
+                               .trace = bytes,
+                               .problem = round % 2 ? bytes : NULL,
+                               .code = INT32_MIN,
+                               .time = BALLAST_OFF};
+        ballast_event_log_write(&event, log);
+        ck_assert_int_eq(written, round);
+    }
+    ballast_event_log_free(log);
+}
+
+enum {
+    THREADS = 8,
+    CALLS_EACH = 500
+};
+
+static void make_calls(unsigned thread, void *guard)
+{
+    (void)thread;
+    for (int i = 0; i < CALLS_EACH; i++)
+        play(guard, "s", NULL, NULL);
+}
+
+TEST_ROUNDS(threads_write_whole_lines_to_a_buffer_or_a_file, 2)
+{
+    const char *path = scratch("events.jsonl");
+    FILE *file = must(fopen(path, "w"));
+    ballast_event_log *log = open_log(_i ? ballast_file_sink(file) : into_lines(), UINT64_MAX, 0);
+    ballast_guard *guard = logging_guard("stock", "", NULL, log);
+    on_threads(THREADS, make_calls, guard);
+    ck_assert(ballast_event_log_check(log, NULL));
+
+    char *stored = must(read_file(path, NULL)); /* still open: each line has been flushed */
+    int count = 0;
+    for (const char *line = _i ? stored : lines, *end; (end = strchr(line, '\n')); line = end + 1) {
+        json_decref(parse(line, end - line));
+        count++;
+    }
+    ck_assert_int_eq(count, (intmax_t)THREADS * CALLS_EACH);
+    free(stored);
+    ballast_guard_free(guard);
+    ballast_event_log_free(log);
+    fclose(file);
+}

@@ -1,0 +1,74 @@
+/* The figures for memory that docs/metrics.md states. */
+#include "core/base/platform.h"
+#include "reports.h"
+#include "support/allocation.h"
+
+#define KIB ((size_t)1024)
+
+static bool measure(const char *bytes, size_t size, void *total)
+{
+    (void)bytes;
+    *(size_t *)total += size;
+    return true;
+}
+
+TEST(a_guard_takes_a_fixed_amount_whatever_its_traffic)
+{
+    size_t written = 0;
+    ballast_sink sink = {.write = measure, .user = &written};
+    ballast_event_log *log = ballast_event_log_new(sink, NULL, NULL);
+    fake_time now = 0;
+    size_t before = allocation_bytes();
+    ballast_guard *guard = logging_guard("stock", "", &now, log);
+    ck_assert_uint_le(allocation_bytes() - before, (20 + 2 * ballast_shard_count()) * KIB);
+
+    size_t allocations = allocation_count();
+    static const char *const calls[] = {"s", "ts", "t", "hs", "r", "c", "c", "c", "c", "c", "s"};
+    for (size_t i = 0; i < 5000; i++) {
+        play(guard, calls[i % COUNT_OF(calls)], NULL, &now);
+        now += i * MS;
+    }
+    ck_assert(ballast_guard_prometheus(guard, sink, NULL));
+    ck_assert(ballast_report_status(&guard, 1, NULL, sink, NULL));
+    ck_assert_uint_eq(allocation_count(), allocations);
+    ballast_guard_free(guard);
+    ballast_event_log_free(log);
+}
+
+TEST(a_report_on_many_guards_borrows_little_for_each)
+{
+    const size_t count = 1000;
+    ballast_guard **guards = numbered_guards(count);
+    size_t written = 0;
+    ballast_sink sink = {.write = measure, .user = &written};
+    size_t before = allocation_bytes();
+    ck_assert(ballast_report_prometheus(guards, count, NULL, sink, NULL));
+    ck_assert_uint_lt(allocation_bytes() - before, count * 2 * KIB);
+    ck_assert_uint_lt(written, count * 7 * KIB);
+
+    before = allocation_bytes();
+    ck_assert(ballast_report_status(guards, count, NULL, sink, NULL));
+    ck_assert_uint_le(allocation_bytes() - before, count * sizeof(char *));
+    free_guards(guards, count);
+}
+
+static void report_everything(void *guards)
+{
+    size_t written = 0;
+    ballast_sink sink = {.write = measure, .user = &written};
+    ballast_error errors[3] = {0};
+    ballast_event_log *log = ballast_event_log_new(sink, NULL, &errors[0]);
+    bool done[] = {log, ballast_report_prometheus(guards, 2, NULL, sink, &errors[1]),
+                   ballast_report_status(guards, 2, NULL, sink, &errors[2])};
+    for (size_t i = 0; i < COUNT_OF(done); i++)
+        ck_assert_int_eq(errors[i].code, done[i] ? BALLAST_ERROR_NONE : BALLAST_ERROR_NO_MEMORY);
+    ck_assert_int_eq(done[0] && done[1] && done[2], !allocation_failed());
+    ballast_event_log_free(log);
+}
+
+TEST(running_out_of_memory_is_an_error)
+{
+    ballast_guard **guards = numbered_guards(2);
+    fail_each_allocation(report_everything, guards);
+    free_guards(guards, 2);
+}

@@ -1,0 +1,1 @@
+suites += {'core/retry/retrier': [rule_suite]}

@@ -1,1 +1,0 @@
-suites += {'limiter/limiter': [rule_suite]}

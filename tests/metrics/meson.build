@@ -1,1 +1,0 @@
-suites += {'metrics/snapshot': [rule_suite]}

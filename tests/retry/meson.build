@@ -1,1 +1,0 @@
-suites += {'retry/retrier': [rule_suite]}

@@ -1,1 +1,0 @@
-suites += {'time/clock': [rule_suite]}
