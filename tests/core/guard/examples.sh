@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the examples that need only the core, and reads what they print.
 # shellcheck source=tests/support/tap.sh
-source "$(dirname "$0")/../support/tap.sh"
+source "$(dirname "$0")/../../support/tap.sh"
 
 # usage: prints PROGRAM PATTERN...   The program succeeds, and prints one line for each pattern.
 prints() {

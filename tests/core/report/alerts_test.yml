@@ -1,6 +1,6 @@
 # For `promtool test rules`. A sample a minute, which is the rarest scrape that the rules allow.
 rule_files:
-  - ../../examples/monitoring/alerts.yml
+  - ../../../examples/monitoring/alerts.yml
 evaluation_interval: 1m
 
 tests:
