@@ -3,7 +3,7 @@ if get_option('b_sanitize') != 'none'
   subdir_done()
 endif
 
-scripts += ['scripts/setup', 'scripts/tally']
+scripts += ['scripts/includes', 'scripts/setup', 'scripts/tally']
 if with_command and with_fleet and wants['examples'].enabled()
   scripts += 'scripts/listed'
 endif
