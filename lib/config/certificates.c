@@ -31,7 +31,7 @@ static const char *list_paths(ballast_arena *arena, const ballast_http_options *
 static const trial *try_once(ballast_trials *trials, const ballast_http_options *options)
 {
     const char *paths = list_paths(&trials->arena, options);
-    trial *tried = paths ? ballast_index_find(&trials->by_paths, paths) : NULL;
+    trial *tried = paths ? ballast_map_named(&trials->by_paths, paths) : NULL;
     if (tried || !paths)
         return tried;
     tried = ballast_arena_take(&trials->arena, sizeof *tried);
@@ -41,7 +41,7 @@ static const trial *try_once(ballast_trials *trials, const ballast_http_options 
     tried->settings = ballast_http_settings_new(options, &tried->error);
     tried->older = trials->newest;
     trials->newest = tried;
-    return ballast_index_add(&trials->by_paths, tried);
+    return ballast_map_add(&trials->by_paths, tried);
 }
 
 http_settings *ballast_trials_settings(ballast_trials *trials, const ballast_http_options *options,
@@ -56,12 +56,12 @@ http_settings *ballast_trials_settings(ballast_trials *trials, const ballast_htt
         *error = tried->error;
         return NULL;
     }
-    return ballast_http_settings_new_sharing(options, tried->settings, error);
+    return ballast_http_settings_new_sharing(options, tried->settings, &(const char *){0}, error);
 }
 
 void ballast_trials_free(ballast_trials *trials)
 {
-    ballast_index_clear(&trials->by_paths);
+    ballast_map_clear(&trials->by_paths);
     for (const trial *tried = trials->newest; tried; tried = tried->older)
         ballast_http_settings_release(tried->settings);
     ballast_arena_free(&trials->arena);

@@ -6,13 +6,13 @@
 #define BALLAST_CONFIG_CERTIFICATES_H
 
 #include "config/arena.h"
-#include "config/index.h"
+#include "core/base/map.h"
 #include "http/client/settings.h"
 
 /* Starts zeroed. */
 typedef struct ballast_trials {
     ballast_arena arena;
-    ballast_index by_paths;
+    ballast_map by_paths;
     struct trial *newest;
 } ballast_trials;
 

@@ -7,7 +7,6 @@
 #include "core/base/arith.h"
 #include "core/base/fail.h"
 #include "core/base/fields.h"
-#include "core/base/utf8.h"
 
 extern char **environ;
 
@@ -26,7 +25,7 @@ static ballast_config *build(const char *path, const ballast_file *given,
     ballast_file read = {0};
     ballast_config *config = NULL;
     const char *absolute = ballast_path_absolute(&problems->arena, path, &error);
-    if (absolute && (given || ballast_file_read(path, false, &read, &error))) {
+    if (absolute && (given || ballast_source_read(path, false, &read, &error))) {
         const ballast_file *file = given ? given : &read;
         config = ballast_config_build(absolute, file->bytes, file->size, options, NULL, problems);
     } else {
@@ -73,7 +72,7 @@ void ballast_config_free(ballast_config *config)
 {
     if (!config || atomic_fetch_sub(&config->owners, 1) > 1)
         return;
-    ballast_index_clear(&config->by_name);
+    ballast_map_clear(&config->by_name);
     ballast_arena_free(&config->arena);
     free(config);
 }
@@ -92,7 +91,7 @@ const ballast_dependency *ballast_config_find(const ballast_config *config, cons
                                               ballast_error *error)
 {
     ballast_suggestion suggestion = {.typed = name ? name : ""};
-    const ballast_dependency *found = ballast_index_find(&config->by_name, suggestion.typed);
+    const ballast_dependency *found = ballast_map_named(&config->by_name, suggestion.typed);
     if (found || !error)
         return found;
     for (size_t i = 0; i < config->count; i++)
@@ -106,16 +105,6 @@ const ballast_dependency *ballast_config_find(const ballast_config *config, cons
                           "unknown dependency \"%.80s\" (add it under \"dependencies:\")",
                           suggestion.typed);
     return NULL;
-}
-
-bool ballast_dependency_check_name(const char *name, ballast_error *error)
-{
-    if (!name || !*name)
-        return FAIL_INVALID(error, "a dependency needs a name");
-    if (strlen(name) > LONGEST_NAME)
-        return FAIL_INVALID(error, "the name \"%.40s...\" is over %d bytes (shorten it)", name,
-                            LONGEST_NAME);
-    return ballast_utf8_valid(name) || FAIL_INVALID(error, "the name \"%s\" is not UTF-8", name);
 }
 
 bool ballast_dependency_get(const ballast_dependency *dependency, const char *key,

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/index.h"
 #include "config/syntax.h"
 #include "core/base/arith.h"
+#include "core/base/map.h"
 #include "core/base/units.h"
 
 enum {
@@ -33,7 +33,7 @@ typedef struct builder {
     ballast_arena *arena;
     ballast_problems *problems;
     ballast_place place; /* of the event in hand */
-    ballast_index anchors;
+    ballast_map anchors;
     level levels[MOST_LEVELS];
     size_t depth;
     size_t bytes;
@@ -102,7 +102,7 @@ static bool name_node(builder *build, const char *name, ballast_node *node)
     anchor *named = ballast_arena_take(build->arena, sizeof *named);
     if (named) {
         named->name = name;
-        named = ballast_index_add(&build->anchors, named);
+        named = ballast_map_add(&build->anchors, named);
     }
     if (!named)
         return out_of_memory(build);
@@ -197,7 +197,7 @@ static bool take_scalar(builder *build, const yaml_event_t *event)
 
 static bool take_alias(builder *build, const char *name)
 {
-    const anchor *named = ballast_index_find(&build->anchors, name);
+    const anchor *named = ballast_map_named(&build->anchors, name);
     if (!named)
         return REFUSE(build->problems, build->place,
                       "*%.60s refers to nothing (&%.60s must end before this line)", name, name);
@@ -333,7 +333,7 @@ const ballast_node *ballast_document_read(const void *text, size_t size, ballast
     bool whole = take_events(&build, &parser, copy, size);
     free(copy);
     yaml_parser_delete(&parser);
-    ballast_index_clear(&build.anchors);
+    ballast_map_clear(&build.anchors);
     if (!whole)
         return NULL;
     return build.root ? build.root : &nothing;

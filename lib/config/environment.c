@@ -44,7 +44,7 @@ static char *spell(ballast_arena *arena, const char *name)
     return spelt;
 }
 
-static bool index_spellings(ballast_config *config, ballast_index *spellings)
+static bool index_spellings(ballast_config *config, ballast_map *spellings)
 {
     for (size_t i = 0; i < config->count; i++) {
         ballast_section *section = config->sections[i];
@@ -53,7 +53,7 @@ static bool index_spellings(ballast_config *config, ballast_index *spellings)
         if (!spelt || !name)
             return false;
         *spelt = (spelling){.name = name, .section = section};
-        spelling *first = ballast_index_add(spellings, spelt);
+        spelling *first = ballast_map_add(spellings, spelt);
         if (!first)
             return false;
         if (first != spelt)
@@ -62,12 +62,12 @@ static bool index_spellings(ballast_config *config, ballast_index *spellings)
     return true;
 }
 
-static meanings interpret(const ballast_keys *keys, const ballast_index *spellings, char *name)
+static meanings interpret(const ballast_keys *keys, const ballast_map *spellings, char *name)
 {
     meanings found = {.ends_in_key = ballast_keys_find(keys, name) != NO_KEY};
     for (char *split = strchr(name, '_'); split; split = strchr(split + 1, '_')) {
         *split = '\0';
-        reading here = {ballast_index_find(spellings, name), ballast_keys_find(keys, split + 1)};
+        reading here = {ballast_map_named(spellings, name), ballast_keys_find(keys, split + 1)};
         *split = '_';
         found.ends_in_key |= here.key != NO_KEY;
         if (here.dependency)
@@ -126,7 +126,7 @@ static void report_stray(ballast_loader *loader, const meanings *found, const ch
     }
 }
 
-static void read_variable(ballast_loader *loader, const ballast_index *spellings,
+static void read_variable(ballast_loader *loader, const ballast_map *spellings,
                           const char *variable, const char *const *environment)
 {
     ballast_config *config = loader->config;
@@ -150,7 +150,7 @@ static void read_variable(ballast_loader *loader, const ballast_index *spellings
 
 void ballast_read_environment(ballast_loader *loader, const char *const *environment)
 {
-    ballast_index spellings = {0};
+    ballast_map spellings = {0};
     for (const char *const *variable = environment;
          variable && *variable && !ballast_problems_full(loader->problems); variable++) {
         if (!ballast_is_our_variable(*variable))
@@ -160,5 +160,5 @@ void ballast_read_environment(ballast_loader *loader, const char *const *environ
         else
             loader->problems->out_of_memory = true;
     }
-    ballast_index_clear(&spellings);
+    ballast_map_clear(&spellings);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,48 +10,30 @@
 #include "config/document.h"
 #include "core/base/fail.h"
 
-static bool fail_with_errno(const char *what, ballast_error *error)
+static bool fail_with_errno(const char *what, int number, ballast_error *error)
 {
-    int number = errno;
     char why[128] = "";
     strerror_r(number, why, sizeof why);
     return FAIL(error, number == ENOMEM ? BALLAST_ERROR_NO_MEMORY : BALLAST_ERROR_IO, "%s: %s",
                 what, why);
 }
 
-bool ballast_file_drain(int descriptor, ballast_file *file, ballast_error *error)
+bool ballast_source_drain(int descriptor, ballast_file *file, ballast_error *error)
 {
-    *file = (ballast_file){0};
-    size_t capacity = 0;
-    while (file->size <= MOST_FILE_BYTES) {
-        if (file->size == capacity) {
-            capacity = 2 * capacity + 4096;
-            char *larger = realloc(file->bytes, capacity);
-            if (!larger)
-                return FAIL(error, BALLAST_ERROR_NO_MEMORY, "out of memory");
-            file->bytes = larger;
-        }
-        ssize_t got = read(descriptor, file->bytes + file->size, capacity - file->size);
-        if (got == 0)
-            break;
-        if (got > 0)
-            file->size += (size_t)got;
-        else if (errno != EINTR)
-            return fail_with_errno("cannot be read", error);
-    }
-    return true;
+    int problem = ballast_file_drain(descriptor, MOST_FILE_BYTES, file);
+    return !problem || fail_with_errno("cannot be read", problem, error);
 }
 
-bool ballast_file_read(const char *path, bool again, ballast_file *file, ballast_error *error)
+bool ballast_source_read(const char *path, bool again, ballast_file *file, ballast_error *error)
 {
     *file = (ballast_file){0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (again ? O_NONBLOCK : 0));
     if (descriptor < 0)
-        return fail_with_errno("cannot be opened", error);
+        return fail_with_errno("cannot be opened", errno, error);
     struct stat status;
     bool whole = again && fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode)
                      ? FAIL(error, BALLAST_ERROR_IO, "is not a regular file, which reloading needs")
-                     : ballast_file_drain(descriptor, file, error);
+                     : ballast_source_drain(descriptor, file, error);
     close(descriptor);
     return whole;
 }
@@ -74,7 +55,7 @@ const char *ballast_path_absolute(ballast_arena *arena, const char *path, ballas
     if (*path == '/') {
         path++;
     } else if (!getcwd(folder, sizeof folder)) {
-        fail_with_errno("the working directory cannot be found", error);
+        fail_with_errno("the working directory cannot be found", errno, error);
         return NULL;
     }
     const char *joined = join(arena, folder, strlen(folder), path);

@@ -8,6 +8,7 @@
 #include "config/secrets.h"
 #include "config/text.h"
 #include "core/base/fail.h"
+#include "core/base/name.h"
 #include "core/base/utf8.h"
 
 bool ballast_loader_reserve(ballast_loader *loader, size_t count)
@@ -26,7 +27,7 @@ ballast_section *ballast_loader_add(ballast_loader *loader, const char *name, ui
         section->dependency.name = name;
         section->dependency.line = line;
     }
-    if (!section || !ballast_index_add(&config->by_name, section)) {
+    if (!section || !ballast_map_add(&config->by_name, section)) {
         loader->problems->out_of_memory = true;
         return NULL;
     }
@@ -259,15 +260,15 @@ static void keep_only(ballast_loader *loader, const char *name)
 {
     ballast_config *config = loader->config;
     ballast_error error;
-    ballast_section *section = ballast_index_find(&config->by_name, name);
+    ballast_section *section = ballast_map_named(&config->by_name, name);
     if (!ballast_config_find(config, name, &error)) {
         ballast_problems_add(loader->problems, error.code, (ballast_place){0}, "%s", error.message);
         return;
     }
-    ballast_index_clear(&config->by_name);
+    ballast_map_clear(&config->by_name);
     config->sections[0] = section;
     config->count = 1;
-    loader->problems->out_of_memory |= !ballast_index_add(&config->by_name, section);
+    loader->problems->out_of_memory |= !ballast_map_add(&config->by_name, section);
 }
 
 static void read_file(ballast_loader *loader, const void *text, size_t size)
@@ -281,7 +282,7 @@ static void read_file(ballast_loader *loader, const void *text, size_t size)
 static void stand_in_for_file(ballast_loader *loader, const char *only)
 {
     ballast_error error;
-    if (!ballast_dependency_check_name(only, &error)) {
+    if (!ballast_name_check(only, &error)) {
         ballast_problems_add(loader->problems, error.code, (ballast_place){0}, "%s", error.message);
         return;
     }

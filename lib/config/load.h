@@ -8,12 +8,11 @@
 #include <stdatomic.h>
 
 #include "config/document.h"
-#include "config/index.h"
 #include "config/keys.h"
+#include "core/base/map.h"
 
 enum {
-    MOST_DEPENDENCIES = 100000,
-    LONGEST_NAME = 255
+    MOST_DEPENDENCIES = 100000
 };
 
 typedef struct ballast_assignment {
@@ -36,7 +35,7 @@ struct ballast_config {
     atomic_size_t owners;
     ballast_arena arena;
     ballast_keys keys;
-    ballast_index by_name;
+    ballast_map by_name;
     ballast_section **sections;
     size_t count;
 };
@@ -60,9 +59,6 @@ ballast_config *ballast_config_build(const char *path, const void *text, size_t 
 /* Adds `error`, whose message starts with a key, at the place that gave that key its value. */
 void ballast_dependency_blame(const ballast_dependency *dependency, const ballast_error *error,
                               ballast_problems *problems);
-
-/* By the rule for a guard's name. */
-bool ballast_dependency_check_name(const char *name, ballast_error *error);
 
 /* Makes room for the dependencies, and adds one. They return false and NULL when out of memory. */
 bool ballast_loader_reserve(ballast_loader *loader, size_t count);

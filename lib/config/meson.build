@@ -6,7 +6,6 @@ ballast_sources += files(
   'environment.c',
   'files.c',
   'idle.c',
-  'index.c',
   'keys.c',
   'links.c',
   'list.c',

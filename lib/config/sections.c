@@ -5,6 +5,7 @@
 #include "config/load.h"
 #include "config/secrets.h"
 #include "core/base/fields.h"
+#include "core/base/name.h"
 #include "core/base/units.h"
 
 #define COMPLAIN(loader, ...) \
@@ -125,8 +126,7 @@ static bool check_name(ballast_loader *loader, const char *name, ballast_place p
             return false;
     }
     ballast_error error;
-    return ballast_dependency_check_name(name, &error) ||
-           REFUSE(loader->problems, place, "%s", error.message);
+    return ballast_name_check(name, &error) || REFUSE(loader->problems, place, "%s", error.message);
 }
 
 static void read_dependency(ballast_loader *loader, const ballast_entry *entry)
@@ -135,7 +135,7 @@ static void read_dependency(ballast_loader *loader, const ballast_entry *entry)
     ballast_place place = {.line = entry->key->line};
     if (!check_name(loader, name, place))
         return;
-    const ballast_section *earlier = ballast_index_find(&loader->config->by_name, name);
+    const ballast_section *earlier = ballast_map_named(&loader->config->by_name, name);
     if (is_taken(loader, entry, earlier ? earlier->entry : NULL, NULL))
         return;
     if (ballast_is_word(name, "defaults"))

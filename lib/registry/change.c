@@ -5,9 +5,9 @@
 
 #include "config/certificates.h"
 #include "config/load.h"
+#include "core/base/hash.h"
 #include "fleet/change.h"
 #include "http/client/client.h"
-#include "registry/fingerprint.h"
 
 /* What is ready for one dependency. */
 typedef struct step {
@@ -21,7 +21,8 @@ static ballast_http *new_client(const ballast_dependency *dependency, http_setti
 {
     ballast_guard_options options = maker->options;
     if (options.seed != BALLAST_UNSEEDED) /* or they would all retry in step */
-        options.seed = ballast_hash(options.seed, dependency->name, strlen(dependency->name)) >> 1;
+        options.seed =
+            hash_bytes(options.seed ^ HASH_START, dependency->name, strlen(dependency->name)) >> 1;
     ballast_guard *guard =
         ballast_guard_new_with(dependency->name, &dependency->policy, &options, error);
     ballast_http *client = guard ? ballast_http_new_from(guard, settings, error) : NULL;

@@ -9,9 +9,6 @@
 
 #include "config/files.h"
 
-/* Mixes bytes into `hash`. Not for secrets. */
-uint64_t ballast_hash(uint64_t hash, const void *bytes, size_t size);
-
 /* Of a settings file, and of the certificate files that `config`, which may be NULL, names. */
 uint64_t ballast_fingerprint(const ballast_file *settings, const ballast_config *config);
 

@@ -78,7 +78,7 @@ static void examine(ballast_registry *registry, uint64_t *last_seen, finding *fo
 {
     ballast_file file;
     ballast_error error;
-    bool readable = ballast_file_read(registry->path, true, &file, &error);
+    bool readable = ballast_source_read(registry->path, true, &file, &error);
     found->fingerprint =
         ballast_fingerprint(&file, registry->roster ? registry->roster->config : NULL);
     bool settled = !last_seen || *last_seen == found->fingerprint;

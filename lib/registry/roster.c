@@ -19,12 +19,12 @@ bool ballast_roster_add(ballast_roster *roster, ballast_http *client)
     ballast_member *member = &roster->members[roster->count++];
     member->name = ballast_guard_name(ballast_http_guard(client));
     member->client = ballast_http_retain(client);
-    return ballast_index_add(&roster->by_name, member) != NULL;
+    return ballast_map_add(&roster->by_name, member) != NULL;
 }
 
 ballast_http *ballast_roster_find(const ballast_roster *roster, const char *name)
 {
-    const ballast_member *member = roster ? ballast_index_find(&roster->by_name, name) : NULL;
+    const ballast_member *member = roster ? ballast_map_named(&roster->by_name, name) : NULL;
     return member ? member->client : NULL;
 }
 
@@ -61,7 +61,7 @@ void ballast_roster_release(ballast_roster *roster)
 {
     if (!roster || atomic_fetch_sub(&roster->owners, 1) > 1)
         return;
-    ballast_index_clear(&roster->by_name);
+    ballast_map_clear(&roster->by_name);
     for (size_t i = 0; i < roster->count; i++)
         ballast_http_free(roster->members[i].client);
     ballast_config_free(roster->config);

@@ -5,7 +5,7 @@
 #include <ballast/config.h>
 #include <stdatomic.h>
 
-#include "config/index.h"
+#include "core/base/map.h"
 
 typedef struct ballast_member {
     const char *name; /* its guard's */
@@ -15,7 +15,7 @@ typedef struct ballast_member {
 typedef struct ballast_roster {
     atomic_size_t owners;
     ballast_config *config;
-    ballast_index by_name;
+    ballast_map by_name;
     size_t count;
     /* The config's dependencies in its order, then removed ones that may still be in use. */
     ballast_member members[];

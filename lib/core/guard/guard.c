@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "core/base/fail.h"
-#include "core/base/utf8.h"
 #include "core/guard/policy.h"
 
 static void emit(ballast_guard *guard, ballast_event event)
@@ -58,15 +57,6 @@ static ballast_time catch_up(ballast_guard *guard)
 void ballast_guard_options_init(ballast_guard_options *options)
 {
     *options = (ballast_guard_options){.seed = BALLAST_UNSEEDED};
-}
-
-static bool check_name(const char *name, ballast_error *error)
-{
-    if (!name || !*name)
-        return FAIL_INVALID(error, "a guard needs a name: that of its dependency");
-    if (strnlen(name, GUARD_NAME_MAX + 1) > GUARD_NAME_MAX)
-        return FAIL_INVALID(error, "the name \"%.40s...\" is over %d bytes", name, GUARD_NAME_MAX);
-    return ballast_utf8_valid(name) || FAIL_INVALID(error, "the name \"%s\" is not UTF-8", name);
 }
 
 static bool check_policy(const char *name, const ballast_policy *policy, ballast_error *error)
@@ -145,7 +135,7 @@ ballast_guard *ballast_guard_new_with(const char *name, const ballast_policy *po
     ballast_guard_options_init(&default_options);
     policy = policy ? policy : &default_policy;
     options = options ? options : &default_options;
-    if (!check_name(name, error) || !check_policy(name, policy, error) ||
+    if (!ballast_name_check(name, error) || !check_policy(name, policy, error) ||
         !check_clock(&options->clock, error))
         return NULL;
 

@@ -7,6 +7,7 @@
 
 #include "core/base/cancel.h"
 #include "core/base/clock.h"
+#include "core/base/name.h"
 #include "core/breaker/breaker.h"
 #include "core/guard/in_flight.h"
 #include "core/guard/pace.h"
@@ -15,10 +16,6 @@
 #include "core/limiter/limiter.h"
 #include "core/metrics/metrics.h"
 #include "core/retry/retrier.h"
-
-enum {
-    GUARD_NAME_MAX = 255
-};
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding is the point. */
 struct ballast_guard {
@@ -41,7 +38,7 @@ struct ballast_guard {
 
     atomic_size_t owners;
     atomic_bool quota_trouble;
-    char name[GUARD_NAME_MAX + 1];
+    char name[LONGEST_NAME + 1];
 
     ballast_mutex updating;
     ballast_policy policy;

@@ -27,10 +27,12 @@ static bool own_strings(ballast_http_options *options)
     return whole;
 }
 
-static bool take_certificates(http_settings *settings, http_settings *lender, ballast_error *error)
+static bool take_certificates(http_settings *settings, http_settings *lender, const char **culprit,
+                              ballast_error *error)
 {
     if (!lender)
-        return ballast_certificates_load(&settings->certificates, &settings->options, error);
+        return ballast_certificates_load(&settings->certificates, &settings->options, culprit,
+                                         error);
     settings->lender = ballast_http_settings_retain(lender);
     settings->certificates = lender->certificates;
     return true;
@@ -38,11 +40,13 @@ static bool take_certificates(http_settings *settings, http_settings *lender, ba
 
 http_settings *ballast_http_settings_new(const ballast_http_options *options, ballast_error *error)
 {
-    return ballast_http_settings_new_sharing(options, NULL, error);
+    const char *culprit;
+    return ballast_http_settings_new_sharing(options, NULL, &culprit, error);
 }
 
 http_settings *ballast_http_settings_new_sharing(const ballast_http_options *options,
-                                                 http_settings *lender, ballast_error *error)
+                                                 http_settings *lender, const char **culprit,
+                                                 ballast_error *error)
 {
     ballast_http_options defaults;
     ballast_http_options_init(&defaults);
@@ -62,7 +66,7 @@ http_settings *ballast_http_settings_new_sharing(const ballast_http_options *opt
         ballast_statuses_retried(options->retry_statuses, &settings->retried, error) &&
         ballast_statuses_unprocessed(options->unprocessed_statuses, &settings->unprocessed,
                                      error) &&
-        take_certificates(settings, lender, error))
+        take_certificates(settings, lender, culprit, error))
         return settings;
     ballast_http_settings_release(settings);
     return NULL;

@@ -15,12 +15,16 @@ typedef struct http_settings {
     struct http_settings *lender; /* if set, it owns the certificates' bytes */
 } http_settings;
 
-/* `options` may be NULL. An error about a value starts with its key. */
+/* `options` may be NULL. */
 http_settings *ballast_http_settings_new(const ballast_http_options *options, ballast_error *error);
 
-/* The same, but with the certificates that `lender` has read from the same files. */
+/*
+ * The same, but with the certificates that `lender`, unless it is NULL, has read from the same
+ * files. If a certificate file is refused, `culprit` is set to its key.
+ */
 http_settings *ballast_http_settings_new_sharing(const ballast_http_options *options,
-                                                 http_settings *lender, ballast_error *error);
+                                                 http_settings *lender, const char **culprit,
+                                                 ballast_error *error);
 
 http_settings *ballast_http_settings_retain(http_settings *settings);
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "core/base/fail.h"
+#include "core/base/file.h"
 #include "http/curl/setopt.h"
 
 enum {
@@ -17,29 +18,22 @@ enum {
 };
 
 static bool read_file(const char *key, const char *path, http_buffer *contents,
-                      ballast_error *error)
+                      const char **culprit, ballast_error *error)
 {
     if (!path)
         return true;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    char block[4096];
-    ssize_t got = -1;
-    bool held = true;
-    while (file >= 0 && held && contents->size <= LARGEST_FILE &&
-           (got = read(file, block, sizeof block)) > 0)
-        held = ballast_buffer_add(contents, block, (size_t)got);
-    int problem = errno;
-    if (file >= 0)
-        close(file);
-
-    if (!held)
+    *culprit = key;
+    ballast_file file;
+    int problem = ballast_file_read(path, O_NONBLOCK, LARGEST_FILE, &file);
+    *contents = (http_buffer){.bytes = file.bytes, .size = file.size};
+    if (problem == ENOMEM)
         return ballast_out_of_memory(error);
-    if (got < 0)
+    if (problem)
         return FAIL(error, BALLAST_ERROR_IO, "%s: cannot read \"%.300s\": %s", key, path,
                     strerror(problem));
-    return (got == 0 && contents->size > 0) ||
+    return (file.size > 0 && file.size <= LARGEST_FILE) ||
            FAIL_INVALID(error, "%s: \"%.300s\" is %s (give a PEM file)", key, path,
-                        got ? "over 16 MiB" : "empty");
+                        file.size ? "over 16 MiB" : "empty");
 }
 
 static struct curl_blob blob_of(const http_buffer *contents)
@@ -119,12 +113,14 @@ static CURLcode rehearse(const http_certificates *certificates)
 }
 
 static bool check(const http_certificates *certificates, const ballast_http_options *options,
-                  ballast_error *error)
+                  const char **culprit, ballast_error *error)
 {
+    *culprit = options->client_cert ? "client_cert" : "ca_file";
     switch (rehearse(certificates)) {
     case CURLE_OUT_OF_MEMORY:
         return FAIL(error, BALLAST_ERROR_NO_MEMORY, "out of memory or descriptors");
     case CURLE_SSL_CACERT_BADFILE:
+        *culprit = "ca_file";
         return FAIL_INVALID(error, "ca_file: \"%.300s\" is not a whole PEM file of certificates",
                             options->ca_file);
     case CURLE_SSL_CERTPROBLEM:
@@ -138,24 +134,27 @@ static bool check(const http_certificates *certificates, const ballast_http_opti
     case CURLE_UNSUPPORTED_PROTOCOL:
         return FAIL(error, BALLAST_ERROR_UNSUPPORTED,
                     "%s: this libcurl cannot take certificates from memory (use its OpenSSL build)",
-                    options->client_cert ? "client_cert" : "ca_file");
+                    *culprit);
     default:
         return true;
     }
 }
 
 bool ballast_certificates_load(http_certificates *certificates, const ballast_http_options *options,
-                               ballast_error *error)
+                               const char **culprit, ballast_error *error)
 {
-    if (options->client_key && !options->client_cert)
+    if (options->client_key && !options->client_cert) {
+        *culprit = "client_key";
         return FAIL_INVALID(error, "client_key: there is no certificate for it (set client_cert)");
+    }
     if (!options->ca_file && !options->client_cert)
         return true;
-    return read_file("ca_file", options->ca_file, &certificates->trust.pem, error) &&
-           read_file("client_cert", options->client_cert, &certificates->certificate, error) &&
-           read_file("client_key", options->client_key, &certificates->key, error) &&
+    return read_file("ca_file", options->ca_file, &certificates->trust.pem, culprit, error) &&
+           read_file("client_cert", options->client_cert, &certificates->certificate, culprit,
+                     error) &&
+           read_file("client_key", options->client_key, &certificates->key, culprit, error) &&
            ((ballast_trust_parse(&certificates->trust) && !options->client_cert) ||
-            check(certificates, options, error));
+            check(certificates, options, culprit, error));
 }
 
 void ballast_certificates_free(http_certificates *certificates)

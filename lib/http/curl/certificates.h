@@ -12,9 +12,12 @@ typedef struct http_certificates {
     http_buffer certificate, key;
 } http_certificates;
 
-/* Reads the files and has libcurl try them. Free `certificates` whatever is returned. */
+/*
+ * Reads the files and has libcurl try them. On failure `culprit` is the key of the file at fault.
+ * Free `certificates` whatever is returned.
+ */
 bool ballast_certificates_load(http_certificates *certificates, const ballast_http_options *options,
-                               ballast_error *error);
+                               const char **culprit, ballast_error *error);
 void ballast_certificates_free(http_certificates *certificates);
 bool ballast_certificates_equal(const http_certificates *a, const http_certificates *b);
 

@@ -1,6 +1,5 @@
 #include "http/fallback/stale.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,7 +34,7 @@ static int by_key(const void *one, const void *other)
 static void lock(http_stale *cache)
 {
     if (ballast_mutex_lock(&cache->mutex) && cache->changing) {
-        cache->tree = NULL;
+        cache->entries.root = NULL;
         cache->newest = cache->oldest = NULL;
         cache->size = 0;
     }
@@ -72,7 +71,7 @@ static void drop(http_stale *cache, stale_entry *entry)
 {
     if (!entry)
         return;
-    tdelete(entry, &cache->tree, by_key);
+    ballast_map_remove(&cache->entries, entry);
     unlist(cache, entry);
     cache->size -= entry->size;
     free_entry(entry);
@@ -80,8 +79,7 @@ static void drop(http_stale *cache, stale_entry *entry)
 
 static stale_entry *find(http_stale *cache, stale_key key)
 {
-    stale_entry *const *node = tfind(&key, &cache->tree, by_key);
-    return node ? *node : NULL;
+    return ballast_map_find(&cache->entries, &key);
 }
 
 static void trim(http_stale *cache, uint64_t limit)
@@ -92,7 +90,7 @@ static void trim(http_stale *cache, uint64_t limit)
 
 void ballast_stale_init(http_stale *cache)
 {
-    *cache = (http_stale){0};
+    *cache = (http_stale){.entries.compare = by_key};
     ballast_mutex_init(&cache->mutex);
 }
 
@@ -178,7 +176,7 @@ void ballast_stale_put(http_stale *cache, stale_ticket ticket, const char *text,
     bool current = cache->writes[ticket.resource % WRITE_COUNTS] == ticket.writes;
     if (current)
         drop(cache, find(cache, key));
-    if (current && entry && tsearch(entry, &cache->tree, by_key)) {
+    if (current && entry && ballast_map_add(&cache->entries, entry)) {
         entry->stored = now;
         entry->expires = expires;
         list_as_newest(cache, entry);

@@ -4,12 +4,13 @@
 
 #include <ballast/http.h>
 
+#include "core/base/map.h"
 #include "core/base/mutex.h"
 
 typedef struct http_stale {
     ballast_mutex mutex;
     bool changing;
-    void *tree; /* of entries, for tsearch() */
+    ballast_map entries;
     struct stale_entry *newest, *oldest;
     uint64_t size;
     _Atomic(atomic_uint *) writes; /* counts them, by resource; NULL until a ticket is taken */

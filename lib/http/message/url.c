@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/base/fail.h"
+#include "core/base/hash.h"
 #include "core/base/units.h"
 #include "http/message/buffer.h"
 #include "http/message/idn.h"
@@ -278,11 +279,11 @@ bool ballast_url_differs(const char *from, const char *target)
     return differs;
 }
 
-/* FNV-1a. Letter case is ignored, since some servers ignore it. */
+/* Letter case is ignored, since some servers ignore it. */
 static uint64_t hash_on(uint64_t hash, const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)ascii_lower(text[i])) * UINT64_C(0x100000001b3);
+        hash = hash_bytes(hash, &(char){ascii_lower(text[i])}, 1);
     return hash;
 }
 
@@ -292,7 +293,7 @@ static uint64_t hash_resource(const url_parts *parts)
     char *path = curl_easy_unescape(NULL, parts->path, 0, &length);
     if (!path)
         return URL_ANY_RESOURCE;
-    uint64_t hash = hash_on(UINT64_C(0xcbf29ce484222325), parts->host, strlen(parts->host) + 1);
+    uint64_t hash = hash_on(HASH_START, parts->host, strlen(parts->host) + 1);
     hash = hash_on(hash, parts->port, strlen(parts->port));
     hash = hash_on(hash, path, without_last_slash(path, (size_t)length));
     curl_free(path);

@@ -74,7 +74,7 @@ static ballast_config *load_input(const char *name, const ballast_config_options
     ballast_file file;
     ballast_error error;
     ballast_config *config = NULL;
-    if (ballast_file_drain(STDIN_FILENO, &file, &error)) {
+    if (ballast_source_drain(STDIN_FILENO, &file, &error)) {
         config = ballast_config_parse(name, file.bytes, file.size, loading, NULL);
     } else {
         ballast_problems problems = {.path = name};

@@ -1,10 +1,12 @@
 #include "fetch/options.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/file.h"
 
 enum {
     FLAG_REPEAT = CLI_FIRST_FLAG,
@@ -113,14 +115,13 @@ static void add_bytes(http_buffer *body, const char *bytes, size_t size)
 
 static bool add_file(http_buffer *body, const char *path)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
-    char block[BUFSIZ];
-    for (size_t got; file && (got = fread(block, 1, sizeof block, file)) > 0;)
-        add_bytes(body, block, got);
-    bool read = (file && !ferror(file)) || cli_complain("-d @%s: %s", path, strerror(errno));
-    if (file && file != stdin)
-        fclose(file);
-    return read;
+    ballast_file file;
+    int problem = strcmp(path, "-") == 0 ? ballast_file_drain(STDIN_FILENO, SIZE_MAX, &file)
+                                         : ballast_file_read(path, 0, SIZE_MAX, &file);
+    if (!problem)
+        add_bytes(body, file.bytes, file.size);
+    free(file.bytes);
+    return !problem || cli_complain("-d @%s: %s", path, strerror(problem));
 }
 
 /* One regular file is streamed. Anything else is held, since a retry must send it again. */

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/load.h"
 #include "core/base/arith.h"
 #include "core/base/fields.h"
+#include "core/base/name.h"
 #include "show/progress.h"
 #include "target.h"
 #include "tune/proposal.h"
@@ -224,7 +224,7 @@ static const char *name_for(const trace *recording, const cli_target *target,
 {
     if (arguments->dep || arguments->config)
         return target->name;
-    bool named = ballast_dependency_check_name(recording->dependency, NULL);
+    bool named = ballast_name_check(recording->dependency, NULL);
     return named ? recording->dependency : "service";
 }
 

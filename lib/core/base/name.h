@@ -1,0 +1,14 @@
+/* The rule for a dependency's name, which is also its guard's. */
+#ifndef BALLAST_CORE_BASE_NAME_H
+#define BALLAST_CORE_BASE_NAME_H
+
+#include <ballast/error.h>
+
+enum {
+    LONGEST_NAME = 255
+};
+
+/* `name` may be NULL. */
+bool ballast_name_check(const char *name, ballast_error *error);
+
+#endif
