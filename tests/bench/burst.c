@@ -237,10 +237,8 @@ static const figures *measure(burst what)
         .http = text("log_format arrival '$request_uri $server_protocol'; "
                      "server { listen 127.0.0.1:%d; stub_status; }",
                      status_port),
-        /* A mirror makes nginx read the body before it answers, as an application would. */
-        .server = text("access_log %s arrival; log_not_found off; error_page 404 405 = /done; "
-                       "location / { mirror /done; } location /done { return 204; }",
-                       log),
+        /* It answers without waiting for the body, which is the harder case for a client. */
+        .server = text("access_log %s arrival; return 200;", log),
         .certificate = "server",
         .without_http2 = !plan.posts});
     long before = connections_accepted(status_port);

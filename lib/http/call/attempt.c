@@ -208,7 +208,9 @@ static bool unpause(http_attempt *attempt, ballast_time now)
     http_transfer *transfer = &attempt->transfer;
     transfer->offer_again_at = BALLAST_OFF;
     if (transfer->paused)
-        transfer->last_byte = transfer->last_flow = now;
+        transfer->last_byte = now;
+    if (transfer->paused && !transfer->decoding)
+        transfer->last_flow = now;
     CURLcode code = ballast_transfer_unpause(attempt);
     if (code == CURLE_OK && attempt->stage == ATTEMPT_TRANSFERRING)
         return go_on(attempt, ATTEMPT_TRANSFERRING, now);

@@ -63,7 +63,7 @@ void ballast_timeouts_account(http_attempt *attempt, ballast_time now)
     timers->due = BALLAST_OFF;
 
     /* Once a streamed body flows, attempt_timeout measures silence. A pause is none. */
-    ballast_time flowed = transfer->paused ? now : transfer->last_flow;
+    ballast_time flowed = transfer->paused && !transfer->decoding ? now : transfer->last_flow;
     if (flowed && time_add(flowed, timers->allowed) > timers->deadline) {
         attempt->public->advanced = transfer->streaming; /* so a long probe keeps no one out */
         extend(attempt, time_add(flowed, timers->allowed) - timers->deadline);
@@ -136,7 +136,7 @@ bool ballast_timeouts_expire(http_attempt *attempt, ballast_time now)
     else if (attempt->stage == ATTEMPT_QUEUED)
         ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
                              "the call timed out while it waited for a connection");
-    else if (transfer->paused)
+    else if (transfer->paused && !transfer->decoding)
         ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT,
                              "the attempt timed out while its sink or reader was paused");
     else if (now < timers->deadline && transfer->phase == HTTP_SENT)

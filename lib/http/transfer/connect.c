@@ -304,6 +304,12 @@ int ballast_connection_socket(const http_attempt *attempt)
     return connection ? connection->descriptor : -1;
 }
 
+bool ballast_connection_may_multiplex(const http_attempt *attempt)
+{
+    const http_connection *connection = connection_of(attempt);
+    return connection && (connection->shareable || attempt->call->request->hooks.configure);
+}
+
 void ballast_connection_retire(http_attempt *attempt)
 {
     http_connection *connection = connection_of(attempt);

@@ -22,6 +22,9 @@ CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now);
 /* Whether this transfer opened it. */
 bool ballast_connection_is_new(const http_attempt *attempt);
 
+/* Whether it speaks HTTP/2, or may turn out to. */
+bool ballast_connection_may_multiplex(const http_attempt *attempt);
+
 /* Its descriptor, or -1 once it has been closed. */
 int ballast_connection_socket(const http_attempt *attempt);
 

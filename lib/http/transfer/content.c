@@ -122,6 +122,7 @@ static ballast_flow deliver(http_attempt *attempt, const char *bytes, size_t siz
 
     ballast_error error;
     ballast_flow flow = ballast_output_write(call->output, reply_of(attempt), bytes, size, &error);
+    attempt->transfer.last_flow = ballast_now(); /* afterwards: a slow sink is no silent server */
     if (flow == BALLAST_FLOW_OK)
         return flow;
     if (flow == BALLAST_FLOW_PAUSE) {
@@ -159,6 +160,7 @@ bool ballast_body_flush(http_attempt *attempt)
     for (unsigned steps = 0; ballast_body_is_waiting(transfer); steps++) {
         if (steps == STEPS_AT_A_TIME) {
             transfer->paused |= CURLPAUSE_RECV;
+            transfer->decoding = true;
             ballast_transfer_offer_again(attempt, 0);
             return true;
         }

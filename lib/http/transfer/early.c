@@ -156,6 +156,30 @@ void ballast_early_watch(http_attempt *attempt)
 
 /* Over HTTP/2. */
 
+static void set_cork(http_attempt *attempt, int on)
+{
+    attempt->transfer.early.corked = on;
+    setsockopt(ballast_connection_socket(attempt), IPPROTO_TCP, TCP_CORK, &on, sizeof on);
+}
+
+/*
+ * A server that answers before it has the body resets the stream, and libcurl 7 drops an answer that
+ * it reads together with a reset. So the body goes in the same packet as the headers.
+ */
+void ballast_early_cork(http_attempt *attempt)
+{
+    if (!ballast_http2_is_old() || !ballast_connection_may_multiplex(attempt))
+        return;
+    set_cork(attempt, true);
+    ballast_transfer_offer_again(attempt, 0);
+}
+
+void ballast_early_uncork(http_attempt *attempt)
+{
+    if (attempt->transfer.early.corked)
+        set_cork(attempt, false);
+}
+
 static bool is_uploading(CURL *easy)
 {
     curl_off_t sent = 0;
@@ -208,6 +232,7 @@ static bool has_whole_reply(const http_attempt *attempt, CURLcode code)
 CURLcode ballast_early_salvage(http_attempt *attempt, CURLcode code)
 {
     early_watch *early = &attempt->transfer.early;
+    ballast_early_uncork(attempt);
     if (!early->watched && (code == CURLE_OK || !ballast_draft_has_body(attempt)))
         return code;
     if (early->has_copy && code == CURLE_SEND_ERROR && !attempt->stopped)

@@ -14,6 +14,7 @@ struct http_attempt;
 typedef struct early_watch {
     bool watched;  /* libcurl then leaves chunks to Ballast, which needs to see the last one */
     bool nudged;   /* libcurl 7 does not notice for itself that an HTTP/2 stream has closed */
+    bool corked;
     bool has_copy; /* of the socket, since libcurl closes its own with the reply unread */
     int copy;
     int status;             /* of a reply that libcurl never saw */
@@ -22,6 +23,10 @@ typedef struct early_watch {
 
 /* Just before the request is sent. */
 void ballast_early_watch(struct http_attempt *attempt);
+
+/* The same for a small body. Uncork it at the driver's next turn. */
+void ballast_early_cork(struct http_attempt *attempt);
+void ballast_early_uncork(struct http_attempt *attempt);
 
 /* At the status line of a 2xx reply. */
 void ballast_early_success(struct http_attempt *attempt);

@@ -9,6 +9,7 @@
 
 #include "core/base/arith.h"
 #include "core/base/fields.h"
+#include "http/call/draft.h"
 #include "http/call/verdict.h"
 #include "http/curl/rinse.h"
 #include "http/message/url.h"
@@ -33,6 +34,8 @@ bool ballast_transfer_begin(http_attempt *attempt)
     ballast_refusal_listen(attempt);
     if (ballast_method_sends_much(attempt))
         ballast_early_watch(attempt);
+    else if (ballast_draft_has_body(attempt))
+        ballast_early_cork(attempt);
     return true;
 }
 
@@ -62,6 +65,8 @@ CURLcode ballast_transfer_unpause(http_attempt *attempt)
 {
     http_transfer *transfer = &attempt->transfer;
     transfer->paused = 0;
+    transfer->decoding = false;
+    ballast_early_uncork(attempt);
     if (!ballast_body_flush(attempt))
         return CURLE_WRITE_ERROR;
     if (transfer->finished)
@@ -146,6 +151,10 @@ static void stop_for_failure(http_attempt *attempt, CURLcode code)
     if (code == CURLE_COULDNT_CONNECT && phase != HTTP_SENT && problem != 0)
         ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT,
                              "cannot connect: %s", strerror((int)problem));
+    if (attempt->transfer.stream.closed_well && attempt->transfer.head_size == 0)
+        ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
+                             "the server answered before it had the whole body, and libcurl "
+                             "dropped the answer (libcurl 8.1 keeps it)");
     if (fell_silent_after_handshake(attempt, code))
         ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
                              "the connection was lost right after its TLS handshake (the server "

@@ -30,6 +30,7 @@ typedef struct http_transfer {
     ballast_time last_flow;      /* when a streamed body last moved, or 0 */
     ballast_time offer_again_at; /* while paused, if no one will say when to go on */
     int paused;                  /* CURLPAUSE_ bits */
+    bool decoding;               /* the pause only gives the driver a turn */
     bool withheld;               /* libcurl has bytes of the body for when the pause ends */
     bool sent_before;            /* the attempt's `sent`, as it found it */
     bool finished;               /* for libcurl */

@@ -155,7 +155,7 @@ static const struct {
     {"redirect", .reply = {307, .headers = "Location: /" SECRET "\r\n"}},
     {"redirect", .reply = {307, .headers = "Location: " SECRET "://127.0.0.1/" SECRET "\r\n"}},
     {"protocol", .reply = {.raw = SECRET "\r\n\r\n", .then = THEN_CLOSE}},
-    {"protocol", .reply = {200, .headers = "Content-Encoding: " SECRET "\r\n", .body = SECRET}},
+    {"protocol", .reply = {200, .headers = "Content-Encoding: gzip, " SECRET "\r\n", .body = SECRET}},
     {"too_large", .reply = {200, .body = SECRET, .headers = "X-Large: " SECRET "\r\n"}},
     {"connection_lost", .reply = {.then = THEN_RESET}},
     {"timeout", .reply = {.then = THEN_HANG}},
