@@ -195,7 +195,7 @@ static void expect_answer(rig *test, int status, const char *how, unsigned times
 BOTH_WAYS_EACH(an_answer_and_a_close_during_an_upload_is_the_result, protocols)
 {
     rig *test = rig_for(_i, protocols[ROW], "max_retries=0");
-    unsigned times = getenv("TIMES") ? atoi(getenv("TIMES")) : 6;
+    const unsigned times = 6;
     expect_answer(test, 413, "length/close", times);
     expect_answer(test, 200, "length/close", times);
     expect_answer(test, 413, "chunks/close", times);
