@@ -1,8 +1,8 @@
 /* A store's thread: it sleeps until a seat has something to ask, and asks for all that do. */
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/thread.h"
 #include "fleet/fleet.h"
 
 /* Neither wait is longer than this, so a store that has come back is tried within twice this. */
@@ -201,17 +201,9 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* The thread takes none of the program's signals, and a SIGPIPE from its writes stays with it. */
 static bool start(ballast_store *store)
 {
-    if (store->running)
-        return true;
-    sigset_t all;
-    sigset_t former;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &former);
-    store->running = pthread_create(&store->thread, NULL, run, store) == 0;
-    pthread_sigmask(SIG_SETMASK, &former, NULL);
+    store->running = store->running || thread_start(&store->thread, run, store);
     return store->running;
 }
 

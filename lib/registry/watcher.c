@@ -1,8 +1,7 @@
 /* The watcher polls: that works through links, bind mounts and network file systems alike. */
-#include <signal.h>
-
 #include "core/base/arith.h"
 #include "core/base/fail.h"
+#include "core/base/thread.h"
 #include "registry/registry.h"
 
 static ballast_time next_look(ballast_registry *registry)
@@ -22,18 +21,6 @@ static void *watch(void *opaque)
     return NULL;
 }
 
-/* Signals are for the program's own threads. */
-static bool start_watcher(ballast_registry *registry)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&registry->watcher, NULL, watch, registry) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 bool ballast_registry_watch(ballast_registry *registry, ballast_time interval, ballast_error *error)
 {
     if (interval < BALLAST_MILLISECOND || interval > BALLAST_DAY)
@@ -43,7 +30,8 @@ bool ballast_registry_watch(ballast_registry *registry, ballast_time interval, b
         return FAIL_INVALID(error, "cannot watch for a registry that has been shut down");
     ballast_registry_lock(registry);
     registry->interval = interval;
-    registry->has_watcher = registry->has_watcher || start_watcher(registry);
+    registry->has_watcher =
+        registry->has_watcher || thread_start(&registry->watcher, watch, registry);
     bool watching = registry->has_watcher;
     ballast_mutex_unlock(&registry->mutex);
     return watching || FAIL(error, BALLAST_ERROR_NO_MEMORY, "cannot start the watcher's thread");

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "core/base/thread.h"
 
 /* Up to this size, freeing a file takes about as long as starting a thread. */
 enum {
@@ -20,16 +20,10 @@ struct disk_sync {
     atomic_uint owners;
 };
 
-/* The thread takes none of the program's signals. */
 static bool detach(void *(*work)(void *), void *argument)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, work, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool started = thread_start(&thread, work, argument);
     if (started)
         pthread_detach(thread);
     return started;
