@@ -9,21 +9,9 @@
 #include "core/base/utf8.h"
 #include "fleet/change.h"
 
-void ballast_fleet_condition_init(pthread_cond_t *condition)
-{
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(condition, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
 void ballast_fleet_sleep(ballast_fleet *fleet, pthread_cond_t *condition, nanos until)
 {
-    ballast_time end = time_min((ballast_time)until, ballast_now() + BALLAST_DAY);
-    pthread_cond_timedwait(condition, &fleet->mutex.lock,
-                           &(struct timespec){.tv_sec = (time_t)(end / BALLAST_SECOND),
-                                              .tv_nsec = (long)(end % BALLAST_SECOND)});
+    ballast_condition_wait(condition, &fleet->mutex.lock, (ballast_time)until);
 }
 
 void ballast_seat_open(ballast_seat *seat, uint32_t replicas)
@@ -41,9 +29,9 @@ void ballast_seat_open(ballast_seat *seat, uint32_t replicas)
  */
 static void forget_parent(ballast_fleet *fleet)
 {
-    ballast_fleet_condition_init(&fleet->news);
+    ballast_condition_init(&fleet->news);
     for (ballast_store *store = fleet->stores; store; store = store->next) {
-        ballast_fleet_condition_init(&store->bell);
+        ballast_condition_init(&store->bell);
         store->running = false;
         store->wakes_at = store->away_since = store->retry_at = 0;
         ballast_breaker_reset(store->breaker, ballast_now());
@@ -70,7 +58,7 @@ ballast_fleet *ballast_fleet_new(ballast_error *error)
         return ballast_out_of_memory(error);
     atomic_init(&fleet->owners, 1);
     ballast_mutex_init(&fleet->mutex);
-    ballast_fleet_condition_init(&fleet->news);
+    ballast_condition_init(&fleet->news);
     return fleet;
 }
 

@@ -8,6 +8,7 @@
 
 #include <ballast/retry.h>
 
+#include "core/base/condition.h"
 #include "core/base/mutex.h"
 #include "core/base/random.h"
 #include "fleet/account.h"
@@ -88,7 +89,6 @@ void ballast_fleet_unlock(ballast_fleet *fleet);
 
 /* Sleeps on `condition`, without the lock, until it is signalled or until then. */
 void ballast_fleet_sleep(ballast_fleet *fleet, pthread_cond_t *condition, nanos until);
-void ballast_fleet_condition_init(pthread_cond_t *condition);
 
 /* Starts the seat's account afresh. */
 void ballast_seat_open(ballast_seat *seat, uint32_t replicas);

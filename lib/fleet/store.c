@@ -234,7 +234,7 @@ static ballast_store *create(ballast_fleet *fleet, const ballast_address *addres
     atomic_fetch_add(&fleet->owners, 1);
     store->fleet = fleet;
     store->address = *address;
-    ballast_fleet_condition_init(&store->bell);
+    ballast_condition_init(&store->bell);
     ballast_random_init(&store->random, BALLAST_UNSEEDED);
     if (!make_guards(store) || !start(store)) {
         destroy(store);

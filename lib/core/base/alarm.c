@@ -1,17 +1,11 @@
 #include "core/base/alarm.h"
 
-#include <time.h>
-
-#include "core/base/arith.h"
+#include "core/base/condition.h"
 
 void ballast_alarm_init(ballast_alarm *alarm)
 {
     *alarm = (ballast_alarm){.lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t monotonic; /* by default a timed wait follows the wall clock */
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&alarm->bell, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    ballast_condition_init(&alarm->bell);
 }
 
 void ballast_alarm_destroy(ballast_alarm *alarm)
@@ -31,11 +25,8 @@ void ballast_alarm_ring(void *alarm)
 
 bool ballast_alarm_wait(ballast_alarm *alarm, ballast_time until)
 {
-    until = time_min(until, (ballast_time)INT32_MAX * BALLAST_SECOND); /* fits any time_t */
-    struct timespec limit = {.tv_sec = (time_t)(until / BALLAST_SECOND),
-                             .tv_nsec = (long)(until % BALLAST_SECOND)};
     pthread_mutex_lock(&alarm->lock);
-    while (!alarm->rung && pthread_cond_timedwait(&alarm->bell, &alarm->lock, &limit) == 0)
+    while (!alarm->rung && ballast_condition_wait(&alarm->bell, &alarm->lock, until))
         continue;
     bool rung = alarm->rung;
     alarm->rung = false;

@@ -1,5 +1,6 @@
 base_sources = files(
   'alarm.c',
+  'condition.c',
   'fail.c',
   'fields.c',
   'file.c',
