@@ -1,5 +1,4 @@
 /* The simulator against figures that can be worked out by hand, and the defaults against it. */
-#include "sim/agenda.h"
 #include "sim/server.h"
 #include "sim/sim.h"
 #include "support/fake_clock.h"
@@ -236,28 +235,6 @@ TEST(timeline_adds_up_to_the_figures)
 }
 
 /* Its parts. */
-
-TEST(agenda_gives_every_entry_back_in_order)
-{
-    ballast_random random;
-    ballast_random_init(&random, 1);
-    agenda list = {0};
-    ballast_time now = 0;
-    ballast_time owed = 0;
-    for (int step = 0; step < 5000 || list.count; step++) {
-        if (step < 5000 && (list.count == 0 || ballast_random_unit(&random) < 0.6)) {
-            ballast_time at = now + time_scale(100, ballast_random_unit(&random));
-            agenda_add(&list, at, NULL);
-            owed += at;
-        } else {
-            ck_assert_uint_ge(agenda_next(&list), now);
-            now = agenda_take(&list).time;
-            owed -= now;
-        }
-    }
-    ck_assert_uint_eq(owed, 0);
-    agenda_free(&list);
-}
 
 TEST(quantiles_are_within_one_percent_at_every_scale)
 {

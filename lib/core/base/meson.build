@@ -4,6 +4,7 @@ base_sources = files(
   'fail.c',
   'fields.c',
   'file.c',
+  'heap.c',
   'map.c',
   'mutex.c',
   'name.c',

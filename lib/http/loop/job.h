@@ -5,13 +5,13 @@
 #include <ballast/call.h>
 #include <ballast/http_loop.h>
 
+#include "core/base/heap.h"
 #include "http/call/call.h"
-#include "http/loop/timers.h"
 
 typedef struct loop_job {
     http_call call; /* first, so that a call leads to its job */
     ballast_call chain;
-    loop_timer timer;
+    heap_node timer;
     ballast_cancel_watcher by_caller, by_shutdown;
 
     ballast_http_loop *loop;

@@ -16,7 +16,7 @@ enum {
 struct ballast_http_loop {
     loop_mailbox mailbox;
     loop_lanes lanes;
-    loop_timers timers;
+    ballast_heap timers;
     bool behind; /* more sockets may be ready than the last batch held */
 };
 
@@ -27,7 +27,7 @@ static void finish(loop_job *job)
     ballast_http_loop *loop = job->loop;
     ballast_cancel_unwatch(&job->by_shutdown);
     ballast_cancel_unwatch(&job->by_caller);
-    ballast_timers_remove(&loop->timers, &job->timer);
+    ballast_heap_remove(&loop->timers, &job->timer);
     ballast_mailbox_dismiss(&loop->mailbox, job);
     job->done(ballast_http_call_finish(&job->call, ballast_call_result(&job->chain)),
               job->request.user);
@@ -37,7 +37,7 @@ static void finish(loop_job *job)
 static void watch_attempt(http_call *call)
 {
     loop_job *job = (loop_job *)call;
-    ballast_timers_move(&job->loop->timers, &job->timer, ballast_attempt_due(call->attempt));
+    ballast_heap_move(&job->loop->timers, &job->timer, ballast_attempt_due(call->attempt));
 }
 
 static ballast_time guard_time(const loop_job *job)
@@ -101,7 +101,7 @@ static void advance(loop_job *job, ballast_step step)
         return;
     }
     ballast_time wait = time_sub(ballast_call_wake_time(&job->chain), guard_time(job));
-    ballast_timers_move(&loop->timers, &job->timer, time_add(ballast_now(), wait));
+    ballast_heap_move(&loop->timers, &job->timer, time_add(ballast_now(), wait));
 }
 
 static void carry_on(loop_job *job, http_attempt *attempt, bool in_flight)
@@ -145,7 +145,8 @@ static void begin(loop_job *job, bool cancelled)
     ballast_cancel_watch(ballast_guard_shutdown_signal(guard), &job->by_shutdown, flag_raised, job);
 
     ballast_error error;
-    if (refusal == BALLAST_CAUSE_NONE && !ballast_timers_add(&job->loop->timers, &job->timer)) {
+    if (refusal == BALLAST_CAUSE_NONE &&
+        !ballast_heap_add(&job->loop->timers, &job->timer, BALLAST_OFF)) {
         ballast_out_of_memory(&error);
         refusal = ballast_http_call_note(&job->call, &error);
     }
@@ -230,11 +231,11 @@ static void serve_timers(ballast_http_loop *loop)
 {
     ballast_time now = ballast_now();
     for (size_t batches = 2 * loop->timers.count / EVENTS_PER_BATCH + 1;
-         batches > 0 && loop->behind && timers_first(&loop->timers).due <= now; batches--)
+         batches > 0 && loop->behind && heap_first(&loop->timers).due <= now; batches--)
         serve_sockets(loop, 0);
     size_t left = loop->timers.count;
-    for (timer_entry first; left-- > 0 && (first = timers_first(&loop->timers)).due <= now;)
-        time_is_up(CONTAINER_OF(first.timer, loop_job, timer), now);
+    for (heap_entry first; left-- > 0 && (first = heap_first(&loop->timers)).due <= now;)
+        time_is_up(CONTAINER_OF(first.node, loop_job, timer), now);
 }
 
 static void step(ballast_http_loop *loop, int timeout)
@@ -248,7 +249,7 @@ static int timeout_of(const ballast_http_loop *loop, bool has_news)
 {
     if (has_news || loop->behind || loop->lanes.forks != ballast_fork_count())
         return 0;
-    ballast_time due = time_min(ballast_lanes_due(&loop->lanes), timers_first(&loop->timers).due);
+    ballast_time due = time_min(ballast_lanes_due(&loop->lanes), heap_first(&loop->timers).due);
     return due == BALLAST_OFF ? -1 : milliseconds_until(due, ballast_now());
 }
 
@@ -313,7 +314,7 @@ void ballast_http_loop_free(ballast_http_loop *loop)
     ballast_http_loop_run(loop);
     ballast_lanes_close(&loop->lanes);
     ballast_mailbox_destroy(&loop->mailbox);
-    free(loop->timers.heap);
+    ballast_heap_destroy(&loop->timers);
     free(loop);
 }
 

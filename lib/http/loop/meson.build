@@ -4,5 +4,4 @@ ballast_sources += files(
   'mailbox.c',
   'poller.c',
   'pools.c',
-  'timers.c',
 )

@@ -39,7 +39,7 @@ static bool join_queue(sim_server *server, ballast_time now)
     agenda_expire(&server->waiting, now);
     if (server->waiting.count >= server->scenario->queue)
         return false;
-    agenda_add(&server->waiting, agenda_next(&server->working), NULL);
+    agenda_add(&server->waiting, NULL, heap_first(&server->working).due);
     return true;
 }
 
@@ -56,12 +56,12 @@ sim_reply sim_server_request(sim_server *server, ballast_time now)
     if (server->working.count >= scenario->workers) {
         if (!join_queue(server, now))
             return failure;
-        start = agenda_take(&server->working).time;
+        start = ballast_heap_take(&server->working).due;
     }
     /* However long the queue grows, time must not wrap around. */
     ballast_time work = draw_work(server);
     ballast_time finish = time_min(finish_time(scenario, start, work), BALLAST_OFF / 4);
-    agenda_add(&server->working, finish, NULL);
+    agenda_add(&server->working, NULL, finish);
     return (sim_reply){.at = finish,
                        .queued_for = start - now,
                        .streams_for = scenario->sample ? work : 0,
@@ -70,8 +70,8 @@ sim_reply sim_server_request(sim_server *server, ballast_time now)
 
 void sim_server_free(sim_server *server)
 {
-    agenda_free(&server->working);
-    agenda_free(&server->waiting);
+    ballast_heap_destroy(&server->working);
+    ballast_heap_destroy(&server->waiting);
 }
 
 /* All that is known of an abandoned attempt is that it would have lasted longer. */

@@ -2,15 +2,16 @@
 #ifndef BALLAST_COMMAND_SIM_SERVER_H
 #define BALLAST_COMMAND_SIM_SERVER_H
 
+#include "agenda.h"
 #include "core/base/random.h"
-#include "sim/agenda.h"
 #include "sim/scenario.h"
 
 typedef struct sim_server {
     const sim_scenario *scenario;
     ballast_random random;
-    agenda working; /* when each busy worker will have finished all that it was given */
-    agenda waiting; /* when each queued request gets a worker; kept only if the queue has a limit */
+    ballast_heap working; /* when each busy worker will have finished all that it was given */
+    ballast_heap
+        waiting; /* when each queued request gets a worker; kept only if the queue has a limit */
 } sim_server;
 
 typedef struct sim_reply {

@@ -29,6 +29,7 @@ typedef struct client {
 
 /* A call in progress. It has exactly one entry in the agenda. */
 typedef struct flight {
+    heap_node timer; /* first, so that it leads back here */
     ballast_call call;
     struct world *world;
     client *client;
@@ -52,7 +53,7 @@ typedef struct world {
     ballast_time next_herd;
     size_t next_call, next_recorded; /* in a replay: the next first attempt, and the next of any */
 
-    agenda agenda;
+    ballast_heap agenda;
     flight *spare;
     uint64_t flights; /* allocated, which is the most there have been at once */
 } world;
@@ -164,7 +165,7 @@ static void follow(world *sim, flight *call, ballast_step step)
     }
     ballast_time next =
         step == BALLAST_STEP_ATTEMPT ? attempt(sim, call) : ballast_call_wake_time(&call->call);
-    agenda_add(&sim->agenda, time_min(next, sim->horizon), call);
+    agenda_add(&sim->agenda, &call->timer, time_min(next, sim->horizon));
 }
 
 static void begin(world *sim, client *caller, size_t recorded_as)
@@ -276,20 +277,20 @@ static void close_world(world *sim)
     for (uint32_t i = 0; i < sim->scenario->clients; i++)
         ballast_guard_free(sim->clients[i].guard);
     free(sim->clients);
-    agenda_free(&sim->agenda);
+    ballast_heap_destroy(&sim->agenda);
     sim_server_free(&sim->server);
 }
 
 /* False when nothing is left to happen. */
 static bool advance(world *sim)
 {
-    ballast_time due = agenda_next(&sim->agenda);
+    ballast_time due = heap_first(&sim->agenda).due;
     ballast_time next = time_min(due, time_min(sim->next_arrival, sim->next_herd));
     if (next == BALLAST_OFF)
         return false;
     sim->now = next;
     if (next == due)
-        wake(sim, agenda_take(&sim->agenda).item);
+        wake(sim, (flight *)ballast_heap_take(&sim->agenda).node);
     else if (next == sim->next_herd)
         stampede(sim);
     else
@@ -307,7 +308,7 @@ bool sim_run(const sim_scenario *scenario, sim_variant *variant)
     bool finished = sim.agenda.count == 0;
     sim.horizon = sim.now;
     for (size_t i = 0; i < sim.agenda.count; i++)
-        wake(&sim, sim.agenda.entries[i].item);
+        wake(&sim, (flight *)sim.agenda.entries[i].node);
     variant->figures = sim_meter_finish(sim.meter);
     variant->figures.peak_calls = sim.flights;
     close_world(&sim);

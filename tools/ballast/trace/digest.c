@@ -1,9 +1,9 @@
 /* From attempts in any order to a trace and its facts. */
 #include <stdlib.h>
 
+#include "agenda.h"
 #include "core/base/arith.h"
 #include "core/base/random.h"
-#include "sim/agenda.h"
 #include "trace/trace.h"
 
 /* A longer gap is a pause in the recording rather than slow traffic. */
@@ -43,18 +43,18 @@ static void spread_over_seconds(trace *recording)
 static void study_answers(trace *recording)
 {
     trace_facts *facts = &recording->facts;
-    agenda answering = {0};
+    ballast_heap answering = {0};
     for (size_t i = 0; i < recording->count; i++) {
         const trace_attempt *attempt = &recording->attempts[i];
         if (!trace_answered(attempt))
             continue;
         histogram_add(&facts->answers, trace_duration(attempt));
         agenda_expire(&answering, attempt->start);
-        agenda_add(&answering, attempt->start + trace_duration(attempt), NULL);
+        agenda_add(&answering, NULL, attempt->start + trace_duration(attempt));
         if (answering.count > facts->peak_answering)
             facts->peak_answering = answering.count;
     }
-    agenda_free(&answering);
+    ballast_heap_destroy(&answering);
     for (size_t i = 0; i < TRACE_QUANTILES; i++)
         facts->quantiles[i] =
             histogram_quantile(&facts->answers, ((double)i + 0.5) / TRACE_QUANTILES);
