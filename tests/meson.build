@@ -41,6 +41,7 @@ foreach folder : [
   'fuzz',
   'http',
   'install',
+  'docs',
   'config',
   'registry',
   'scripts',

@@ -82,13 +82,6 @@ ballast_links_static() {
     full_program_works ./static
 }
 
-the_readmes_program_works() {
-    awk '/^```/ { inside = $0 == "```c"; next } inside' "$BALLAST_SOURCE/README.md" |
-        sed "s|http://127.0.0.1:8081|$stock|" >app.c
-    cc -Wall -Werror app.c -o app $(pkg-config --cflags --libs ballast)
-    [[ $(./app) == 'ok: {"in_stock": 12}' ]]
-}
-
 cmake_builds_cpp() {
     cmake -S user -B cmake -G Ninja
     cmake --build cmake
@@ -108,6 +101,5 @@ check "ballast-core links shared" links_shared core ballast-core
 check "ballast links shared" links_shared full ballast
 check "ballast-core links into a static program" core_links_fully_static
 check "ballast links static" ballast_links_static
-check "the README's program works" the_readmes_program_works
 check "CMake builds a C++ program" cmake_builds_cpp
 finish
