@@ -12,6 +12,7 @@
 
 static struct {
     ballast_breaker breaker;
+    breaker_group group;
     ballast_time now;
     struct {
         uint64_t era; /* 0 unless that thread has a probe out */
@@ -173,16 +174,18 @@ static const char *explore_with(const role *cast, size_t size, struct opening op
                                         .open_max = OPEN_MAX,
                                         .on_change = note_change};
     memset(&world, 0, sizeof world);
-    ballast_breaker_init(&world.breaker, &options);
+    ballast_breaker_group_init(&world.group, &options);
+    ballast_breaker_init(&world.breaker, &world.group, NULL);
     world.balance[BALLAST_BREAKER_CLOSED] = 1;
     for (unsigned i = 0; i < opening.failures; i++)
         fail_once(0);
     world.now = opening.now;
-    size_t unguarded = offsetof(ballast_breaker, mutex);
+    /* From the breaker's locked fields to the end of its group, whose other fields never change. */
+    size_t unguarded = offsetof(ballast_breaker, open_for);
     scene all = {.world = &world,
                  .size = sizeof world,
                  .guarded = (char *)&world.breaker + unguarded,
-                 .guarded_size = sizeof world.breaker - unguarded,
+                 .guarded_size = sizeof world.breaker - unguarded + sizeof world.group,
                  .roles = cast,
                  .role_count = size,
                  .after_each_step = check_step,

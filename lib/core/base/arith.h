@@ -45,6 +45,15 @@ static inline ballast_time time_scale(ballast_time time, double factor)
     return time_from_double((double)time * factor);
 }
 
+/* The time between tokens at `rate` a second, rounded up so that the rate is never passed. */
+static inline ballast_time interval_of_rate(double rate)
+{
+    double exact = 1e9 / rate;
+    ballast_time nearest = time_from_double(exact);
+    /* A rate such as 100/min is not exact in binary; that error alone must not round up. */
+    return nearest + (exact - (double)nearest > exact * 1e-15);
+}
+
 /* `names` is indexed by an enum, whose value may have come from a caller. */
 #define NAME_IN(names, value) ((size_t)(value) < COUNT_OF(names) ? (names)[value] : "unknown")
 

@@ -1,7 +1,9 @@
 /* The breaker's states, and what moves it between them. */
 #include "core/breaker/breaker.h"
 
-#include <string.h>
+#include <stdlib.h>
+
+#include "core/base/fail.h"
 
 /* The longest that a caller is told to stay away from a refusal that may end at any moment. */
 #define LOOK_AGAIN (100 * BALLAST_MILLISECOND)
@@ -21,7 +23,7 @@ static breaker_phase phase_now(ballast_breaker *breaker)
 /* Every change of state happens between lock() and unlock(), which announces it. */
 static ballast_breaker_change lock(ballast_breaker *breaker, ballast_time now)
 {
-    ballast_mutex_lock(&breaker->mutex);
+    ballast_mutex_lock(&breaker->group->mutex);
     return (ballast_breaker_change){.from = state_of(phase_now(breaker)), .time = now};
 }
 
@@ -30,14 +32,14 @@ static ballast_breaker_change unlock_quietly(ballast_breaker *breaker,
 {
     change.to = state_of(phase_now(breaker));
     change.trip = breaker->trip;
-    ballast_mutex_unlock(&breaker->mutex);
+    ballast_mutex_unlock(&breaker->group->mutex);
     return change;
 }
 
 static void announce(ballast_breaker *breaker, ballast_breaker_change change)
 {
-    if (change.to != change.from && breaker->on_change)
-        breaker->on_change(&change, breaker->user);
+    if (change.to != change.from && breaker->group->on_change)
+        breaker->group->on_change(&change, breaker->user);
 }
 
 static void unlock(ballast_breaker *breaker, ballast_breaker_change change)
@@ -52,8 +54,16 @@ static uint64_t next_word(uint64_t word, breaker_phase phase)
     return generation << BREAKER_GENERATION_SHIFT | (uint64_t)phase << BREAKER_PHASE_SHIFT;
 }
 
+static bool owns(const ballast_breaker *breaker, const breaker_probe *probe)
+{
+    return probe->ticket >> 32 == breaker->id;
+}
+
 static void enter(ballast_breaker *breaker, breaker_phase phase)
 {
+    for (size_t i = 0; i < BALLAST_BREAKER_MAX_PROBES; i++)
+        if (owns(breaker, &breaker->group->probes[i]))
+            breaker->group->probes[i].ticket = 0;
     atomic_store(&breaker->word, next_word(atomic_load(&breaker->word), phase));
     if (phase <= PHASE_FORCED_CLOSED)
         breaker->trip = BALLAST_TRIP_NONE;
@@ -62,8 +72,8 @@ static void enter(ballast_breaker *breaker, breaker_phase phase)
 /* Call it before the word says open, since callers read the two with no lock. */
 static void set_open_time(ballast_breaker *breaker, ballast_time length, ballast_time now)
 {
-    breaker->open_for =
-        time_min(time_max(length, atomic_load(&breaker->first_open)), breaker->open_max);
+    breaker->open_for = time_min(time_max(length, atomic_load(&breaker->group->first_open)),
+                                 breaker->group->open_max);
     breaker->open_until = time_add(now, breaker->open_for);
     atomic_store(&breaker->refuse_until, breaker->open_until);
 }
@@ -86,7 +96,7 @@ static void skip_idle_time(ballast_breaker *breaker, const ballast_permit *permi
 {
     ballast_time idle =
         time_sub(permit->reserved[PERMIT_TIME], atomic_load(&breaker->last_failure));
-    ballast_time skipped = time_sub(idle, atomic_load(&breaker->silence) / 4);
+    ballast_time skipped = time_sub(idle, atomic_load(&breaker->group->silence) / 4);
     if (skipped > 0)
         raise_to(&breaker->silent_since,
                  time_min(time_add(atomic_load(&breaker->silent_since), skipped), now));
@@ -100,14 +110,14 @@ static ballast_time silent_for(ballast_breaker *breaker, ballast_time now)
 
 static bool should_open(ballast_breaker *breaker, uint64_t word, ballast_time now)
 {
-    return (word & BREAKER_STREAK_MASK) >= atomic_load(&breaker->failures) &&
-           silent_for(breaker, now) >= atomic_load(&breaker->silence);
+    return (word & BREAKER_STREAK_MASK) >= atomic_load(&breaker->group->failures) &&
+           silent_for(breaker, now) >= atomic_load(&breaker->group->silence);
 }
 
 bool ballast_breaker_outnumbered(ballast_breaker *breaker, uint64_t in_flight,
                                  ballast_time patience, ballast_time now)
 {
-    return atomic_load(&breaker->silence) > 0 && silent_for(breaker, now) < patience &&
+    return atomic_load(&breaker->group->silence) > 0 && silent_for(breaker, now) < patience &&
            in_flight > (atomic_load(&breaker->word) & BREAKER_STREAK_MASK);
 }
 
@@ -156,9 +166,9 @@ static breaker_probe *slot_held_by(ballast_breaker *breaker, const ballast_permi
 {
     if (breaker_era_of(atomic_load(&breaker->word)) != permit->reserved[PERMIT_ERA])
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(breaker->probes); i++)
-        if (breaker->probes[i].ticket == permit->reserved[PERMIT_TICKET])
-            return &breaker->probes[i];
+    for (size_t i = 0; i < BALLAST_BREAKER_MAX_PROBES; i++)
+        if (breaker->group->probes[i].ticket == permit->reserved[PERMIT_TICKET])
+            return &breaker->group->probes[i];
     return NULL;
 }
 
@@ -168,21 +178,24 @@ static bool take_slot(ballast_breaker *breaker, ballast_permit *permit, ballast_
     breaker_probe *vacant = NULL;
     uint32_t in_flight = 0;
     ballast_time first_expiry = BALLAST_OFF;
-    for (size_t i = 0; i < COUNT_OF(breaker->probes); i++) {
-        breaker_probe *probe = &breaker->probes[i];
-        if (probe->ticket != 0 && now <= probe->deadline) {
-            in_flight++;
-            first_expiry = time_min(first_expiry, time_add(probe->deadline, 1));
-        } else {
+    for (size_t i = 0; i < BALLAST_BREAKER_MAX_PROBES; i++) {
+        breaker_probe *probe = &breaker->group->probes[i];
+        if (probe->ticket == 0 || now > probe->deadline) {
             probe->ticket = 0;
             vacant = probe;
+        } else if (owns(breaker, probe)) {
+            in_flight++;
+            first_expiry = time_min(first_expiry, time_add(probe->deadline, 1));
         }
     }
-    if (!vacant || in_flight >= breaker->max_probes) {
+    if (in_flight >= breaker->group->max_probes) {
         atomic_store(&breaker->refuse_until, first_expiry);
         return false;
     }
-    *vacant = (breaker_probe){++breaker->last_ticket, breaker_probe_expiry(now, deadline)};
+    if (!vacant) /* others have the slots, and will not say when they free one */
+        return false;
+    vacant->ticket = (uint64_t)breaker->id << 32 | ++breaker->last_serial;
+    vacant->deadline = breaker_probe_expiry(now, deadline);
     permit->reserved[PERMIT_TICKET] = vacant->ticket;
     return true;
 }
@@ -200,7 +213,7 @@ static void record_probe(ballast_breaker *breaker, const ballast_permit *permit,
         return;
     }
     atomic_store(&breaker->refuse_until, 0);
-    if (health == BALLAST_HEALTH_GOOD && ++breaker->successes >= breaker->successes_needed)
+    if (health == BALLAST_HEALTH_GOOD && ++breaker->successes >= breaker->group->successes_needed)
         enter(breaker, PHASE_CLOSED);
 }
 
@@ -208,7 +221,6 @@ static bool admit_locked(ballast_breaker *breaker, ballast_permit *permit, balla
                          ballast_time deadline)
 {
     if (phase_now(breaker) == PHASE_OPEN && now >= breaker->open_until) {
-        memset(breaker->probes, 0, sizeof breaker->probes);
         breaker->successes = 0;
         atomic_store(&breaker->refuse_until, 0);
         enter(breaker, PHASE_HALF_OPEN);
@@ -222,8 +234,8 @@ static bool admit_locked(ballast_breaker *breaker, ballast_permit *permit, balla
 
 /* Admitting and reporting. */
 
-bool ballast_breaker_admit_troubled(ballast_breaker *breaker, ballast_permit *permit,
-                                    ballast_time now, ballast_time deadline)
+bool ballast_breaker_admit_slowly(ballast_breaker *breaker, ballast_permit *permit,
+                                  ballast_time now, ballast_time deadline)
 {
     if (now >= atomic_load(&breaker->refuse_until)) {
         ballast_breaker_change change = lock(breaker, now);
@@ -235,7 +247,7 @@ bool ballast_breaker_admit_troubled(ballast_breaker *breaker, ballast_permit *pe
     /* Only an open time has a known end. A probe may report, or an operator act, at any moment. */
     ballast_time until = ballast_breaker_open_until(breaker);
     if (until <= now || until == BALLAST_OFF)
-        until = time_add(now, time_min(atomic_load(&breaker->first_open), LOOK_AGAIN));
+        until = time_add(now, time_min(atomic_load(&breaker->group->first_open), LOOK_AGAIN));
     permit->retry_at = until;
     return false;
 }
@@ -268,8 +280,8 @@ bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, bal
            breaker_admit(breaker, permit, now, deadline);
 }
 
-bool ballast_breaker_note(ballast_breaker *breaker, const ballast_permit *permit,
-                          ballast_health health, ballast_time now)
+bool ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,
+                            ballast_health health, ballast_time now)
 {
     if (!breaker_is_probe(permit))
         return record_closed(breaker, permit, health, now);
@@ -279,10 +291,10 @@ bool ballast_breaker_note(ballast_breaker *breaker, const ballast_permit *permit
     return false;
 }
 
-void ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,
-                            ballast_health health, ballast_time now)
+void ballast_breaker_report_slowly(ballast_breaker *breaker, const ballast_permit *permit,
+                                   ballast_health health, ballast_time now)
 {
-    if (ballast_breaker_note(breaker, permit, health, now))
+    if (ballast_breaker_record(breaker, permit, health, now))
         ballast_breaker_trip(breaker, permit, BALLAST_TRIP_FAILURES, now);
 }
 
@@ -312,7 +324,7 @@ ballast_time ballast_breaker_open_until(ballast_breaker *breaker)
 
 ballast_breaker_status ballast_breaker_read(ballast_breaker *breaker, ballast_time now)
 {
-    ballast_mutex_lock(&breaker->mutex);
+    ballast_mutex_lock(&breaker->group->mutex);
     uint64_t word = atomic_load(&breaker->word);
     breaker_phase phase = breaker_phase_of(word);
     if (phase == PHASE_OPEN && now >= breaker->open_until)
@@ -325,7 +337,7 @@ ballast_breaker_status ballast_breaker_read(ballast_breaker *breaker, ballast_ti
         .streak = (uint32_t)(word & BREAKER_STREAK_MASK),
         .next_probe = probing ? breaker->open_until : BALLAST_OFF,
     };
-    ballast_mutex_unlock(&breaker->mutex);
+    ballast_mutex_unlock(&breaker->group->mutex);
     return status;
 }
 
@@ -354,6 +366,81 @@ void ballast_breaker_reset(ballast_breaker *breaker, ballast_time now)
     if (force_of(phase_now(breaker)) == BALLAST_FORCE_OFF)
         enter(breaker, PHASE_CLOSED);
     unlock(breaker, change);
+}
+
+/* Making one, and changing its thresholds. */
+
+static void set_thresholds(breaker_group *group, const ballast_breaker_options *options)
+{
+    atomic_store(&group->failures, options->failures);
+    atomic_store(&group->silence, options->silence);
+    atomic_store(&group->first_open, options->open);
+    group->open_max = ballast_breaker_open_max(options);
+    group->max_probes = options->probes;
+    group->successes_needed = options->successes;
+}
+
+void ballast_breaker_group_init(breaker_group *group, const ballast_breaker_options *options)
+{
+    *group = (breaker_group){.on_change = options->on_change};
+    ballast_mutex_init(&group->mutex);
+    set_thresholds(group, options);
+}
+
+void ballast_breaker_group_destroy(breaker_group *group)
+{
+    ballast_mutex_destroy(&group->mutex);
+}
+
+void ballast_breaker_init(ballast_breaker *breaker, breaker_group *group, void *user)
+{
+    ballast_mutex_lock(&group->mutex);
+    group->last_id = group->last_id % UINT32_MAX + 1; /* never 0 */
+    *breaker = (ballast_breaker){.group = group, .user = user, .id = group->last_id};
+    ballast_mutex_unlock(&group->mutex);
+}
+
+void ballast_breaker_configure(ballast_breaker *breaker, const ballast_breaker_options *options)
+{
+    ballast_mutex_lock(&breaker->group->mutex);
+    set_thresholds(breaker->group, options);
+    if (phase_now(breaker) == PHASE_HALF_OPEN)
+        atomic_store(&breaker->refuse_until, 0); /* there may be more slots now */
+    ballast_mutex_unlock(&breaker->group->mutex);
+}
+
+ballast_breaker *ballast_breaker_new(const ballast_breaker_options *options, ballast_error *error)
+{
+    ballast_breaker_options defaults;
+    ballast_breaker_options_init(&defaults);
+    options = options ? options : &defaults;
+    if (!ballast_breaker_check(options, error))
+        return NULL;
+    struct {
+        ballast_breaker breaker; /* first, so that freeing it frees both */
+        breaker_group group;
+    } *alone = malloc(sizeof *alone);
+    if (!alone)
+        return ballast_out_of_memory(error);
+    ballast_breaker_group_init(&alone->group, options);
+    ballast_breaker_init(&alone->breaker, &alone->group, options->user);
+    return &alone->breaker;
+}
+
+void ballast_breaker_free(ballast_breaker *breaker)
+{
+    if (breaker)
+        ballast_breaker_group_destroy(breaker->group);
+    free(breaker);
+}
+
+bool ballast_breaker_update(ballast_breaker *breaker, const ballast_breaker_options *options,
+                            ballast_error *error)
+{
+    if (!ballast_breaker_check(options, error))
+        return false;
+    ballast_breaker_configure(breaker, options);
+    return true;
 }
 
 const char *ballast_breaker_state_name(ballast_breaker_state state)

@@ -32,29 +32,37 @@ enum {
 };
 
 typedef struct breaker_probe {
-    uint64_t ticket; /* 0 while the slot is free */
+    uint64_t ticket; /* its breaker's id above a serial number; 0 while the slot is free */
     ballast_time deadline;
 } breaker_probe;
+
+/* What any number of breakers can share: their thresholds, a lock and the slots for probes. */
+typedef struct breaker_group {
+    /* Read with no lock. */
+    _Atomic ballast_time silence, first_open;
+    _Atomic uint32_t failures;
+    void (*on_change)(const ballast_breaker_change *change, void *user);
+
+    ballast_mutex mutex;
+    ballast_time open_max;
+    uint32_t max_probes, successes_needed; /* for each breaker */
+    uint32_t last_id;
+    breaker_probe probes[BALLAST_BREAKER_MAX_PROBES];
+} breaker_group;
 
 struct ballast_breaker {
     /* Read with no lock. Only the streak and its two times are written without it. */
     _Atomic uint64_t word;
     _Atomic ballast_time silent_since; /* the streak's first failure, moved on by idle time */
     _Atomic ballast_time last_failure;
-    _Atomic ballast_time refuse_until; /* the open time, or while every probe slot is taken */
-    _Atomic ballast_time silence;
-    _Atomic ballast_time first_open;
-    _Atomic uint32_t failures;
+    _Atomic ballast_time refuse_until; /* the open time, or while it has all the probes it may */
+    breaker_group *group;
+    void *user; /* for the group's on_change */
 
-    void (*on_change)(const ballast_breaker_change *change, void *user);
-    void *user;
-
-    ballast_mutex mutex;
-    uint32_t max_probes, successes_needed, successes;
+    /* Under the group's lock. */
+    ballast_time open_for, open_until;
+    uint32_t id, last_serial, successes;
     ballast_trip trip;
-    ballast_time open_max, open_for, open_until;
-    uint64_t last_ticket;
-    breaker_probe probes[BALLAST_BREAKER_MAX_PROBES];
 };
 
 bool ballast_breaker_check(const ballast_breaker_options *options, ballast_error *error);
@@ -62,10 +70,16 @@ bool ballast_breaker_check(const ballast_breaker_options *options, ballast_error
 /* `open_max` with BALLAST_AUTO worked out. */
 ballast_time ballast_breaker_open_max(const ballast_breaker_options *options);
 
-/* These take options that have passed the check. */
-void ballast_breaker_init(ballast_breaker *breaker, const ballast_breaker_options *options);
+/* `options` have passed the check. The group must outlive its breakers, which need no freeing. */
+void ballast_breaker_group_init(breaker_group *group, const ballast_breaker_options *options);
+void ballast_breaker_group_destroy(breaker_group *group);
+void ballast_breaker_init(ballast_breaker *breaker, breaker_group *group, void *user);
+
+/*
+ * Sets the thresholds of the whole group, from options that have passed the check. Any other
+ * breaker that has all the probes it may sees a higher `probes` when one of them ends.
+ */
 void ballast_breaker_configure(ballast_breaker *breaker, const ballast_breaker_options *options);
-void ballast_breaker_destroy(ballast_breaker *breaker);
 
 /* Admits again an attempt that has waited. A probe keeps its slot, with a new deadline. */
 bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
@@ -75,9 +89,9 @@ bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, bal
 bool ballast_breaker_keep_slot(ballast_breaker *breaker, const ballast_permit *permit,
                                ballast_time now, ballast_time deadline);
 
-/* _record for a caller that does the opening itself. True if the streak now calls for that. */
-bool ballast_breaker_note(ballast_breaker *breaker, const ballast_permit *permit,
-                          ballast_health health, ballast_time now);
+/* _report for a caller that does the opening itself. True if the streak now calls for that. */
+bool ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,
+                            ballast_health health, ballast_time now);
 
 /*
  * True if more attempts are in flight than the streak has failures, and the silence is still
@@ -98,10 +112,10 @@ ballast_breaker_change ballast_breaker_force_quietly(ballast_breaker *breaker, b
 ballast_time ballast_breaker_open_until(ballast_breaker *breaker);
 
 /* The rest of admit and report, for when the inline part is not enough. */
-bool ballast_breaker_admit_troubled(ballast_breaker *breaker, ballast_permit *permit,
-                                    ballast_time now, ballast_time deadline);
-void ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,
-                            ballast_health health, ballast_time now);
+bool ballast_breaker_admit_slowly(ballast_breaker *breaker, ballast_permit *permit,
+                                  ballast_time now, ballast_time deadline);
+void ballast_breaker_report_slowly(ballast_breaker *breaker, const ballast_permit *permit,
+                                   ballast_health health, ballast_time now);
 
 static inline breaker_phase breaker_phase_of(uint64_t word)
 {
@@ -141,7 +155,7 @@ static inline bool breaker_admit(ballast_breaker *breaker, ballast_permit *permi
     permit->reserved[PERMIT_TICKET] = 0;
     permit->reserved[PERMIT_TIME] = now;
     return LIKELY(breaker_phase_of(word) <= PHASE_FORCED_CLOSED) ||
-           ballast_breaker_admit_troubled(breaker, permit, now, deadline);
+           ballast_breaker_admit_slowly(breaker, permit, now, deadline);
 }
 
 static inline void breaker_report(ballast_breaker *breaker, const ballast_permit *permit,
@@ -150,7 +164,7 @@ static inline void breaker_report(ballast_breaker *breaker, const ballast_permit
     bool no_news = health == BALLAST_HEALTH_GOOD && !breaker_is_probe(permit) &&
                    atomic_load(&breaker->word) == permit->reserved[PERMIT_ERA];
     if (UNLIKELY(!no_news))
-        ballast_breaker_record(breaker, permit, health, now);
+        ballast_breaker_report_slowly(breaker, permit, health, now);
 }
 
 #endif

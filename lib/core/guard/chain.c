@@ -84,7 +84,7 @@ static void give_back(chain *call, ballast_time now)
         quota->abandon(quota, &call->claim, now);
     }
     if (call->holds & HOLDS_PERMIT)
-        ballast_breaker_record(&guard->breaker, &call->permit, BALLAST_HEALTH_UNKNOWN, now);
+        ballast_breaker_report_slowly(&guard->breaker, &call->permit, BALLAST_HEALTH_UNKNOWN, now);
     call->holds = 0;
 }
 
@@ -300,7 +300,7 @@ static HOT void tell_breaker(chain *call, ballast_health health, ballast_time no
     bool failed = health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN;
     if (!failed)
         breaker_report(&guard->breaker, &call->permit, health, now);
-    else if (ballast_breaker_note(&guard->breaker, &call->permit, health, now) &&
+    else if (ballast_breaker_record(&guard->breaker, &call->permit, health, now) &&
              !ballast_blame_premature(call, now))
         trip_if(call, BALLAST_TRIP_FAILURES, now);
 
@@ -614,6 +614,6 @@ ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more,
     if (ballast_breaker_keep_slot(breaker, &self->permit, now,
                                   time_add(attempt->deadline, REPORT_GRACE)) &&
         attempt->advanced)
-        ballast_breaker_record(breaker, &self->permit, BALLAST_HEALTH_GOOD, now);
+        ballast_breaker_report_slowly(breaker, &self->permit, BALLAST_HEALTH_GOOD, now);
     return more;
 }

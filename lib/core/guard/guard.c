@@ -77,7 +77,6 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
 {
     ballast_breaker_options breaker = ballast_policy_breaker(policy);
     breaker.on_change = breaker_changed;
-    breaker.user = guard;
     ballast_retrier_options retrier;
     ballast_retrier_options_init(&retrier);
     retrier.seed = guard->options.seed;
@@ -86,7 +85,8 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
 
     ballast_mutex_init(&guard->updating);
     ballast_cancel_init(&guard->shutdown);
-    ballast_breaker_init(&guard->breaker, &breaker);
+    ballast_breaker_group_init(&guard->breaker_group, &breaker);
+    ballast_breaker_init(&guard->breaker, &guard->breaker_group, guard);
     ballast_limiter_init(&guard->limiter, 1, 1);
     guard->in_flight.successes = &guard->retrier.budget;
     bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
@@ -185,7 +185,7 @@ void ballast_guard_free(ballast_guard *guard)
     ballast_rate_trip_destroy(&guard->rate_trip);
     ballast_retrier_destroy(&guard->retrier);
     ballast_limiter_destroy(&guard->limiter);
-    ballast_breaker_destroy(&guard->breaker);
+    ballast_breaker_group_destroy(&guard->breaker_group);
     ballast_cancel_destroy(&guard->shutdown);
     ballast_mutex_destroy(&guard->updating);
     free(guard);

@@ -29,6 +29,7 @@ struct ballast_guard {
 
     /* Each starts a cache line, so that writing to one does not slow the readers of another. */
     alignas(CACHE_LINE) ballast_breaker breaker;
+    breaker_group breaker_group;
     alignas(CACHE_LINE) ballast_limiter limiter;
     alignas(CACHE_LINE) ballast_in_flight in_flight;
     alignas(CACHE_LINE) ballast_pace pace;

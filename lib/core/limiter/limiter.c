@@ -26,14 +26,6 @@ bool ballast_limiter_check(double rate, uint32_t burst, ballast_error *error)
                         burst);
 }
 
-static ballast_time interval_for(double rate)
-{
-    double exact = 1e9 / rate;
-    ballast_time nearest = time_from_double(exact);
-    /* A rate such as 100/min is not exact in binary; that error alone must not round up. */
-    return nearest + (exact - (double)nearest > exact * 1e-15);
-}
-
 static void set_shape(ballast_bucket_shape *shape, ballast_time interval, ballast_time capacity)
 {
     atomic_store(&shape->interval, interval);
@@ -42,7 +34,7 @@ static void set_shape(ballast_bucket_shape *shape, ballast_time interval, ballas
 
 void ballast_limiter_init(ballast_limiter *limiter, double rate, uint32_t burst)
 {
-    ballast_time interval = interval_for(rate);
+    ballast_time interval = interval_of_rate(rate);
     atomic_init(&limiter->state, 0);
     set_shape(&limiter->shapes[0], interval, interval * burst);
     set_shape(&limiter->shapes[1], interval, interval * burst);
@@ -89,7 +81,7 @@ static ballast_time carry_over(ballast_time full_at, const ballast_bucket_shape 
 void ballast_limiter_reshape(ballast_limiter *limiter, double rate, uint32_t burst,
                              ballast_time now)
 {
-    ballast_time interval = interval_for(rate);
+    ballast_time interval = interval_of_rate(rate);
     ballast_time capacity = interval * burst;
     now = time_min(now, LIMITER_HORIZON);
 

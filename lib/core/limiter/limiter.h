@@ -15,7 +15,7 @@
 #define LIMITER_HORIZON (UINT64_C(1) << 62)
 
 typedef struct ballast_bucket_shape {
-    _Atomic ballast_time interval; /* between tokens, rounded up so the rate is never passed */
+    _Atomic ballast_time interval; /* between tokens */
     _Atomic ballast_time capacity; /* burst x interval */
 } ballast_bucket_shape;
 

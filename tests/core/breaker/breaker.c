@@ -505,3 +505,61 @@ TEST(a_probe_that_is_renewed_with_less_time_loses_its_slot_sooner)
     ck_assert(ballast_breaker_renew(breaker, &probe, 7 * SEC, 8 * SEC));
     ck_assert(!refuses(9 * SEC));
 }
+
+/* Breakers that share a group. */
+
+static breaker_group group;
+static ballast_breaker pair[2];
+
+static void make_an_open_pair(uint32_t probes)
+{
+    ballast_breaker_options_init(&options);
+    options.failures = 1;
+    options.silence = 0;
+    options.open = SEC;
+    options.probes = probes;
+    ballast_breaker_group_init(&group, &options);
+    for (size_t i = 0; i < COUNT_OF(pair); i++) {
+        ballast_breaker_init(breaker = &pair[i], &group, NULL);
+        assert_state(0, "closed");
+        calls(1, BAD, 0);
+        assert_state(0, "open");
+    }
+}
+
+static bool admits(ballast_breaker *which, ballast_permit *permit)
+{
+    return ballast_breaker_admit(which, permit, SEC, BALLAST_OFF);
+}
+
+TEST(breakers_in_a_group_share_thresholds_but_not_state)
+{
+    make_an_open_pair(1);
+    ballast_permit probes[2];
+    ck_assert(admits(&pair[0], &probes[0]) && admits(&pair[1], &probes[1]));
+    ballast_breaker_report(&pair[0], &probes[0], BAD, SEC);
+    ck_assert(refuses(SEC)); /* the other's probe still has its slot */
+    ballast_breaker_report(&pair[1], &probes[1], GOOD, SEC);
+    assert_state(SEC, "closed");
+    ck_assert_int_eq(ballast_breaker_read(&pair[0], SEC).state, BALLAST_BREAKER_OPEN);
+
+    options.failures = 2;
+    ballast_breaker_configure(&pair[0], &options);
+    calls(1, BAD, SEC);
+    assert_state(SEC, "closed");
+    calls(1, BAD, SEC);
+    assert_state(SEC, "open");
+    breaker = NULL;
+}
+
+TEST(a_breaker_gets_a_slot_as_soon_as_another_in_its_group_frees_one)
+{
+    make_an_open_pair(BALLAST_BREAKER_MAX_PROBES);
+    ballast_permit permit;
+    for (unsigned i = 0; i < BALLAST_BREAKER_MAX_PROBES; i++)
+        ck_assert(admits(&pair[0], &permit));
+    ck_assert(refuses(SEC));
+    ballast_breaker_reset(&pair[0], SEC);
+    ck_assert(!refuses(SEC));
+    breaker = NULL;
+}
