@@ -21,13 +21,24 @@ typedef struct ballast_call {
 
 typedef enum ballast_step {
     BALLAST_STEP_ATTEMPT, /* make ballast_call_attempt(), then _report */
-    BALLAST_STEP_WAIT,    /* _resume at ballast_call_wake_time() */
+    BALLAST_STEP_WAIT,    /* _resume at ballast_call_wake_time(), or when woken */
     BALLAST_STEP_DONE,    /* read ballast_call_result() */
 } ballast_step;
 
 /* `options` is copied, and may be NULL. */
 BALLAST_API ballast_step ballast_call_begin(ballast_call *call, ballast_guard *guard,
                                             const ballast_call_options *options, ballast_time now);
+
+/*
+ * _begin with a waker, through which a wait can end early, as when a quota has its answer. `wake`
+ * should have the driving thread call _resume soon. It may run on any thread, from now until the
+ * call is done, even while one of these functions runs; so it must be brief, and must not drive the
+ * call itself. A needless wake is harmless. Cancelling does not run it: watch the flags for that.
+ */
+BALLAST_API ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,
+                                                 const ballast_call_options *options,
+                                                 void (*wake)(void *user), void *user,
+                                                 ballast_time now);
 
 /*
  * In place of _begin, for a call that cannot be made. It is done and counted, as `cancelled` if
@@ -37,7 +48,7 @@ BALLAST_API void ballast_call_refuse(ballast_call *call, ballast_guard *guard,
                                      const ballast_call_options *options, ballast_cause cause,
                                      ballast_time now);
 
-/* Too early, or when the call is not waiting, it only repeats the current step. */
+/* Too early and with no news, or when the call is not waiting, it only repeats the current step. */
 BALLAST_API ballast_step ballast_call_resume(ballast_call *call, ballast_time now);
 
 /* Ends the attempt in flight. With none in flight it only repeats the current step. */

@@ -38,6 +38,13 @@ struct ballast_quota {
     uint64_t reserved[4];
 };
 
+/*
+ * Has a PENDING claim asked about before its `when`, if the call has a waker. Any thread may call
+ * it, but it must return before `take` gives another answer or `abandon` returns: hold the lock
+ * that those take.
+ */
+BALLAST_API void ballast_claim_wake(ballast_claim *claim);
+
 /* Attaches `quota` for the rest of the guard's life. False if it already has one. */
 BALLAST_API bool ballast_guard_attach_quota(ballast_guard *guard, ballast_quota *quota);
 

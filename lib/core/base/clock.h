@@ -5,6 +5,8 @@
 #include <ballast/clock.h>
 #include <time.h>
 
+#include "core/base/alarm.h"
+
 static inline ballast_time monotonic_now(void)
 {
     struct timespec now;
@@ -12,7 +14,8 @@ static inline ballast_time monotonic_now(void)
     return (ballast_time)now.tv_sec * BALLAST_SECOND + (ballast_time)now.tv_nsec;
 }
 
-/* ballast_sleep_until() with two flags, either of which may be NULL. */
-bool ballast_sleep_until_either(ballast_time until, ballast_cancel *one, ballast_cancel *other);
+/* ballast_alarm_wait(), with the alarm also rung by two flags, either of which may be NULL. */
+bool ballast_sleep_on(ballast_alarm *alarm, ballast_time until, ballast_cancel *one,
+                      ballast_cancel *other);
 
 #endif

@@ -255,7 +255,8 @@ bool ballast_breaker_admit_slowly(ballast_breaker *breaker, ballast_permit *perm
 bool ballast_breaker_admit(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
                            ballast_time deadline)
 {
-    return breaker_admit(breaker, permit, now, deadline);
+    return breaker_admit_closed(breaker, permit, now) ||
+           ballast_breaker_admit_slowly(breaker, permit, now, deadline);
 }
 
 bool ballast_breaker_keep_slot(ballast_breaker *breaker, const ballast_permit *permit,
@@ -277,7 +278,7 @@ bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, bal
                            ballast_time deadline)
 {
     return ballast_breaker_keep_slot(breaker, permit, now, deadline) ||
-           breaker_admit(breaker, permit, now, deadline);
+           ballast_breaker_admit(breaker, permit, now, deadline);
 }
 
 bool ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,

@@ -146,16 +146,18 @@ static inline bool breaker_still_closed(ballast_breaker *breaker, const ballast_
            breaker_era_of(atomic_load(&breaker->word)) == era;
 }
 
-/* All atomics here are sequentially consistent: loads cost no more for it on x86 or ARMv8. */
-static inline bool breaker_admit(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
-                                 ballast_time deadline)
+/*
+ * The first half of admitting: true if it is closed, and otherwise _admit_slowly decides. All
+ * atomics here are sequentially consistent: loads cost no more for it on x86 or ARMv8.
+ */
+static inline bool breaker_admit_closed(ballast_breaker *breaker, ballast_permit *permit,
+                                        ballast_time now)
 {
     uint64_t word = atomic_load(&breaker->word);
     permit->reserved[PERMIT_ERA] = breaker_era_of(word);
     permit->reserved[PERMIT_TICKET] = 0;
     permit->reserved[PERMIT_TIME] = now;
-    return LIKELY(breaker_phase_of(word) <= PHASE_FORCED_CLOSED) ||
-           ballast_breaker_admit_slowly(breaker, permit, now, deadline);
+    return LIKELY(breaker_phase_of(word) <= PHASE_FORCED_CLOSED);
 }
 
 static inline void breaker_report(ballast_breaker *breaker, const ballast_permit *permit,

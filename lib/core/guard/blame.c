@@ -14,16 +14,26 @@ static bool was_connecting(ballast_cause cause)
            cause == BALLAST_CAUSE_TLS;
 }
 
-/* A timeout before the request went out has the cause of its phase, so the time must tell. */
-static bool timed_out(const chain *call, ballast_time now)
+ballast_cause ballast_blame_cause(const attempt_state *attempt, ballast_time now)
 {
-    const ballast_attempt *attempt = &call->attempt;
-    ballast_time connect_by = time_add(attempt->started, attempt->connect_timeout);
-    if (call->result.verdict != BALLAST_TRANSIENT)
+    ballast_cause given = attempt->public.cause;
+    if (given != BALLAST_CAUSE_NONE && (unsigned)given < CAUSE_COUNT)
+        return given;
+    if (attempt->verdict == BALLAST_LOCAL && call_cancelled(attempt->call))
+        return BALLAST_CAUSE_CANCELLED;
+    bool late = attempt->verdict == BALLAST_TRANSIENT && now >= attempt->public.deadline;
+    return late ? BALLAST_CAUSE_TIMEOUT : BALLAST_CAUSE_OTHER;
+}
+
+/* A timeout before the request went out has the cause of its phase, so the time must tell. */
+static bool timed_out(const attempt_state *attempt, ballast_time now)
+{
+    ballast_time connect_by = time_add(attempt->public.started, attempt->public.connect_timeout);
+    if (attempt->verdict != BALLAST_TRANSIENT)
         return false;
-    if (was_connecting(call->result.cause))
-        return reached(time_min(attempt->deadline, connect_by), now);
-    return call->result.cause == BALLAST_CAUSE_TIMEOUT;
+    if (was_connecting(attempt->cause))
+        return reached(time_min(attempt->public.deadline, connect_by), now);
+    return attempt->cause == BALLAST_CAUSE_TIMEOUT;
 }
 
 static ballast_time longest_attempt(const ballast_rules *rules)
@@ -32,32 +42,87 @@ static ballast_time longest_attempt(const ballast_rules *rules)
 }
 
 /* The settings say what is too slow, whatever is normal. Nearly all of that time is as good. */
-static bool had_what_the_settings_allow(const chain *call, ballast_time had)
+static bool had_what_the_settings_allow(const attempt_state *attempt, ballast_time had)
 {
-    const ballast_rules *rules = &call->settings.rules;
+    const ballast_rules *rules = &attempt->call->rules;
     ballast_time allowed = longest_attempt(rules);
-    if (was_connecting(call->result.cause))
+    if (was_connecting(attempt->cause))
         allowed = time_min(allowed, rules->connect_timeout);
     return had >= allowed - allowed / 10;
 }
 
-bool ballast_blame_excused(const chain *call, ballast_time now)
+bool ballast_blame_excused(const attempt_state *attempt, ballast_time now)
 {
-    const ballast_attempt *attempt = &call->attempt;
-    bool cut_short = attempt->lost > 0 || reached(call->deadline, now);
-    if (!cut_short || !timed_out(call, now))
+    const ballast_attempt *public = &attempt->public;
+    bool cut_short = public->lost > 0 || reached(attempt->call->deadline, now);
+    if (!cut_short || !timed_out(attempt, now))
         return false;
     /* A timer that rang late gave the dependency no time that it could use. */
-    ballast_time had = time_min(chain_time_given(call, now), attempt->deadline - attempt->started);
-    return attempt->advanced || !(had_what_the_settings_allow(call, had) ||
-                                  ballast_pace_fits(&call->guard->pace, had, now));
+    ballast_time had =
+        time_min(attempt_time_given(attempt, now), public->deadline - public->started);
+    return public->advanced || !(had_what_the_settings_allow(attempt, had) ||
+                                 ballast_baseline_fits(&attempt->call->guard->baseline, had, now));
 }
 
-/* A timeout is no quick failure: the attempts in flight are likely to end as it did. */
-bool ballast_blame_premature(const chain *call, ballast_time now)
+static ballast_health health_of(const attempt_state *attempt)
 {
-    ballast_guard *guard = call->guard;
-    return !timed_out(call, now) &&
+    ballast_verdict verdict = attempt->verdict;
+    if (verdict == BALLAST_SUCCESS || verdict == BALLAST_REJECTED)
+        return BALLAST_HEALTH_GOOD;
+    if (verdict == BALLAST_THROTTLED || verdict == BALLAST_LOCAL)
+        return BALLAST_HEALTH_UNKNOWN;
+    if (verdict == BALLAST_TRANSIENT && (attempt->call->excused || attempt->public.advanced))
+        return BALLAST_HEALTH_UNKNOWN;
+    return attempt->call->has_failed ? BALLAST_HEALTH_BAD_AGAIN : BALLAST_HEALTH_BAD;
+}
+
+/*
+ * True if the breaker's streak may be only the quick failures of a dependency that is slow. A
+ * timeout is no quick failure: the attempts in flight are likely to end as it did.
+ */
+static bool too_soon_to_open(const attempt_state *attempt, ballast_time now)
+{
+    ballast_guard *guard = attempt->call->guard;
+    return !timed_out(attempt, now) &&
            ballast_breaker_outnumbered(&guard->breaker, ballast_in_flight_count(&guard->in_flight),
-                                       longest_attempt(&call->settings.rules), now);
+                                       longest_attempt(&attempt->call->rules), now);
+}
+
+static bool counts_toward_rates(const attempt_state *attempt)
+{
+    return attempt->call->rules.watches_rates &&
+           breaker_still_closed(&attempt->call->guard->breaker, &attempt->permit);
+}
+
+static void trip_if(const attempt_state *attempt, ballast_trip trip, ballast_time now)
+{
+    if (trip != BALLAST_TRIP_NONE)
+        ballast_breaker_trip(&attempt->call->guard->breaker, &attempt->permit, trip, now);
+}
+
+void ballast_blame_assign(const attempt_state *attempt, ballast_time now)
+{
+    call_state *call = attempt->call;
+    ballast_guard *guard = call->guard;
+    ballast_health health = health_of(attempt);
+    bool failed = health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN;
+    if (!failed)
+        breaker_report(&guard->breaker, &attempt->permit, health, now);
+    else if (ballast_breaker_record(&guard->breaker, &attempt->permit, health, now) &&
+             !too_soon_to_open(attempt, now))
+        trip_if(attempt, BALLAST_TRIP_FAILURES, now);
+
+    if (counts_toward_rates(attempt) && health != BALLAST_HEALTH_UNKNOWN) {
+        ballast_rate_sample sample = {failed, !attempt->is_retry, call->at_fault};
+        trip_if(attempt, ballast_rate_trip_attempt(&guard->rate_trip, sample, now), now);
+    }
+    call->has_failed |= failed;
+    call->at_fault = failed;
+}
+
+void ballast_blame_retry_refused(const attempt_state *attempt, ballast_time now)
+{
+    const call_state *call = attempt->call;
+    if (call->at_fault && counts_toward_rates(attempt))
+        trip_if(attempt, ballast_rate_trip_retry_refused(&call->guard->rate_trip, now), now);
 }

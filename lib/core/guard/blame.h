@@ -1,13 +1,21 @@
-/* Which failures count against the dependency. Each function judges the attempt that just ended. */
+/* Which failures count against the dependency, and telling its breaker of them. */
 #ifndef BALLAST_CORE_GUARD_BLAME_H
 #define BALLAST_CORE_GUARD_BLAME_H
 
-#include "core/guard/chain.h"
+#include "core/guard/call.h"
+
+/* Each takes an attempt that has just ended, and has its verdict. */
+
+/* Why a failure happened: the cause that the program gave, or else the likeliest. */
+ballast_cause ballast_blame_cause(const attempt_state *attempt, ballast_time now);
 
 /* True of a timeout that came before the dependency had had the time that it normally needs. */
-bool ballast_blame_excused(const chain *call, ballast_time now);
+bool ballast_blame_excused(const attempt_state *attempt, ballast_time now);
 
-/* True if the breaker's streak may be only the quick failures of a dependency that is slow. */
-bool ballast_blame_premature(const chain *call, ballast_time now);
+/* Reports the attempt to the breaker and to the rules on rates, either of which may open it. */
+void ballast_blame_assign(const attempt_state *attempt, ballast_time now);
+
+/* Tells the rule on the retry rate that the budget refused a retry of this attempt. */
+void ballast_blame_retry_refused(const attempt_state *attempt, ballast_time now);
 
 #endif

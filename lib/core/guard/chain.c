@@ -1,14 +1,14 @@
 /*
- * The chain, in its own order: breaker, limiter, max_concurrent, attempt, retry, fallback. Each
- * stage either hands on to the next or returns the step that the driver must take.
+ * The chain, in its own order: the gates (deadline, breaker, pause, limiter, concurrency), the
+ * attempt, the retry and the fallback. The gates and the retry only give an answer; follow() is
+ * what acts on it.
  */
-#include "core/guard/chain.h"
-
 #include <assert.h>
 
 #include "core/guard/blame.h"
+#include "core/guard/record.h"
 
-static_assert(sizeof(chain) <= sizeof(ballast_call), "the public size is fixed");
+static_assert(sizeof(call_state) <= sizeof(ballast_call), "the public size is fixed");
 
 /* A probe that times out reports just after its deadline, and must still hold its slot then. */
 #define REPORT_GRACE (10 * BALLAST_MILLISECOND)
@@ -16,335 +16,291 @@ static_assert(sizeof(chain) <= sizeof(ballast_call), "the public size is fixed")
 /* The usual call runs through these, and they are worth a copy in each caller. */
 #define HOT __attribute__((always_inline)) inline
 
-static ballast_step fail(chain *call, ballast_reason reason, ballast_time now);
+typedef struct answer {
+    enum {
+        PASS,
+        WAIT,
+        REFUSE
+    } kind;
+    ballast_reason reason; /* of a refusal */
+    ballast_time time;     /* when a wait ends, or how long after a refusal to try again */
+} answer;
 
-static void emit(const chain *call, ballast_event_kind kind, ballast_time duration,
-                 ballast_time now)
+static HOT answer pass(void)
 {
-    const ballast_guard_options *options = &call->guard->options;
-    if (LIKELY(!options->on_event))
-        return;
-    ballast_event event = {
-        .kind = kind,
-        .dependency = call->guard->name,
-        .time = now,
-        .trace = call->trace,
-        .attempt = call->result.attempts,
-        .verdict = call->result.verdict,
-        .cause = call->result.cause,
-        .code = call->result.code,
-        .reason = call->result.reason,
-        .duration = duration,
-    };
-    options->on_event(&event, options->user);
+    return (answer){.kind = PASS};
 }
 
-static ballast_step wait_until(chain *call, chain_stage stage, ballast_time when)
+static HOT answer wait_until(ballast_time when)
 {
-    call->stage = stage;
-    call->wake_at = when;
-    return BALLAST_STEP_WAIT;
+    return (answer){.kind = WAIT, .time = when};
 }
 
-static ballast_time attempt_deadline(const chain *call, ballast_time start)
+static HOT answer refuse(ballast_reason reason, ballast_time retry_after)
 {
-    return time_min(call->deadline, time_add(start, call->settings.rules.attempt_timeout));
+    return (answer){.kind = REFUSE, .reason = reason, .time = retry_after};
 }
 
-static ballast_time probe_deadline(const chain *call, ballast_time start)
+static ballast_time attempt_deadline(const call_state *call, ballast_time start)
+{
+    return time_min(call->deadline, time_add(start, call->rules.attempt_timeout));
+}
+
+static void give_back(attempt_state *attempt, ballast_time now)
+{
+    ballast_guard *guard = attempt->call->guard;
+    if (attempt->holds & HOLDS_TOKEN)
+        ballast_limiter_refund(&guard->limiter, &attempt->reservation);
+    if (attempt->holds & (HOLDS_GRANT | HOLDS_PENDING)) {
+        ballast_quota *quota = atomic_load(&guard->quota);
+        quota->abandon(quota, &attempt->claim, now);
+    }
+    if (attempt->holds & HOLDS_PERMIT)
+        ballast_breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_UNKNOWN, now);
+    attempt->holds = 0;
+}
+
+/* A gate is shut until `opens_at`: wait for it if that is allowed, holding nothing meanwhile. */
+static answer hold_up(attempt_state *attempt, ballast_reason reason, ballast_time opens_at,
+                      ballast_time limit, ballast_time now)
+{
+    if (opens_at > limit)
+        return refuse(reason, time_sub(opens_at, now));
+    give_back(attempt, now);
+    return wait_until(opens_at);
+}
+
+/*
+ * The gates. After a wait an attempt starts again at the first, since the breaker may have opened
+ * or a pause begun meanwhile. A gate knows from `holds` what it has already given.
+ */
+
+static HOT answer deadline_gate(const call_state *call, ballast_time now)
+{
+    if (UNLIKELY(call_cancelled(call)))
+        return refuse(BALLAST_REASON_CANCELLED, 0);
+    return UNLIKELY(now >= call->deadline) ? refuse(BALLAST_REASON_DEADLINE, 0) : pass();
+}
+
+/* The breaker. */
+
+static ballast_time probe_deadline(const call_state *call, ballast_time start)
 {
     return time_add(attempt_deadline(call, start), REPORT_GRACE);
 }
 
 /* The last instant to which the breaker may hold an attempt that reached it at `since`. */
-static ballast_time latest_permit(const chain *call, ballast_time since)
+static ballast_time latest_permit(const call_state *call, ballast_time since)
 {
-    return time_min(time_add(since, call->settings.rules.breaker_max_wait), call->deadline - 1);
+    return time_min(time_add(since, call->rules.breaker_max_wait), call->deadline - 1);
 }
+
+static answer meet_open_breaker(attempt_state *attempt, ballast_time now)
+{
+    attempt->holds &= (uint8_t)~HOLDS_PERMIT;
+    attempt->at_breaker_since = time_min(attempt->at_breaker_since, now);
+    attempt->at_limiter_since = BALLAST_OFF; /* a wait here does not use up rate_max_wait */
+    return hold_up(attempt, BALLAST_REASON_BREAKER_OPEN, attempt->permit.retry_at,
+                   latest_permit(attempt->call, attempt->at_breaker_since), now);
+}
+
+static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, ballast_time now)
+{
+    ballast_breaker *breaker = &call->guard->breaker;
+    ballast_permit *permit = &attempt->permit;
+    bool admitted =
+        UNLIKELY(attempt->holds & HOLDS_PERMIT)
+            ? ballast_breaker_renew(breaker, permit, now, probe_deadline(call, now))
+            : breaker_admit_closed(breaker, permit, now) ||
+                  ballast_breaker_admit_slowly(breaker, permit, now, probe_deadline(call, now));
+    if (UNLIKELY(!admitted))
+        return meet_open_breaker(attempt, now);
+    attempt->holds |= HOLDS_PERMIT;
+    return pass();
+}
+
+/* For the later gates. A probe keeps its slot as it waits, or every caller would queue behind it.
+ */
+static answer wait_with_permit(attempt_state *attempt, ballast_time until, ballast_time now)
+{
+    const call_state *call = attempt->call;
+    if (breaker_is_probe(&attempt->permit) &&
+        !ballast_breaker_renew(&call->guard->breaker, &attempt->permit, now,
+                               breaker_probe_expiry(until, probe_deadline(call, until))))
+        return meet_open_breaker(attempt, now);
+    return wait_until(until);
+}
+
+/* The rate: a pause that the dependency asked for, then tokens from the quota or the limiter. */
 
 /*
  * Under overload the queue for tokens grows as long as it may. If that were up to the deadline,
  * every attempt would start with no time left, so a quarter of the time is kept for it.
  */
-static ballast_time latest_token(chain *call, ballast_time now)
+static HOT ballast_time latest_token(const call_state *call, attempt_state *attempt,
+                                     ballast_time now)
 {
-    const ballast_rules *rules = &call->settings.rules;
-    ballast_time since = call->at_limiter_since = time_min(call->at_limiter_since, now);
+    const ballast_rules *rules = &call->rules;
+    ballast_time since = attempt->at_limiter_since = time_min(attempt->at_limiter_since, now);
     ballast_time kept = time_min(rules->attempt_timeout, (call->deadline - since - 1) / 4 + 1);
     return time_max(now, time_min(time_add(since, rules->rate_max_wait), call->deadline - kept));
 }
 
-static void give_back(chain *call, ballast_time now)
+static HOT answer pause_gate(const call_state *call, attempt_state *attempt, ballast_time now)
 {
-    ballast_guard *guard = call->guard;
-    if (call->holds & HOLDS_TOKEN)
-        ballast_limiter_refund(&guard->limiter, &call->reservation);
-    if (call->holds & HOLDS_CLAIM) {
-        ballast_quota *quota = atomic_load(&guard->quota);
-        quota->abandon(quota, &call->claim, now);
-    }
-    if (call->holds & HOLDS_PERMIT)
-        ballast_breaker_report_slowly(&guard->breaker, &call->permit, BALLAST_HEALTH_UNKNOWN, now);
-    call->holds = 0;
-}
-
-static ballast_step refuse(chain *call, ballast_reason reason, ballast_time try_at,
-                           ballast_time now)
-{
-    call->result.retry_after = time_sub(try_at, now);
-    return fail(call, reason, now);
-}
-
-/* A gate is shut until `opens_at`: wait for it if that is allowed, holding nothing meanwhile. */
-static ballast_step hold_up(chain *call, ballast_reason reason, ballast_time opens_at,
-                            ballast_time limit, ballast_time now)
-{
-    if (opens_at > limit)
-        return refuse(call, reason, opens_at, now);
-    give_back(call, now);
-    return wait_until(call, STAGE_HELD_UP, opens_at);
-}
-
-/* The gates. */
-
-static HOT ballast_step pass_limiter(chain *call, ballast_time now);
-static HOT ballast_step pass_concurrency(chain *call, ballast_time now);
-static HOT ballast_step start_attempt(chain *call, ballast_time now);
-
-static ballast_step meet_open_breaker(chain *call, ballast_time now)
-{
-    call->holds &= ~(unsigned)HOLDS_PERMIT;
-    call->at_breaker_since = time_min(call->at_breaker_since, now);
-    call->at_limiter_since = BALLAST_OFF; /* a wait here does not use up rate_max_wait */
-    return hold_up(call, BALLAST_REASON_BREAKER_OPEN, call->permit.retry_at,
-                   latest_permit(call, call->at_breaker_since), now);
-}
-
-static HOT ballast_step pass_breaker(chain *call, ballast_time now)
-{
-    if (!breaker_admit(&call->guard->breaker, &call->permit, now, probe_deadline(call, now)))
-        return meet_open_breaker(call, now);
-    call->holds = HOLDS_PERMIT;
-    return pass_limiter(call, now);
-}
-
-static bool is_paused(const chain *call, ballast_time now)
-{
-    return now < atomic_load(&call->guard->paused_until);
-}
-
-static ballast_step meet_pause(chain *call, ballast_time now)
-{
-    return hold_up(call, BALLAST_REASON_RATE_LIMITED, atomic_load(&call->guard->paused_until),
-                   latest_token(call, now), now);
-}
-
-/* A probe keeps its slot through the wait, or every caller would queue for a token behind it. */
-static ballast_step wait_for_token(chain *call, chain_stage stage, ballast_time when,
-                                   ballast_time now)
-{
-    if (breaker_is_probe(&call->permit) &&
-        !ballast_breaker_renew(&call->guard->breaker, &call->permit, now,
-                               breaker_probe_expiry(when, probe_deadline(call, when))))
-        return meet_open_breaker(call, now);
-    return wait_until(call, stage, when);
-}
-
-static ballast_step refuse_locally(chain *call, ballast_cause cause, ballast_time now)
-{
-    bool cancelled = cause == BALLAST_CAUSE_CANCELLED;
-    call->result.cause = cause;
-    return fail(call, cancelled ? BALLAST_REASON_CANCELLED : BALLAST_REASON_LOCAL, now);
+    ballast_time until = atomic_load(&call->guard->paused_until);
+    if (LIKELY(now >= until))
+        return pass();
+    return hold_up(attempt, BALLAST_REASON_RATE_LIMITED, until, latest_token(call, attempt, now),
+                   now);
 }
 
 /* If the cost was met before, the call is not at fault: the bucket has shrunk under it. */
-static ballast_step refuse_cost(chain *call, ballast_time now)
+static answer refuse_cost(call_state *call)
 {
-    return call->result.attempts > 0 ? fail(call, BALLAST_REASON_RATE_LIMITED, now)
-                                     : refuse_locally(call, BALLAST_CAUSE_INVALID, now);
+    if (call->result.attempts > 0)
+        return refuse(BALLAST_REASON_RATE_LIMITED, 0);
+    call->result.cause = BALLAST_CAUSE_INVALID;
+    return refuse(BALLAST_REASON_LOCAL, 0);
 }
 
-static HOT ballast_step take_own_token(chain *call, ballast_time now)
+static HOT answer take_from_limiter(call_state *call, attempt_state *attempt, ballast_time now)
 {
     if (!atomic_load(&call->guard->rate_limited))
-        return pass_concurrency(call, now);
-    ballast_limiter_answer answer = limiter_reserve(&call->guard->limiter, call->cost, now,
-                                                    latest_token(call, now), &call->reservation);
-    if (UNLIKELY(answer == BALLAST_LIMITER_BAD_COST))
-        return refuse_cost(call, now);
-    if (UNLIKELY(answer != BALLAST_LIMITER_GRANTED))
-        return refuse(call, BALLAST_REASON_RATE_LIMITED, call->reservation.ready_at, now);
-    call->holds |= HOLDS_TOKEN;
-    if (UNLIKELY(call->reservation.ready_at > now))
-        return wait_for_token(call, STAGE_TOKEN, call->reservation.ready_at, now);
-    return pass_concurrency(call, now);
+        return pass();
+    ballast_reservation *token = &attempt->reservation;
+    ballast_limiter_answer got = limiter_reserve(&call->guard->limiter, call->cost, now,
+                                                 latest_token(call, attempt, now), token);
+    if (UNLIKELY(got == BALLAST_LIMITER_BAD_COST))
+        return refuse_cost(call);
+    if (UNLIKELY(got != BALLAST_LIMITER_GRANTED))
+        return refuse(BALLAST_REASON_RATE_LIMITED, time_sub(token->ready_at, now));
+    attempt->holds |= HOLDS_TOKEN;
+    return UNLIKELY(token->ready_at > now) ? wait_with_permit(attempt, token->ready_at, now)
+                                           : pass();
 }
 
-/* The quota is the program's code, but the deadline is the chain's to keep. */
-static ballast_step wait_for_quota(chain *call, chain_stage stage, ballast_time now)
+static answer take_from_quota(call_state *call, attempt_state *attempt, ballast_quota *quota,
+                              ballast_time now)
 {
-    ballast_time when = call->claim.when;
-    return when < call->deadline ? wait_for_token(call, stage, when, now)
-                                 : refuse(call, BALLAST_REASON_RATE_LIMITED, when, now);
-}
-
-static ballast_step take_from_quota(chain *call, ballast_quota *quota, ballast_time now)
-{
-    ballast_claim *claim = &call->claim;
-    if (!(call->holds & HOLDS_CLAIM))
-        *claim = (ballast_claim){
-            .cost = call->cost, .latest = latest_token(call, now), .deadline = call->deadline};
-    call->holds &= ~(unsigned)HOLDS_CLAIM;
+    ballast_claim *claim = &attempt->claim;
+    if (!(attempt->holds & HOLDS_PENDING))
+        *claim = (ballast_claim){.cost = call->cost,
+                                 .latest = latest_token(call, attempt, now),
+                                 .deadline = call->deadline};
+    attempt->holds &= (uint8_t)~HOLDS_PENDING;
 
     switch (quota->take(quota, claim, now)) {
     case BALLAST_QUOTA_GRANTED:
-        call->holds |= HOLDS_CLAIM;
-        return claim->when > now ? wait_for_quota(call, STAGE_TOKEN, now)
-                                 : pass_concurrency(call, now);
+        attempt->holds |= HOLDS_GRANT;
+        if (claim->when <= now)
+            return pass();
+        break;
     case BALLAST_QUOTA_PENDING:
-        call->holds |= HOLDS_CLAIM;
-        return wait_for_quota(call, STAGE_CLAIM, now);
+        attempt->holds |= HOLDS_PENDING;
+        break;
     case BALLAST_QUOTA_REFUSED:
-        return refuse(call, BALLAST_REASON_RATE_LIMITED, claim->when, now);
+        return refuse(BALLAST_REASON_RATE_LIMITED, time_sub(claim->when, now));
     case BALLAST_QUOTA_BAD_COST:
-        return refuse_cost(call, now);
+        return refuse_cost(call);
     default:
-        return take_own_token(call, now);
+        return take_from_limiter(call, attempt, now);
     }
+    /* The quota is the program's code, but the deadline is the chain's to keep. */
+    return claim->when < call->deadline
+               ? wait_with_permit(attempt, claim->when, now)
+               : refuse(BALLAST_REASON_RATE_LIMITED, time_sub(claim->when, now));
 }
 
-static HOT ballast_step pass_limiter(chain *call, ballast_time now)
+static HOT answer limiter_gate(call_state *call, attempt_state *attempt, ballast_time now)
 {
-    if (UNLIKELY(is_paused(call, now)))
-        return meet_pause(call, now);
+    if (UNLIKELY(attempt->holds & (HOLDS_TOKEN | HOLDS_GRANT)))
+        return pass();
     ballast_quota *quota = atomic_load(&call->guard->quota);
-    return UNLIKELY(quota) ? take_from_quota(call, quota, now) : take_own_token(call, now);
+    return UNLIKELY(quota) ? take_from_quota(call, attempt, quota, now)
+                           : take_from_limiter(call, attempt, now);
 }
 
-/* The breaker may have opened, or a pause begun, while the call waited for its token. */
-static ballast_step pass_after_token_wait(chain *call, ballast_time now)
+/* The attempts in flight. This gate is the last, so what it gives is never given back. */
+
+static HOT answer concurrency_gate(const call_state *call, attempt_state *attempt)
 {
-    if (!ballast_breaker_renew(&call->guard->breaker, &call->permit, now,
-                               probe_deadline(call, now)))
-        return meet_open_breaker(call, now);
-    if (call->stage == STAGE_CLAIM)
-        return pass_limiter(call, now);
-    return is_paused(call, now) ? meet_pause(call, now) : pass_concurrency(call, now);
+    return in_flight_enter(&call->guard->in_flight, &attempt->in_flight, call->rules.max_concurrent)
+               ? pass()
+               : refuse(BALLAST_REASON_TOO_BUSY, 0);
 }
 
-static HOT ballast_step pass_concurrency(chain *call, ballast_time now)
+/* The first answer that is not a pass. */
+static HOT answer ask_gates(call_state *call, attempt_state *attempt, ballast_time now)
 {
-    if (!in_flight_enter(&call->guard->in_flight, &call->seat, call->settings.rules.max_concurrent))
-        return refuse(call, BALLAST_REASON_TOO_BUSY, now, now);
-    call->holds = 0; /* the token is spent; the permit will be reported */
-    return start_attempt(call, now);
+    answer last = deadline_gate(call, now);
+    last = last.kind == PASS ? breaker_gate(call, attempt, now) : last;
+    last = last.kind == PASS ? pause_gate(call, attempt, now) : last;
+    last = last.kind == PASS ? limiter_gate(call, attempt, now) : last;
+    last = last.kind == PASS ? concurrency_gate(call, attempt) : last;
+    return last;
 }
 
 /* The attempt. */
 
-static HOT ballast_step start_attempt(chain *call, ballast_time now)
+/* Readies it for the gates. The rest of it is written as it is needed. */
+static HOT void prepare_attempt(call_state *call, attempt_state *attempt, bool is_retry)
 {
-    call->stage = STAGE_ATTEMPT;
-    call->attempt = (ballast_attempt){
+    attempt->call = call;
+    attempt->at_breaker_since = attempt->at_limiter_since = BALLAST_OFF;
+    attempt->holds = 0;
+    attempt->is_retry = is_retry;
+}
+
+static HOT void start_attempt(call_state *call, attempt_state *attempt, ballast_time now)
+{
+    attempt->holds = 0; /* the token is spent; the permit will be reported */
+    attempt->public = (ballast_attempt){
         .number = ++call->result.attempts,
         .started = now,
         .deadline = attempt_deadline(call, now),
-        .connect_timeout = call->settings.rules.connect_timeout,
-        .read_timeout = call->settings.rules.read_timeout,
+        .connect_timeout = call->rules.connect_timeout,
+        .read_timeout = call->rules.read_timeout,
         .repeatable = true,
-        .probe = breaker_is_probe(&call->permit),
+        .probe = breaker_is_probe(&attempt->permit),
     };
-    return BALLAST_STEP_ATTEMPT;
 }
 
-static ballast_cause cause_of(const chain *call, ballast_verdict verdict, ballast_time now)
+/* Makes an attempt that has ended the one that the call goes by. */
+static HOT void commit_attempt(call_state *call, const attempt_state *attempt, bool excused)
 {
-    ballast_cause given = call->attempt.cause;
-    if (verdict == BALLAST_SUCCESS)
-        return BALLAST_CAUSE_NONE;
-    if (given != BALLAST_CAUSE_NONE && (unsigned)given < CAUSE_COUNT)
-        return given;
-    if (verdict == BALLAST_LOCAL && chain_cancelled(call))
-        return BALLAST_CAUSE_CANCELLED;
-    bool timed_out = verdict == BALLAST_TRANSIENT && now >= call->attempt.deadline;
-    return timed_out ? BALLAST_CAUSE_TIMEOUT : BALLAST_CAUSE_OTHER;
+    call->result.verdict = attempt->verdict;
+    call->result.cause = attempt->cause;
+    call->result.code = attempt->public.code;
+    call->excused = excused;
 }
 
-static ballast_health health_of_failure(const chain *call)
-{
-    ballast_verdict verdict = call->result.verdict;
-    if (verdict == BALLAST_REJECTED)
-        return BALLAST_HEALTH_GOOD;
-    if (verdict == BALLAST_THROTTLED || verdict == BALLAST_LOCAL)
-        return BALLAST_HEALTH_UNKNOWN;
-    if (verdict == BALLAST_TRANSIENT && (call->excused || call->attempt.advanced))
-        return BALLAST_HEALTH_UNKNOWN;
-    return call->has_failed ? BALLAST_HEALTH_BAD_AGAIN : BALLAST_HEALTH_BAD;
-}
-
-static bool counts_toward_rates(chain *call)
-{
-    return call->settings.rules.watches_rates &&
-           breaker_still_closed(&call->guard->breaker, &call->permit);
-}
-
-static void trip_if(chain *call, ballast_trip trip, ballast_time now)
-{
-    if (trip != BALLAST_TRIP_NONE)
-        ballast_breaker_trip(&call->guard->breaker, &call->permit, trip, now);
-}
-
-static HOT void tell_breaker(chain *call, ballast_health health, ballast_time now)
+static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_verdict verdict,
+                            ballast_time now)
 {
     ballast_guard *guard = call->guard;
-    bool failed = health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN;
-    if (!failed)
-        breaker_report(&guard->breaker, &call->permit, health, now);
-    else if (ballast_breaker_record(&guard->breaker, &call->permit, health, now) &&
-             !ballast_blame_premature(call, now))
-        trip_if(call, BALLAST_TRIP_FAILURES, now);
+    bool succeeded = verdict == BALLAST_SUCCESS;
+    in_flight_leave(&guard->in_flight, &attempt->in_flight, succeeded, now);
+    if (UNLIKELY(attempt->is_retry) && !call->excused)
+        ballast_metrics_retry(guard_metrics(guard, now));
 
-    if (UNLIKELY(counts_toward_rates(call)) && health != BALLAST_HEALTH_UNKNOWN) {
-        bool first = call->result.attempts == 1;
-        ballast_sample sample = {failed, first, !first && call->at_fault};
-        trip_if(call, ballast_rate_trip_attempt(&guard->rate_trip, sample, now), now);
-    }
-    call->has_failed |= failed;
-    call->at_fault = failed;
+    attempt->verdict = verdict;
+    attempt->cause = succeeded ? BALLAST_CAUSE_NONE : ballast_blame_cause(attempt, now);
+    commit_attempt(call, attempt, !succeeded && ballast_blame_excused(attempt, now));
+    if (UNLIKELY(guard->options.on_event))
+        emit_attempt_ended(call, attempt, now);
+
+    if (LIKELY(succeeded && !call->rules.watches_rates))
+        breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_GOOD, now);
+    else
+        ballast_blame_assign(attempt, now);
 }
 
-static HOT void end_attempt(chain *call, ballast_verdict verdict, ballast_time now)
+/* The retry. Its answer to a failed attempt is to wait for the next, or to refuse one. */
+
+static void pause_everyone(const call_state *call, ballast_time asked, ballast_time now)
 {
-    ballast_result *result = &call->result;
-    in_flight_leave(&call->guard->in_flight, &call->seat, verdict == BALLAST_SUCCESS, now);
-    if (UNLIKELY(result->attempts > 1) && !call->excused)
-        ballast_metrics_retry(guard_metrics(call->guard, now));
-
-    result->verdict = verdict;
-    result->cause = cause_of(call, verdict, now);
-    result->code = call->attempt.code;
-    call->excused = verdict == BALLAST_TRANSIENT && ballast_blame_excused(call, now);
-    ballast_time duration = time_sub(now, call->attempt.started);
-    if (UNLIKELY(call->guard->options.on_event)) {
-        emit(call, BALLAST_EVENT_ATTEMPT_ENDED, duration, now);
-        if (result->cause == BALLAST_CAUSE_CERTIFICATE)
-            emit(call, BALLAST_EVENT_CERTIFICATE_ERROR, duration, now);
-    }
-    tell_breaker(call, verdict == BALLAST_SUCCESS ? BALLAST_HEALTH_GOOD : health_of_failure(call),
-                 now);
-}
-
-static void count_attempt(chain *call, ballast_time now)
-{
-    ballast_metrics_attempt(guard_metrics(call->guard, now), &call->result, call->excused,
-                            time_sub(now, call->attempt.started), now);
-}
-
-/* The retry. */
-
-static void pause_everyone(chain *call, ballast_time now)
-{
-    ballast_time length = time_min(call->attempt.retry_after, call->settings.rules.rate_pause_max);
+    ballast_time length = time_min(asked, call->rules.rate_pause_max);
     if (length == 0)
         return;
     ballast_guard_pause(call->guard, time_add(now, length));
@@ -353,37 +309,43 @@ static void pause_everyone(chain *call, ballast_time now)
         quota->paused(quota, time_add(now, length), now);
 }
 
-static ballast_step refuse_over_budget(chain *call, ballast_time now)
+/* Why no retry could mend this failure, or NONE if one might. */
+static ballast_reason final_reason(const call_state *call, const attempt_state *failed)
 {
-    ballast_guard *guard = call->guard;
-    ballast_metrics_retry_refused(guard_metrics(guard, now));
-    if (call->at_fault && counts_toward_rates(call))
-        trip_if(call, ballast_rate_trip_retry_refused(&guard->rate_trip, now), now);
-    return fail(call, BALLAST_REASON_RETRY_BUDGET, now);
+    if (failed->verdict == BALLAST_REJECTED)
+        return BALLAST_REASON_REJECTED;
+    if (call_cancelled(call) || failed->cause == BALLAST_CAUSE_CANCELLED)
+        return BALLAST_REASON_CANCELLED;
+    if (failed->verdict == BALLAST_BROKEN)
+        return BALLAST_REASON_BROKEN;
+    if (failed->verdict == BALLAST_LOCAL)
+        return BALLAST_REASON_LOCAL;
+    return failed->public.repeatable ? BALLAST_REASON_NONE : BALLAST_REASON_NOT_REPEATABLE;
 }
 
 /* After an attempt that advanced, the wait is that of a first retry, however many came before. */
-static ballast_retry_answer plan_retry(chain *call, ballast_time now)
+static ballast_retry_answer plan_retry(call_state *call, const attempt_state *failed,
+                                       ballast_time now)
 {
     ballast_retrier *retrier = &call->guard->retrier;
-    const ballast_backoff *backoff = &call->settings.rules.backoff;
+    const ballast_backoff *backoff = &call->rules.backoff;
     ballast_time time_left = time_sub(call->deadline, now);
-    ballast_time retry_after = call->attempt.retry_after;
-    if (call->result.attempts == 1)
+    ballast_time retry_after = failed->public.retry_after;
+    if (!failed->is_retry)
         ballast_retry_init(&call->retry);
-    if (!call->attempt.advanced)
+    if (!failed->public.advanced)
         return ballast_retrier_plan(retrier, backoff, &call->retry, time_left, retry_after);
 
     ballast_retry first = {0};
-    ballast_retry_answer answer =
+    ballast_retry_answer plan =
         ballast_retrier_choose_wait(retrier, backoff, &first, time_left, retry_after);
     call->retry.wait = first.wait;
-    return answer;
+    return plan;
 }
 
-static bool pay_for_retry(chain *call, ballast_time now)
+static bool pay_for_retry(call_state *call, const attempt_state *failed, ballast_time now)
 {
-    if (call->attempt.advanced)
+    if (failed->public.advanced)
         return true;
     if (!call->excused)
         return ballast_retrier_spend(&call->guard->retrier, &call->retry, now);
@@ -391,74 +353,54 @@ static bool pay_for_retry(chain *call, ballast_time now)
     return true;
 }
 
-static ballast_step retry(chain *call, ballast_time now)
+static answer retry(call_state *call, const attempt_state *failed, ballast_time now)
 {
     static const ballast_reason reasons[] = {
+        [BALLAST_RETRY_GRANTED] = BALLAST_REASON_NONE,
         [BALLAST_RETRY_EXHAUSTED] = BALLAST_REASON_RETRIES_EXHAUSTED,
         [BALLAST_RETRY_TOLD_TO_WAIT] = BALLAST_REASON_RATE_LIMITED,
         [BALLAST_RETRY_PAST_DEADLINE] = BALLAST_REASON_DEADLINE,
     };
-    ballast_guard *guard = call->guard;
-    const ballast_rules *rules = &call->settings.rules;
-    if (!call->attempt.repeatable)
-        return fail(call, BALLAST_REASON_NOT_REPEATABLE, now);
+    ballast_time asked = failed->public.retry_after;
+    if (failed->verdict == BALLAST_TRANSIENT || failed->verdict == BALLAST_THROTTLED)
+        pause_everyone(call, asked, now);
 
-    ballast_retry_answer answer = plan_retry(call, now);
-    if (answer != BALLAST_RETRY_GRANTED)
-        return fail(call, reasons[answer], now);
+    ballast_reason reason = final_reason(call, failed);
+    if (reason == BALLAST_REASON_NONE)
+        reason = reasons[plan_retry(call, failed, now)];
+    if (reason != BALLAST_REASON_NONE)
+        return refuse(reason, asked);
 
     /* Sleeping only to be refused would hold the caller, and the budget, for nothing. */
     ballast_time wake_at = now + call->retry.wait;
-    ballast_time open_until = ballast_breaker_open_until(&guard->breaker);
+    ballast_time open_until = ballast_breaker_open_until(&call->guard->breaker);
     bool forced = open_until == BALLAST_OFF;
-    if (forced && rules->breaker_max_wait == 0)
-        return fail(call, BALLAST_REASON_BREAKER_OPEN, now);
+    if (forced && call->rules.breaker_max_wait == 0)
+        return refuse(BALLAST_REASON_BREAKER_OPEN, asked);
     if (!forced && open_until > latest_permit(call, wake_at))
-        return refuse(call, BALLAST_REASON_BREAKER_OPEN, open_until, now);
+        return refuse(BALLAST_REASON_BREAKER_OPEN, time_sub(open_until, now));
 
-    if (!pay_for_retry(call, now))
-        return refuse_over_budget(call, now);
-    call->result.retry_after = 0;
+    if (!pay_for_retry(call, failed, now)) {
+        ballast_metrics_retry_refused(guard_metrics(call->guard, now));
+        ballast_blame_retry_refused(failed, now);
+        return refuse(BALLAST_REASON_RETRY_BUDGET, asked);
+    }
     emit(call, BALLAST_EVENT_RETRY_SCHEDULED, call->retry.wait, now);
-    return wait_until(call, STAGE_BACKOFF, wake_at);
-}
-
-static ballast_step judge_failure(chain *call, ballast_verdict verdict, ballast_time now)
-{
-    end_attempt(call, verdict, now);
-    count_attempt(call, now);
-    call->result.retry_after = call->attempt.retry_after;
-    if (verdict == BALLAST_REJECTED)
-        return fail(call, BALLAST_REASON_REJECTED, now);
-    if (verdict == BALLAST_TRANSIENT || verdict == BALLAST_THROTTLED)
-        pause_everyone(call, now);
-    if (chain_cancelled(call) || call->result.cause == BALLAST_CAUSE_CANCELLED)
-        return fail(call, BALLAST_REASON_CANCELLED, now);
-    if (verdict == BALLAST_BROKEN)
-        return fail(call, BALLAST_REASON_BROKEN, now);
-    return verdict == BALLAST_LOCAL ? fail(call, BALLAST_REASON_LOCAL, now) : retry(call, now);
+    prepare_attempt(call, &call->attempt, true);
+    return wait_until(wake_at);
 }
 
 /* The end: success, or the fallback. */
 
-static HOT ballast_step succeed(chain *call, ballast_time now)
+static HOT void succeed(call_state *call, const attempt_state *attempt, ballast_time now)
 {
-    ballast_guard *guard = call->guard;
-    end_attempt(call, BALLAST_SUCCESS, now);
-    call->stage = STAGE_DONE;
+    ballast_baseline *baseline = &call->guard->baseline;
+    call->step = BALLAST_STEP_DONE;
     call->result.outcome = BALLAST_OK;
     call->result.elapsed = time_sub(now, call->began);
-
-    if (UNLIKELY(pace_wants_sample(&guard->pace, now)))
-        ballast_pace_sample(&guard->pace, chain_time_given(call, now), now);
-    if (LIKELY(call->result.attempts == 1 && call->attempt.started == call->began)) {
-        ballast_metrics_clean_call(guard_metrics(guard, now), call->seat.core,
-                                   call->result.elapsed);
-    } else {
-        count_attempt(call, now);
-        ballast_metrics_call(&guard->metrics, &call->result, false);
-    }
-    return BALLAST_STEP_DONE;
+    if (UNLIKELY(baseline_wants_sample(baseline, now)))
+        ballast_baseline_sample(baseline, attempt_time_given(attempt, now), now);
+    count_success(call, attempt, now);
 }
 
 static bool may_fall_back(ballast_reason reason)
@@ -467,46 +409,42 @@ static bool may_fall_back(ballast_reason reason)
            reason != BALLAST_REASON_CANCELLED;
 }
 
-static ballast_step fail(chain *call, ballast_reason reason, ballast_time now)
+static void fail(call_state *call, answer refusal, ballast_time now)
 {
     ballast_result *result = &call->result;
-    give_back(call, now);
-    call->stage = STAGE_DONE;
-    result->outcome = BALLAST_FAILED;
-    result->reason = reason;
+    if (call->attempt.holds)
+        give_back(&call->attempt, now);
+    call->step = BALLAST_STEP_DONE;
+    result->reason = refusal.reason;
+    result->retry_after = refusal.time;
     result->elapsed = time_sub(now, call->began);
     emit(call, result->attempts ? BALLAST_EVENT_GAVE_UP : BALLAST_EVENT_REFUSED, result->elapsed,
          now);
 
-    if (call->fallback && may_fall_back(reason) && call->fallback(result, call->fallback_user)) {
+    if (call->fallback && may_fall_back(result->reason) &&
+        call->fallback(result, call->fallback_user)) {
         result->outcome = BALLAST_DEGRADED;
         emit(call, BALLAST_EVENT_FALLBACK_USED, result->elapsed, now);
     }
-    ballast_metrics_call(guard_metrics(call->guard, now), result,
-                         call->excused && !call->has_failed);
+    count_failure(call, now);
+}
+
+/* Turns an answer into the driver's next step. Every call that fails does so here. */
+static HOT ballast_step follow(call_state *call, answer given, ballast_time now)
+{
+    if (LIKELY(given.kind == PASS)) {
+        start_attempt(call, &call->attempt, now);
+        return call->step = BALLAST_STEP_ATTEMPT;
+    }
+    if (given.kind == WAIT) {
+        call->wake_at = given.time;
+        return call->step = BALLAST_STEP_WAIT;
+    }
+    fail(call, given, now);
     return BALLAST_STEP_DONE;
 }
 
 /* What drivers call. */
-
-static ballast_step current_step(const chain *call)
-{
-    if (call->stage == STAGE_DONE)
-        return BALLAST_STEP_DONE;
-    return call->stage == STAGE_ATTEMPT ? BALLAST_STEP_ATTEMPT : BALLAST_STEP_WAIT;
-}
-
-static HOT ballast_step proceed(chain *call, ballast_time now)
-{
-    if (UNLIKELY(chain_cancelled(call)))
-        return fail(call, BALLAST_REASON_CANCELLED, now);
-    if (UNLIKELY(now >= call->deadline))
-        return fail(call, BALLAST_REASON_DEADLINE, now);
-    if (call->stage == STAGE_BACKOFF)
-        call->at_breaker_since = call->at_limiter_since = BALLAST_OFF;
-    return call->stage <= STAGE_HELD_UP ? pass_breaker(call, now)
-                                        : pass_after_token_wait(call, now);
-}
 
 static const ballast_call_options default_options = {.deadline = BALLAST_OFF, .cost = 1};
 
@@ -516,12 +454,12 @@ void ballast_call_options_init(ballast_call_options *options)
 }
 
 /* Field by field: most of a call's state is for trouble, and is written when that comes. */
-static HOT chain *open_call(ballast_call *call, ballast_guard *guard,
-                            const ballast_call_options *options, ballast_time now)
+static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
+                                 const ballast_call_options *options, ballast_time now)
 {
-    chain *self = (chain *)call;
+    call_state *self = (call_state *)call;
     options = options ? options : &default_options;
-    ballast_rules_read(&guard->board, &self->settings);
+    ballast_rules_read(&guard->rules, &self->rules);
     self->result = (ballast_result){.outcome = BALLAST_FAILED, .verdict = BALLAST_LOCAL};
     self->guard = guard;
     self->cancel = options->cancel;
@@ -529,91 +467,126 @@ static HOT chain *open_call(ballast_call *call, ballast_guard *guard,
     self->fallback_user = options->fallback_user;
     self->trace = options->trace;
     self->cost = options->cost;
-    self->holds = 0;
-    self->has_failed = self->excused = false;
+    self->step = BALLAST_STEP_WAIT;
+    self->has_failed = self->at_fault = self->excused = false;
     self->began = now;
-    self->deadline = time_min(options->deadline, time_add(now, self->settings.rules.total_timeout));
-    self->stage = STAGE_BACKOFF;
+    self->deadline = time_min(options->deadline, time_add(now, self->rules.total_timeout));
+    prepare_attempt(self, &self->attempt, false);
     return self;
+}
+
+ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,
+                                     const ballast_call_options *options, void (*wake)(void *user),
+                                     void *user, ballast_time now)
+{
+    call_state *self = open_call(call, guard, options, now);
+    self->wake = wake;
+    self->wake_user = user;
+    return follow(self,
+                  LIKELY(self->cost > 0) ? ask_gates(self, &self->attempt, now) : refuse_cost(self),
+                  now);
 }
 
 ballast_step ballast_call_begin(ballast_call *call, ballast_guard *guard,
                                 const ballast_call_options *options, ballast_time now)
 {
-    chain *self = open_call(call, guard, options, now);
-    return LIKELY(self->cost > 0) ? proceed(self, now)
-                                  : refuse_locally(self, BALLAST_CAUSE_INVALID, now);
+    return ballast_call_begin_with(call, guard, options, NULL, NULL, now);
 }
 
 void ballast_call_refuse(ballast_call *call, ballast_guard *guard,
                          const ballast_call_options *options, ballast_cause cause, ballast_time now)
 {
-    refuse_locally(open_call(call, guard, options, now), cause, now);
+    call_state *self = open_call(call, guard, options, now);
+    bool cancelled = cause == BALLAST_CAUSE_CANCELLED;
+    self->result.cause = cause;
+    follow(self, refuse(cancelled ? BALLAST_REASON_CANCELLED : BALLAST_REASON_LOCAL, 0), now);
 }
 
 ballast_step ballast_call_resume(ballast_call *call, ballast_time now)
 {
-    chain *self = (chain *)call;
-    if (current_step(self) != BALLAST_STEP_WAIT || (now < self->wake_at && !chain_cancelled(self)))
-        return current_step(self);
-    return proceed(self, now);
+    call_state *self = (call_state *)call;
+    if (self->step != BALLAST_STEP_WAIT)
+        return self->step;
+    bool may_have_news = self->wake && self->attempt.holds & HOLDS_WAKEABLE;
+    if (now < self->wake_at && !may_have_news && !call_cancelled(self))
+        return BALLAST_STEP_WAIT;
+    return follow(self, ask_gates(self, &self->attempt, now), now);
+}
+
+static ballast_step report_failure(call_state *call, ballast_verdict verdict, ballast_time now)
+{
+    end_attempt(call, &call->attempt, verdict, now);
+    count_attempt(call, &call->attempt, now);
+    return follow(call, retry(call, &call->attempt, now), now);
 }
 
 ballast_step ballast_call_report(ballast_call *call, ballast_verdict verdict, ballast_time now)
 {
-    chain *self = (chain *)call;
-    if (UNLIKELY(self->stage != STAGE_ATTEMPT))
-        return current_step(self);
-    if (LIKELY(verdict == BALLAST_SUCCESS))
-        return succeed(self, now);
-    return judge_failure(self, (unsigned)verdict < VERDICT_COUNT ? verdict : BALLAST_LOCAL, now);
+    call_state *self = (call_state *)call;
+    if (UNLIKELY(self->step != BALLAST_STEP_ATTEMPT))
+        return self->step;
+    if (UNLIKELY(verdict != BALLAST_SUCCESS))
+        return report_failure(self, (unsigned)verdict < VERDICT_COUNT ? verdict : BALLAST_LOCAL,
+                              now);
+    end_attempt(self, &self->attempt, BALLAST_SUCCESS, now);
+    succeed(self, &self->attempt, now);
+    return BALLAST_STEP_DONE;
 }
 
 void ballast_call_cancel(ballast_call *call, ballast_time now)
 {
-    chain *self = (chain *)call;
-    if (self->stage == STAGE_ATTEMPT) {
-        self->attempt.cause = BALLAST_CAUSE_CANCELLED;
-        judge_failure(self, BALLAST_LOCAL, now);
-    } else if (self->stage != STAGE_DONE) {
-        fail(self, BALLAST_REASON_CANCELLED, now);
+    call_state *self = (call_state *)call;
+    if (self->step == BALLAST_STEP_ATTEMPT) {
+        self->attempt.public.cause = BALLAST_CAUSE_CANCELLED;
+        report_failure(self, BALLAST_LOCAL, now);
+    } else if (self->step == BALLAST_STEP_WAIT) {
+        follow(self, refuse(BALLAST_REASON_CANCELLED, 0), now);
     }
 }
 
 ballast_attempt *ballast_call_attempt(ballast_call *call)
 {
-    return &((chain *)call)->attempt;
+    return &((call_state *)call)->attempt.public;
 }
 
 const ballast_result *ballast_call_result(const ballast_call *call)
 {
-    return &((const chain *)call)->result;
+    return &((const call_state *)call)->result;
 }
 
 ballast_time ballast_call_wake_time(const ballast_call *call)
 {
-    const chain *self = (const chain *)call;
-    return current_step(self) == BALLAST_STEP_WAIT ? self->wake_at : BALLAST_OFF;
+    const call_state *self = (const call_state *)call;
+    return self->step == BALLAST_STEP_WAIT ? self->wake_at : BALLAST_OFF;
 }
+
+/* What an attempt in flight calls, and a quota. */
 
 bool ballast_attempt_cancelled(const ballast_attempt *attempt)
 {
-    return chain_cancelled((const chain *)attempt);
+    return call_cancelled(((const attempt_state *)attempt)->call);
 }
 
 ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more, ballast_time now)
 {
-    chain *self = (chain *)attempt;
-    ballast_breaker *breaker = &self->guard->breaker;
-    if (self->stage != STAGE_ATTEMPT)
+    attempt_state *self = (attempt_state *)attempt;
+    ballast_breaker *breaker = &self->call->guard->breaker;
+    if (self->call->step != BALLAST_STEP_ATTEMPT)
         return 0;
-    more = time_min(more, time_sub(self->deadline, attempt->deadline));
+    more = time_min(more, time_sub(self->call->deadline, attempt->deadline));
     attempt->deadline += more;
 
     /* A probe that is being served has its answer, and the others need not wait for its end. */
     if (ballast_breaker_keep_slot(breaker, &self->permit, now,
                                   time_add(attempt->deadline, REPORT_GRACE)) &&
         attempt->advanced)
-        ballast_breaker_report_slowly(breaker, &self->permit, BALLAST_HEALTH_GOOD, now);
+        ballast_breaker_report(breaker, &self->permit, BALLAST_HEALTH_GOOD, now);
     return more;
+}
+
+void ballast_claim_wake(ballast_claim *claim)
+{
+    const call_state *call = CONTAINER_OF(claim, attempt_state, claim)->call;
+    if (call->wake)
+        call->wake(call->wake_user);
 }

@@ -113,7 +113,7 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
     ballast_retrier_set_budget(&guard->retrier, policy->retry_budget, policy->retry_reserve);
     ballast_rate_trip_configure(&guard->rate_trip, policy);
     ballast_metrics_configure(&guard->metrics, &alerts);
-    ballast_rules_post(&guard->board, policy);
+    ballast_rules_publish(&guard->rules, policy);
 
     /* An unrelated change must not undo what an operator forced by hand. */
     ballast_breaker_change change = {0};

@@ -9,8 +9,8 @@
 #include "core/base/clock.h"
 #include "core/base/name.h"
 #include "core/breaker/breaker.h"
+#include "core/guard/baseline.h"
 #include "core/guard/in_flight.h"
-#include "core/guard/pace.h"
 #include "core/guard/rate_trip.h"
 #include "core/guard/rules.h"
 #include "core/limiter/limiter.h"
@@ -24,7 +24,7 @@ struct ballast_guard {
     _Atomic(ballast_quota *) quota;
     _Atomic ballast_time paused_until;
     atomic_bool rate_limited;
-    ballast_rules_board board;
+    ballast_shared_rules rules;
     ballast_cancel shutdown;
 
     /* Each starts a cache line, so that writing to one does not slow the readers of another. */
@@ -32,7 +32,7 @@ struct ballast_guard {
     breaker_group breaker_group;
     alignas(CACHE_LINE) ballast_limiter limiter;
     alignas(CACHE_LINE) ballast_in_flight in_flight;
-    alignas(CACHE_LINE) ballast_pace pace;
+    alignas(CACHE_LINE) ballast_baseline baseline;
     alignas(CACHE_LINE) ballast_retrier retrier;
     alignas(CACHE_LINE) ballast_rate_trip rate_trip;
     ballast_metrics metrics;

@@ -18,10 +18,10 @@ typedef struct ballast_in_flight {
 } ballast_in_flight;
 
 /* Where one attempt is counted. */
-typedef struct ballast_seat {
+typedef struct in_flight_entry {
     unsigned forks, core;
     bool has_slot;
-} ballast_seat;
+} in_flight_entry;
 
 uint64_t ballast_in_flight_count(ballast_in_flight *flights);
 
@@ -30,33 +30,34 @@ void ballast_in_flight_adopt(ballast_in_flight *flights);
 bool ballast_in_flight_take_slot(ballast_in_flight *flights, uint32_t limit);
 
 /* False if `limit` attempts are in flight already. */
-static inline bool in_flight_enter(ballast_in_flight *flights, ballast_seat *seat, uint32_t limit)
+static inline bool in_flight_enter(ballast_in_flight *flights, in_flight_entry *entry,
+                                   uint32_t limit)
 {
-    *seat =
-        (ballast_seat){ballast_fork_count(), ballast_current_core(), limit != BALLAST_COUNT_OFF};
-    if (UNLIKELY(atomic_load(&flights->forks) != seat->forks))
+    *entry =
+        (in_flight_entry){ballast_fork_count(), ballast_current_core(), limit != BALLAST_COUNT_OFF};
+    if (UNLIKELY(atomic_load(&flights->forks) != entry->forks))
         ballast_in_flight_adopt(flights);
-    if (seat->has_slot)
+    if (entry->has_slot)
         return ballast_in_flight_take_slot(flights, limit);
-    ballast_tally_add(flights->successes, seat->core, TALLY_PENDING);
+    ballast_tally_add(flights->successes, entry->core, TALLY_PENDING);
     if (UNLIKELY(!atomic_load(&flights->any_pending)))
         atomic_store(&flights->any_pending, true);
     return true;
 }
 
 /* It also counts a success in the tally, since one atomic step can do both. */
-static inline void in_flight_leave(ballast_in_flight *flights, const ballast_seat *seat,
+static inline void in_flight_leave(ballast_in_flight *flights, const in_flight_entry *entry,
                                    bool succeeded, ballast_time now)
 {
     uint64_t change = succeeded ? TALLY_HIT : 0;
-    if (LIKELY(seat->forks == ballast_fork_count())) {
-        if (seat->has_slot)
+    if (LIKELY(entry->forks == ballast_fork_count())) {
+        if (entry->has_slot)
             atomic_fetch_sub(&flights->slots, 1);
         else
             change -= TALLY_PENDING;
     }
     ballast_tally_catch_up(flights->successes, now);
-    ballast_tally_add(flights->successes, seat->core, change);
+    ballast_tally_add(flights->successes, entry->core, change);
 }
 
 #endif

@@ -1,9 +1,9 @@
 core_sources += files(
+  'baseline.c',
   'blame.c',
   'chain.c',
   'guard.c',
   'in_flight.c',
-  'pace.c',
   'policy.c',
   'rate_trip.c',
   'rules.c',

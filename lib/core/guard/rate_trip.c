@@ -52,7 +52,7 @@ static rates rates_of(const ballast_rate_trip *rule, ballast_counts sum)
                    .retry = ((double)sum.of[RETRIES] + refused) / (attempts + refused)};
 }
 
-static ballast_trip count_and_judge(ballast_rate_trip *rule, ballast_counts fresh, ballast_time now)
+static ballast_trip count_and_check(ballast_rate_trip *rule, ballast_counts fresh, ballast_time now)
 {
     ballast_window *window = ballast_tally_lock(&rule->tally, now);
     for (unsigned i = 0; i < WINDOW_COLUMNS; i++)
@@ -69,7 +69,7 @@ static ballast_trip count_and_judge(ballast_rate_trip *rule, ballast_counts fres
     return trip;
 }
 
-ballast_trip ballast_rate_trip_attempt(ballast_rate_trip *rule, ballast_sample sample,
+ballast_trip ballast_rate_trip_attempt(ballast_rate_trip *rule, ballast_rate_sample sample,
                                        ballast_time now)
 {
     if (sample.first && !sample.failed) {
@@ -80,10 +80,10 @@ ballast_trip ballast_rate_trip_attempt(ballast_rate_trip *rule, ballast_sample s
                                    [CALLS] = sample.first,
                                    [FAILURES] = sample.failed,
                                    [RETRIES] = sample.after_fault}};
-    return count_and_judge(rule, fresh, now);
+    return count_and_check(rule, fresh, now);
 }
 
 ballast_trip ballast_rate_trip_retry_refused(ballast_rate_trip *rule, ballast_time now)
 {
-    return count_and_judge(rule, (ballast_counts){.of = {[REFUSED] = 1}}, now);
+    return count_and_check(rule, (ballast_counts){.of = {[REFUSED] = 1}}, now);
 }

@@ -13,11 +13,11 @@ typedef struct ballast_rate_trip {
 } ballast_rate_trip;
 
 /* An attempt that showed something about the dependency; throttled ones do not. */
-typedef struct ballast_sample {
+typedef struct ballast_rate_sample {
     bool failed;
     bool first;       /* of its call */
     bool after_fault; /* a retry, and not one that throttling asked for */
-} ballast_sample;
+} ballast_rate_sample;
 
 /* False when out of memory; it must be destroyed even then. */
 bool ballast_rate_trip_init(ballast_rate_trip *rule, ballast_time window, unsigned shards);
@@ -26,7 +26,7 @@ void ballast_rate_trip_configure(ballast_rate_trip *rule, const ballast_policy *
 void ballast_rate_trip_clear(ballast_rate_trip *rule);
 
 /* Each returns the rule that should now open the breaker, or BALLAST_TRIP_NONE. */
-ballast_trip ballast_rate_trip_attempt(ballast_rate_trip *rule, ballast_sample sample,
+ballast_trip ballast_rate_trip_attempt(ballast_rate_trip *rule, ballast_rate_sample sample,
                                        ballast_time now);
 ballast_trip ballast_rate_trip_retry_refused(ballast_rate_trip *rule, ballast_time now);
 

@@ -1,5 +1,5 @@
 /*
- * The settings that a call copies when it begins, and the board that it copies them from. A copy
+ * The settings that a call copies when it begins, and the guard's place for them. A copy
  * costs a few loads; counting references would make every thread write to one cache line.
  */
 #ifndef BALLAST_CORE_GUARD_RULES_H
@@ -22,31 +22,28 @@ enum {
     RULE_WORDS = sizeof(ballast_rules) / sizeof(uint64_t)
 };
 
-typedef union ballast_rules_copy {
-    ballast_rules rules;
-    uint64_t words[RULE_WORDS];
-} ballast_rules_copy;
+typedef uint64_t __attribute__((may_alias)) rules_word;
 
 /* Two copies, so that a reader never waits for a writer: it reads the one not being written. */
-typedef struct ballast_rules_board {
+typedef struct ballast_shared_rules {
     _Atomic uint64_t version;
     _Atomic uint64_t copies[2][RULE_WORDS];
-} ballast_rules_board;
+} ballast_shared_rules;
 
 /* One writer at a time. */
-void ballast_rules_post(ballast_rules_board *board, const ballast_policy *policy);
+void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *policy);
 
-static inline void ballast_rules_read(ballast_rules_board *board, ballast_rules_copy *copy)
+static inline void ballast_rules_read(ballast_shared_rules *shared, ballast_rules *copy)
 {
     /* Acquire throughout: if any word came from a later write, the last load sees its version. */
     uint64_t version;
     do {
-        version = atomic_load_explicit(&board->version, memory_order_acquire);
-        _Atomic uint64_t *words = board->copies[version & 1];
+        version = atomic_load_explicit(&shared->version, memory_order_acquire);
+        _Atomic uint64_t *words = shared->copies[version & 1];
 #pragma GCC unroll 16
         for (unsigned i = 0; i < RULE_WORDS; i++)
-            copy->words[i] = atomic_load_explicit(&words[i], memory_order_acquire);
-    } while (version != atomic_load_explicit(&board->version, memory_order_acquire));
+            ((rules_word *)copy)[i] = atomic_load_explicit(&words[i], memory_order_acquire);
+    } while (version != atomic_load_explicit(&shared->version, memory_order_acquire));
 }
 
 #endif

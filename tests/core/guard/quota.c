@@ -7,6 +7,7 @@ static struct {
     ballast_quota_answer first, then;
     ballast_time delay, paused_until;
     ballast_claim claim;
+    ballast_claim *latest;
     unsigned abandoned, released;
 } store;
 
@@ -15,6 +16,7 @@ static ballast_quota_answer take(ballast_quota *quota, ballast_claim *claim, bal
     (void)quota;
     claim->when = time + store.delay;
     store.claim = *claim;
+    store.latest = claim;
     return claim->notes[0]++ == 0 ? store.first : store.then;
 }
 
@@ -98,4 +100,51 @@ TEST(a_quota_hears_of_pauses_and_of_the_guards_end)
     ballast_guard_free(guard);
     guard = NULL;
     ck_assert_uint_eq(store.released, 1);
+}
+
+static void count_wake(void *wakes)
+{
+    ++*(unsigned *)wakes;
+}
+
+static const struct {
+    ballast_quota_answer first;
+    bool has_waker;
+    ballast_step step;
+} early_resumes[] = {
+    {BALLAST_QUOTA_PENDING, true, BALLAST_STEP_ATTEMPT},
+    {BALLAST_QUOTA_PENDING, false, BALLAST_STEP_WAIT},
+    {BALLAST_QUOTA_GRANTED, true, BALLAST_STEP_WAIT}, /* its token is not due yet */
+};
+
+TEST_EACH(a_wake_ends_only_a_wait_for_an_answer, early_resumes)
+{
+    given("");
+    ballast_guard_attach_quota(guard, &quota);
+    store.first = early_resumes[_i].first;
+    store.then = BALLAST_QUOTA_GRANTED;
+    store.delay = SEC;
+    bool has_waker = early_resumes[_i].has_waker;
+    unsigned wakes = 0;
+    ballast_call call;
+    ck_assert_int_eq(
+        ballast_call_begin_with(&call, guard, NULL, has_waker ? count_wake : NULL, &wakes, now),
+        BALLAST_STEP_WAIT);
+
+    store.delay = 0;
+    ballast_claim_wake(store.latest);
+    ck_assert_uint_eq(wakes, has_waker);
+    ck_assert_int_eq(ballast_call_resume(&call, MS), early_resumes[_i].step);
+    ballast_call_cancel(&call, MS);
+}
+
+TEST(a_late_wake_does_not_shorten_a_backoff)
+{
+    given("jitter=none");
+    ballast_call call;
+    ballast_call_begin_with(&call, guard, NULL, count_wake, &(unsigned){0}, now);
+    report(&call, BALLAST_TRANSIENT);
+    ck_assert_int_eq(ballast_call_resume(&call, 200 * MS - 1), BALLAST_STEP_WAIT);
+    ck_assert_int_eq(ballast_call_resume(&call, 200 * MS), BALLAST_STEP_ATTEMPT);
+    ballast_call_cancel(&call, 200 * MS);
 }

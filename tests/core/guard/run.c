@@ -1,4 +1,7 @@
 /* The blocking driver on real threads. */
+#include <ballast/quota.h>
+#include <pthread.h>
+
 #include "support/scripted.h"
 
 static ballast_verdict always(ballast_attempt *attempt, void *verdict)
@@ -73,6 +76,60 @@ TEST_ROUNDS(shutdown_or_cancelling_ends_every_wait_at_once, 2)
     on_threads(4, call_or_stop_them, &(bool){_i});
     assert_ends(run("success"), "cancelled", 0);
     ck_assert_uint_eq(attempts, 2);
+}
+
+static struct {
+    pthread_mutex_t lock;
+    _Atomic(ballast_claim *) waiting;
+    bool wakes_at_once, has_answer;
+} store = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void answer_the_claim(void)
+{
+    store.has_answer = true;
+    ballast_claim_wake(store.waiting);
+}
+
+static ballast_quota_answer take(ballast_quota *quota, ballast_claim *claim, ballast_time time)
+{
+    (void)quota;
+    pthread_mutex_lock(&store.lock);
+    bool granted = store.has_answer;
+    claim->when = granted ? time : time + BALLAST_DAY;
+    store.waiting = claim;
+    if (!granted && store.wakes_at_once)
+        answer_the_claim();
+    pthread_mutex_unlock(&store.lock);
+    return granted ? BALLAST_QUOTA_GRANTED : BALLAST_QUOTA_PENDING;
+}
+
+static void release(ballast_quota *quota)
+{
+    (void)quota;
+}
+
+static void call_or_answer(unsigned index, void *unused)
+{
+    (void)unused;
+    if (index == 0) {
+        expect(ballast_guard_run(guard, always, &success, NULL, NULL) == BALLAST_OK);
+    } else if (!store.wakes_at_once) {
+        wait_until(store.waiting);
+        wait_a_moment();
+        pthread_mutex_lock(&store.lock);
+        answer_the_claim();
+        pthread_mutex_unlock(&store.lock);
+    }
+}
+
+TEST_ROUNDS(a_wake_ends_the_sleep_even_if_it_comes_first, 2)
+{
+    static ballast_quota quota = {.take = take, .release = release};
+    given_the_real_clock("total_timeout=off", NULL);
+    ballast_guard_attach_quota(guard, &quota);
+    store.wakes_at_once = _i;
+    on_threads(2, call_or_answer, NULL);
+    ck_assert_uint_eq(snapshot().ok, 1);
 }
 
 static unsigned breaker_events;

@@ -1,0 +1,73 @@
+/* What is inside a ballast_call: the state of the call, and that of an attempt at it. */
+#ifndef BALLAST_CORE_GUARD_CALL_H
+#define BALLAST_CORE_GUARD_CALL_H
+
+#include "core/guard/guard.h"
+
+/* What an attempt may have from the gates, and must give back if it is not made. */
+enum {
+    HOLDS_PERMIT = 1,  /* the breaker's */
+    HOLDS_TOKEN = 2,   /* the limiter's */
+    HOLDS_GRANT = 4,   /* the quota's tokens */
+    HOLDS_PENDING = 8, /* a claim that the quota has yet to answer */
+
+    /* An attempt with one of these waits for news, and not only for time to pass. */
+    HOLDS_WAKEABLE = HOLDS_PENDING,
+};
+
+/* One attempt, from the first gate to its verdict. It need not be stored inside its call. */
+typedef struct __attribute__((may_alias)) attempt_state {
+    ballast_attempt public; /* first, so that the program's pointer leads here */
+    struct call_state *call;
+
+    /* When it was first held up at each gate; BALLAST_OFF until it is. */
+    ballast_time at_breaker_since, at_limiter_since;
+    ballast_permit permit;
+    union { /* its tokens come from the limiter or from the quota */
+        ballast_reservation reservation;
+        ballast_claim claim;
+    };
+    in_flight_entry in_flight;
+    uint8_t holds;
+    bool is_retry;
+
+    /* Once it has ended. */
+    ballast_verdict verdict;
+    ballast_cause cause;
+} attempt_state;
+
+typedef struct __attribute__((may_alias)) call_state {
+    attempt_state attempt;
+    ballast_result result;
+
+    ballast_guard *guard;
+    ballast_cancel *cancel;
+    ballast_fallback_fn *fallback;
+    void *fallback_user;
+    void *trace;
+    void (*wake)(void *user);
+    void *wake_user;
+    uint32_t cost;
+
+    uint8_t step;    /* a ballast_step */
+    bool has_failed; /* it has added to the breaker's streak */
+    bool at_fault;   /* its last attempt counted against the dependency */
+    bool excused;    /* its last attempt timed out through no fault of the dependency */
+    ballast_time began, deadline, wake_at;
+
+    ballast_rules rules;
+    ballast_retry retry;
+} call_state;
+
+static inline bool call_cancelled(const call_state *call)
+{
+    return cancel_requested(call->cancel) || cancel_requested(&call->guard->shutdown);
+}
+
+/* How much of the attempt's time so far the dependency has had. */
+static inline ballast_time attempt_time_given(const attempt_state *attempt, ballast_time now)
+{
+    return time_sub(time_sub(now, attempt->public.started), attempt->public.lost);
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* What a call tells the program's event callback and the guard's metrics. It decides nothing. */
+#ifndef BALLAST_CORE_GUARD_RECORD_H
+#define BALLAST_CORE_GUARD_RECORD_H
+
+#include "core/guard/call.h"
+
+static inline void emit(const call_state *call, ballast_event_kind kind, ballast_time duration,
+                        ballast_time now)
+{
+    const ballast_guard_options *options = &call->guard->options;
+    if (LIKELY(!options->on_event))
+        return;
+    ballast_event event = {
+        .kind = kind,
+        .dependency = call->guard->name,
+        .time = now,
+        .trace = call->trace,
+        .attempt = call->result.attempts,
+        .verdict = call->result.verdict,
+        .cause = call->result.cause,
+        .code = call->result.code,
+        .reason = call->result.reason,
+        .duration = duration,
+    };
+    options->on_event(&event, options->user);
+}
+
+static inline void emit_attempt_ended(const call_state *call, const attempt_state *attempt,
+                                      ballast_time now)
+{
+    ballast_time duration = time_sub(now, attempt->public.started);
+    emit(call, BALLAST_EVENT_ATTEMPT_ENDED, duration, now);
+    if (attempt->cause == BALLAST_CAUSE_CERTIFICATE)
+        emit(call, BALLAST_EVENT_CERTIFICATE_ERROR, duration, now);
+}
+
+static inline void count_attempt(const call_state *call, const attempt_state *attempt,
+                                 ballast_time now)
+{
+    ballast_metrics_attempt(guard_metrics(call->guard, now), &call->result, call->excused,
+                            time_sub(now, attempt->public.started), now);
+}
+
+/* Counts both the call and the attempt that it succeeded with. */
+static inline void count_success(const call_state *call, const attempt_state *attempt,
+                                 ballast_time now)
+{
+    if (LIKELY(call->result.attempts == 1 && attempt->public.started == call->began)) {
+        ballast_metrics_clean_call(guard_metrics(call->guard, now), attempt->in_flight.core,
+                                   call->result.elapsed);
+    } else {
+        count_attempt(call, attempt, now);
+        ballast_metrics_call(&call->guard->metrics, &call->result, false);
+    }
+}
+
+static inline void count_failure(const call_state *call, ballast_time now)
+{
+    ballast_metrics_call(guard_metrics(call->guard, now), &call->result,
+                         call->excused && !call->has_failed);
+}
+
+#endif
