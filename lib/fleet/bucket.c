@@ -92,7 +92,7 @@ bool ballast_buckets_open(ballast_buckets *buckets, const ballast_address *addre
     errno = 0;
     redisReply *reply = redisCommand(buckets->link, "SCRIPT LOAD %s", script);
     bool loaded =
-        ballast_link_judge(buckets->link, reply, address, trouble) &&
+        ballast_link_check(buckets->link, reply, address, trouble) &&
         ((reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof buckets->script) ||
          refuse_reply(address, trouble));
     if (loaded)
@@ -107,36 +107,36 @@ void ballast_buckets_close(ballast_buckets *buckets)
     buckets->link = NULL;
 }
 
-static bool send_errand(ballast_buckets *buckets, const ballast_errand *errand)
+static bool send_request(ballast_buckets *buckets, const ballast_bucket_request *request)
 {
-    const ballast_ask *ask = &errand->ask;
+    const ballast_ask *ask = &request->ask;
     return redisAppendCommand(
                buckets->link,
                "EVALSHA %s 1 " BUCKET_PREFIX "%s %lld %u %d %u %u %lld %lld %lld %lld %lld",
-               buckets->script, errand->key, (long long)ask->terms.interval, ask->terms.burst,
+               buckets->script, request->key, (long long)ask->terms.interval, ask->terms.burst,
                (int)ask->role, ask->want, ask->unit, (long long)ask->horizon, (long long)LEASE_TURN,
                (long long)ask->most_credit, (long long)ask->owed,
                (long long)ask->pause) == REDIS_OK;
 }
 
-static bool read_grant(const redisReply *reply, ballast_errand *errand)
+static bool read_grant(const redisReply *reply, ballast_bucket_request *request)
 {
     const struct {
-        nanos least, most;
+        nanos lowest, highest;
     } ranges[REPLY_LENGTH] = {
-        [COUNT] = {0, errand->ask.want}, [CREDIT] = {-AGES, AGES}, [INTERVAL] = {1, AGES},
-        [BURST] = {1, UINT32_MAX},       [PAUSE] = {0, AGES},
+        [COUNT] = {0, request->ask.want}, [CREDIT] = {-AGES, AGES}, [INTERVAL] = {1, AGES},
+        [BURST] = {1, UINT32_MAX},        [PAUSE] = {0, AGES},
     };
     if (reply->type != REDIS_REPLY_ARRAY || reply->elements != REPLY_LENGTH)
         return false;
     nanos values[REPLY_LENGTH];
     for (size_t i = 0; i < REPLY_LENGTH; i++) {
         values[i] = reply->element[i]->integer;
-        if (reply->element[i]->type != REDIS_REPLY_INTEGER || values[i] < ranges[i].least ||
-            values[i] > ranges[i].most)
+        if (reply->element[i]->type != REDIS_REPLY_INTEGER || values[i] < ranges[i].lowest ||
+            values[i] > ranges[i].highest)
             return false;
     }
-    errand->grant = (ballast_grant){
+    request->grant = (ballast_grant){
         .count = (uint32_t)values[COUNT],
         .credit = values[CREDIT],
         .terms = {values[INTERVAL], (uint32_t)values[BURST]},
@@ -146,41 +146,41 @@ static bool read_grant(const redisReply *reply, ballast_errand *errand)
 }
 
 /* One bad key must not cut off the other guards that use the store. */
-static bool judge_key(const redisReply *reply, ballast_errand *errand,
+static bool check_key(const redisReply *reply, ballast_bucket_request *request,
                       const ballast_address *address)
 {
-    errand->trouble.problem = BALLAST_FLEET_NO_PROBLEM;
+    request->trouble.problem = BALLAST_FLEET_NO_PROBLEM;
     bool foreign = ballast_link_error_is(reply, "") && strstr(reply->str, "WRONGTYPE");
     if (foreign || ballast_link_error_is(reply, "FORMAT"))
-        return TROUBLE(&errand->trouble, REFUSED, address,
+        return TROUBLE(&request->trouble, REFUSED, address,
                        "the key " BUCKET_PREFIX "%.60s holds no bucket that this version knows "
                        "(upgrade Ballast, or change rate_key)",
-                       errand->key);
+                       request->key);
     return !ballast_link_error_is(reply, "NOPERM") ||
-           TROUBLE(&errand->trouble, REFUSED, address, "it says \"%.160s\"", reply->str);
+           TROUBLE(&request->trouble, REFUSED, address, "it says \"%.160s\"", reply->str);
 }
 
-static bool receive_errand(ballast_buckets *buckets, ballast_errand *errand,
-                           const ballast_address *address, ballast_trouble *trouble)
+static bool receive_request(ballast_buckets *buckets, ballast_bucket_request *request,
+                            const ballast_address *address, ballast_trouble *trouble)
 {
     void *reply = NULL;
     errno = 0;
     redisGetReply(buckets->link, &reply);
-    bool store_works = !judge_key(reply, errand, address) ||
-                       (ballast_link_judge(buckets->link, reply, address, trouble) &&
-                        (read_grant(reply, errand) || refuse_reply(address, trouble)));
+    bool store_works = !check_key(reply, request, address) ||
+                       (ballast_link_check(buckets->link, reply, address, trouble) &&
+                        (read_grant(reply, request) || refuse_reply(address, trouble)));
     freeReplyObject(reply);
     return store_works;
 }
 
-bool ballast_buckets_run(ballast_buckets *buckets, ballast_errand *errands,
+bool ballast_buckets_run(ballast_buckets *buckets, ballast_bucket_request *requests,
                          const ballast_address *address, ballast_trouble *trouble)
 {
-    for (const ballast_errand *errand = errands; errand; errand = errand->next)
-        if (!send_errand(buckets, errand))
+    for (const ballast_bucket_request *request = requests; request; request = request->next)
+        if (!send_request(buckets, request))
             return TROUBLE(trouble, UNREACHABLE, address, "%s", "out of memory");
-    for (ballast_errand *errand = errands; errand; errand = errand->next)
-        if (!receive_errand(buckets, errand, address, trouble))
+    for (ballast_bucket_request *request = requests; request; request = request->next)
+        if (!receive_request(buckets, request, address, trouble))
             return false;
     return true;
 }

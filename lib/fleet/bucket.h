@@ -8,13 +8,13 @@
 #define BUCKET_PREFIX "ballast:quota:"
 
 /* One ask of one bucket. */
-typedef struct ballast_errand {
-    struct ballast_errand *next;
+typedef struct ballast_bucket_request {
+    struct ballast_bucket_request *next;
     const char *key; /* without the prefix */
     ballast_ask ask;
     ballast_grant grant;
     ballast_trouble trouble; /* with this bucket alone */
-} ballast_errand;
+} ballast_bucket_request;
 
 /* Zero it to begin. */
 typedef struct ballast_buckets {
@@ -26,8 +26,8 @@ bool ballast_buckets_open(ballast_buckets *buckets, const ballast_address *addre
                           ballast_trouble *trouble);
 void ballast_buckets_close(ballast_buckets *buckets);
 
-/* Runs a list of errands in one round trip. False if the store itself failed. */
-bool ballast_buckets_run(ballast_buckets *buckets, ballast_errand *errands,
+/* Runs a list of requests in one round trip. False if the store itself failed. */
+bool ballast_buckets_run(ballast_buckets *buckets, ballast_bucket_request *requests,
                          const ballast_address *address, ballast_trouble *trouble);
 
 #endif

@@ -2,15 +2,7 @@
 #ifndef BALLAST_FLEET_LEASE_H
 #define BALLAST_FLEET_LEASE_H
 
-#include <ballast/base.h>
-
-/* Signed nanoseconds: a bucket may have begun to fill before this machine's clock began. */
-typedef int64_t nanos;
-
-#define MILLIS(count) ((nanos)(count)*1000000)
-
-/* 73 years. Longer spans are cut to this, so that a sum of three cannot overflow. */
-#define AGES (INT64_C(1) << 61)
+#include "fleet/nanos.h"
 
 /* A store that takes longer than this to answer is down. */
 #define STORE_TIMEOUT MILLIS(500)

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "fleet/lease.h"
+#include "fleet/tls.h"
 #include "fleet/with.h"
 
 #define TIMEOUT_MS ((int)(STORE_TIMEOUT / MILLIS(1)))
@@ -85,7 +86,7 @@ bool ballast_link_error_is(const redisReply *reply, const char *prefix)
            strncmp(reply->str, prefix, strlen(prefix)) == 0;
 }
 
-bool ballast_link_judge(const redisContext *link, const redisReply *reply,
+bool ballast_link_check(const redisContext *link, const redisReply *reply,
                         const ballast_address *address, ballast_trouble *trouble)
 {
     if (!reply && link->err == REDIS_ERR_PROTOCOL)
@@ -117,7 +118,7 @@ static bool log_in(redisContext *link, const ballast_address *address, ballast_t
         ballast_link_error_is(reply, "ERR max number") || ballast_link_error_is(reply, "DENIED");
     bool accepted;
     if (turned_away || !ballast_link_error_is(reply, ""))
-        accepted = ballast_link_judge(link, reply, address, trouble);
+        accepted = ballast_link_check(link, reply, address, trouble);
     else if (ballast_link_error_is(reply, "WRONGPASS") ||
              ballast_link_error_is(reply, "ERR invalid"))
         accepted = TROUBLE(trouble, PASSWORD, address, "%s", "wrong password or user name");
@@ -136,7 +137,7 @@ static bool select_database(redisContext *link, const ballast_address *address,
         return true;
     errno = 0;
     redisReply *reply = redisCommand(link, "SELECT %u", address->database);
-    bool selected = ballast_link_judge(link, reply, address, trouble);
+    bool selected = ballast_link_check(link, reply, address, trouble);
     freeReplyObject(reply);
     return selected;
 }
@@ -144,9 +145,9 @@ static bool select_database(redisContext *link, const ballast_address *address,
 static bool prepare(redisContext *link, const ballast_address *address, ballast_trouble *trouble)
 {
     if (redisSetTimeout(link, (struct timeval){.tv_usec = STORE_TIMEOUT / 1000}) != REDIS_OK)
-        return ballast_link_judge(link, NULL, address, trouble);
+        return ballast_link_check(link, NULL, address, trouble);
 #if WITH_HIREDIS_TLS
-    if (address->tls && !ballast_link_secure(link, address, trouble))
+    if (address->tls && !ballast_tls_start(link, address, trouble))
         return false;
 #endif
     return log_in(link, address, trouble) && select_database(link, address, trouble);

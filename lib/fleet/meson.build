@@ -1,4 +1,16 @@
-ballast_sources += files('account.c', 'address.c', 'fleet.c', 'member.c', 'options.c', 'store.c')
+ballast_sources += files(
+  'address.c',
+  'change.c',
+  'fleet.c',
+  'options.c',
+  'quota.c',
+  'refill.c',
+  'status.c',
+  'store.c',
+  'subscriber.c',
+  'token_cache.c',
+  'worker.c',
+)
 
 # As system headers, because they do not pass -Wconversion.
 hiredis = dependency(

@@ -12,9 +12,9 @@ void ballast_buckets_close(ballast_buckets *buckets)
     (void)buckets;
 }
 
-bool ballast_buckets_run(ballast_buckets *buckets, ballast_errand *errands,
+bool ballast_buckets_run(ballast_buckets *buckets, ballast_bucket_request *requests,
                          const ballast_address *address, ballast_trouble *trouble)
 {
-    (void)buckets, (void)errands;
+    (void)buckets, (void)requests;
     return TROUBLE(trouble, UNREACHABLE, address, "%s", "this build has no hiredis");
 }

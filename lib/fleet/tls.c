@@ -1,11 +1,11 @@
 /* hiredis's own TLS set-up never checks the host name, so this makes the session itself. */
+#include "fleet/tls.h"
+
 #include <hiredis.h>
 #include <hiredis_ssl.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-
-#include "fleet/link.h"
 
 /* OpenSSL would otherwise ask for one on the terminal. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): OpenSSL fixes the signature. */
@@ -56,8 +56,7 @@ static bool shake_hands(redisContext *link, SSL_CTX *context, const ballast_addr
     return TROUBLE(trouble, TLS, address, "no TLS handshake: %s", link->errstr);
 }
 
-bool ballast_link_secure(redisContext *link, const ballast_address *address,
-                         ballast_trouble *trouble)
+bool ballast_tls_start(redisContext *link, const ballast_address *address, ballast_trouble *trouble)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     if (!context)

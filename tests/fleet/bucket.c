@@ -40,13 +40,13 @@ static ballast_ask ask_for(uint32_t want)
         .terms = {HOUR, 10}, .role = ROLE_ACTIVE, .want = want, .unit = 1, .most_credit = AGES};
 }
 
-static ballast_errand run(ballast_ask ask)
+static ballast_bucket_request run(ballast_ask ask)
 {
-    ballast_errand errand = {.key = "test", .ask = ask};
+    ballast_bucket_request request = {.key = "test", .ask = ask};
     ballast_trouble trouble = {0};
-    ck_assert_msg(ballast_buckets_run(&buckets, &errand, &address, &trouble), "%s",
+    ck_assert_msg(ballast_buckets_run(&buckets, &request, &address, &trouble), "%s",
                   trouble.error.message);
-    return errand;
+    return request;
 }
 
 static uint32_t lease(uint32_t want)

@@ -8,7 +8,7 @@
 
 #include "fleet/calls.h"
 #include "fleet/change.h"
-#include "fleet/fleet.h"
+#include "fleet/quota.h"
 
 #define HOURLY "rate_limit=1/h rate_burst=10 rate_max_wait=10s"
 
@@ -78,7 +78,7 @@ TEST(an_update_of_the_rate_takes_effect)
     finish(guard);
 }
 
-TEST(joining_again_keeps_the_account_and_a_waiting_call_follows_a_move)
+TEST(joining_again_keeps_its_tokens_and_a_waiting_call_follows_a_move)
 {
     start_with(0);
     ballast_guard *guard = sharing_guard("rate_limit=1/h rate_max_wait=off total_timeout=off");
@@ -242,11 +242,11 @@ TEST(a_pause_reaches_the_fleet_even_from_a_process_that_then_exits)
 /* Tokens that do not lapse, so that a child has all the time it needs to misuse them. */
 static void give_lasting_lease(ballast_guard *guard, uint32_t tokens)
 {
-    ballast_member *member = ballast_member_of(guard);
-    ballast_fleet_lock(member->fleet);
-    ballast_seat *seat = member->seat;
-    seat->account.leases[1] = (ballast_lease){.left = tokens, .interval = 1, .received = AGES};
-    ballast_fleet_unlock(member->fleet);
+    ballast_subscriber *subscriber = ballast_shared_quota_of(guard);
+    ballast_fleet_lock(subscriber->fleet);
+    ballast_binding *binding = subscriber->binding;
+    binding->cache.leases[1] = (ballast_lease){.left = tokens, .interval = 1, .received = AGES};
+    ballast_fleet_unlock(subscriber->fleet);
 }
 
 TEST(a_forked_worker_shares_the_bucket_but_not_its_parents_lease)

@@ -2,7 +2,7 @@ if not with_http
   subdir_done()
 endif
 
-foreach name : ['account', 'options']
+foreach name : ['options', 'token_cache']
   suites += {'fleet' / name: [core_suite, ballast_internals]}
 endforeach
 

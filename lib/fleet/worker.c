@@ -1,0 +1,264 @@
+#include "fleet/worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/thread.h"
+#include "fleet/refill.h"
+#include "fleet/subscriber.h"
+
+/* The thread's own timeouts do not cover a name lookup, or a program's callback. */
+#define STUCK_AFTER (2 * STORE_TIMEOUT)
+
+static void cut_off(ballast_binding *binding, const ballast_trouble *trouble, nanos since,
+                    nanos now)
+{
+    binding->trouble = *trouble;
+    ballast_refill_cut_off(&binding->cache, since, now);
+}
+
+static void unlock_for_io(ballast_store *store)
+{
+    store->busy_since = fleet_now();
+    ballast_fleet_unlock(store->fleet);
+}
+
+static void lock_after_io(ballast_store *store)
+{
+    ballast_fleet_lock(store->fleet);
+    store->busy_since = 0;
+}
+
+static ballast_bucket_request *gather_requests(ballast_store *store, nanos now)
+{
+    ballast_bucket_request *requests = NULL;
+    for (ballast_binding *binding = store->bindings; binding; binding = binding->next) {
+        if (ballast_refill_due(&binding->cache, now) > now)
+            continue;
+        binding->in_flight = true;
+        binding->request.next = requests;
+        binding->request.key = binding->key;
+        binding->request.ask = ballast_refill_ask(&binding->cache, now);
+        requests = &binding->request;
+    }
+    return requests;
+}
+
+static void deliver(ballast_binding *binding, nanos now)
+{
+    const ballast_bucket_request *request = &binding->request;
+    binding->round_trips++;
+    if (request->trouble.problem) {
+        cut_off(binding, &request->trouble, request->ask.sent_at, now);
+        return;
+    }
+    binding->trouble = (ballast_trouble){0};
+    if (request->grant.pause > 0)
+        ballast_guard_pause(binding->subscriber->guard, (ballast_time)(now + request->grant.pause));
+    ballast_refill_granted(&binding->cache, &request->ask, &request->grant,
+                           ballast_random_unit(&binding->store->random), now);
+    if (binding->cache.state == BALLAST_FLEET_ALONE)
+        (void)TROUBLE(&binding->trouble, UNREACHABLE, &binding->store->address,
+                      "its answers take over %d ms (use a nearer or less busy store)",
+                      (int)(ANSWER_WAIT / MILLIS(1)));
+}
+
+static bool connect_store(ballast_store *store, ballast_buckets *buckets, ballast_trouble *trouble)
+{
+    unlock_for_io(store);
+    ballast_buckets_close(buckets);
+    bool connected = ballast_buckets_open(buckets, &store->address, trouble);
+    lock_after_io(store);
+    return connected;
+}
+
+static bool run_requests(ballast_store *store, ballast_buckets *buckets, ballast_trouble *trouble)
+{
+    nanos sent_at = fleet_now();
+    ballast_bucket_request *requests = gather_requests(store, sent_at);
+    unlock_for_io(store);
+    bool answered = ballast_buckets_run(buckets, requests, &store->address, trouble);
+    lock_after_io(store);
+
+    /* Tokens that were this long on the way would be spent too far from their time. */
+    nanos now = fleet_now();
+    if (answered && now - sent_at > STORE_TIMEOUT)
+        answered = TROUBLE(trouble, UNREACHABLE, &store->address, "%s", "it answers too slowly");
+
+    while (requests) {
+        ballast_binding *binding = (ballast_binding *)requests;
+        requests = requests->next;
+        binding->in_flight = false;
+        if (!binding->subscriber)
+            free(binding);
+        else if (answered)
+            deliver(binding, now);
+    }
+    return answered;
+}
+
+/* An old connection that fails at once was only dropped, or lost its script: a new one may do. */
+static bool exchange(ballast_store *store, ballast_buckets *buckets, ballast_trouble *trouble)
+{
+    nanos began = fleet_now();
+    if (buckets->link) {
+        if (run_requests(store, buckets, trouble))
+            return true;
+        if (fleet_now() - began > STORE_TIMEOUT / 2)
+            return false;
+    }
+    return connect_store(store, buckets, trouble) && run_requests(store, buckets, trouble);
+}
+
+static void visit(ballast_store *store, ballast_buckets *buckets)
+{
+    ballast_permit permit;
+    ballast_time began = ballast_now();
+    if (!ballast_breaker_admit(store->breaker, &permit, began, began + STUCK_AFTER)) {
+        store->retry_at = (nanos)permit.retry_at;
+        return;
+    }
+    ballast_trouble trouble;
+    bool answered = exchange(store, buckets, &trouble);
+    ballast_time now = ballast_now();
+    ballast_breaker_report(store->breaker, &permit,
+                           answered ? BALLAST_HEALTH_GOOD : BALLAST_HEALTH_BAD, now);
+    if (answered) {
+        ballast_retry_init(&store->retry);
+        return;
+    }
+    ballast_store_back_off(store, now);
+    for (ballast_binding *binding = store->bindings; binding; binding = binding->next)
+        cut_off(binding, &trouble, (nanos)began, (nanos)now);
+    unlock_for_io(store);
+    ballast_buckets_close(buckets);
+    lock_after_io(store);
+}
+
+static void announce(ballast_store *store)
+{
+    pthread_cond_broadcast(&store->fleet->changed);
+    for (ballast_binding *binding = store->bindings; binding;) {
+        store->busy_since = fleet_now();
+        /* Bindings may come and go during a callback. */
+        binding =
+            ballast_subscriber_announce(binding->subscriber) ? store->bindings : binding->next;
+    }
+    store->busy_since = 0;
+}
+
+static void destroy(ballast_store *store)
+{
+    ballast_fleet *fleet = store->fleet;
+    ballast_store_free(store);
+    ballast_fleet_free(fleet);
+}
+
+static void *run(void *argument)
+{
+    ballast_store *store = argument;
+    ballast_buckets buckets = {0};
+    ballast_fleet_lock(store->fleet);
+    while (store->users > 0) {
+        nanos now = fleet_now();
+        nanos due = ballast_store_due(store, now);
+        if (due > now) {
+            store->wakes_at = due;
+            ballast_fleet_sleep(store->fleet, &store->wake, due);
+            store->wakes_at = 0;
+        } else {
+            visit(store, &buckets);
+            announce(store);
+        }
+    }
+    bool detached = store->detached;
+    ballast_fleet_unlock(store->fleet);
+    ballast_buckets_close(&buckets);
+    if (detached)
+        destroy(store);
+    return NULL;
+}
+
+static bool start(ballast_store *store)
+{
+    store->running = store->running || thread_start(&store->thread, run, store);
+    return store->running;
+}
+
+static ballast_store *create(ballast_fleet *fleet, const ballast_address *address)
+{
+    ballast_store *store = ballast_store_new(fleet, address);
+    if (!store || !start(store)) {
+        ballast_store_free(store);
+        return NULL;
+    }
+    atomic_fetch_add(&fleet->owners, 1);
+    store->next = fleet->stores;
+    fleet->stores = store;
+    return store;
+}
+
+ballast_store *ballast_worker_acquire(ballast_fleet *fleet, const ballast_address *address,
+                                      ballast_error *error)
+{
+    ballast_store *store = fleet->stores;
+    while (store && memcmp(&store->address, address, sizeof *address) != 0)
+        store = store->next;
+    store = store ? store : create(fleet, address);
+    if (!store) {
+        ballast_error_set(error, BALLAST_ERROR_NO_MEMORY, "rate_store %s: out of memory or threads",
+                          address->label);
+        return NULL;
+    }
+    store->users++;
+    return store;
+}
+
+void ballast_worker_release(ballast_store *store)
+{
+    if (!store)
+        return;
+    ballast_fleet *fleet = store->fleet;
+    ballast_fleet_lock(fleet);
+    bool ends_here = --store->users == 0;
+    if (ends_here) {
+        ballast_store **link = &fleet->stores;
+        while (*link != store)
+            link = &(*link)->next;
+        *link = store->next;
+        pthread_cond_signal(&store->wake);
+        store->detached = store->running && pthread_equal(store->thread, pthread_self());
+    }
+    ballast_fleet_unlock(fleet);
+    if (!ends_here)
+        return;
+    if (store->detached) {
+        pthread_detach(store->thread);
+        return;
+    }
+    if (store->running)
+        pthread_join(store->thread, NULL);
+    destroy(store);
+}
+
+bool ballast_worker_notify(ballast_binding *binding, nanos now)
+{
+    ballast_store *store = binding->store;
+    bool stuck = store->busy_since && now - store->busy_since > STUCK_AFTER;
+    if (start(store) && !stuck) {
+        if (store->retry_at < store->wakes_at &&
+            ballast_refill_due(&binding->cache, now) < store->wakes_at) {
+            store->wakes_at = 0;
+            pthread_cond_signal(&store->wake);
+        }
+        return true;
+    }
+    if (binding->cache.state != BALLAST_FLEET_ALONE) {
+        ballast_trouble trouble;
+        (void)TROUBLE(&trouble, UNREACHABLE, &store->address, "%s",
+                      stuck ? "its thread is held up by a name lookup, a slow store or a callback"
+                            : "its thread could not be started");
+        cut_off(binding, &trouble, now, now);
+    }
+    return false;
+}
