@@ -33,10 +33,12 @@ bool ballast_in_flight_take_slot(ballast_in_flight *flights, uint32_t limit);
 static inline bool in_flight_enter(ballast_in_flight *flights, in_flight_entry *entry,
                                    uint32_t limit)
 {
-    *entry =
-        (in_flight_entry){ballast_fork_count(), ballast_current_core(), limit != BALLAST_COUNT_OFF};
-    if (UNLIKELY(atomic_load(&flights->forks) != entry->forks))
+    unsigned forks = ballast_fork_count();
+    if (UNLIKELY(atomic_load(&flights->forks) != forks))
         ballast_in_flight_adopt(flights);
+    entry->forks = forks;
+    entry->core = ballast_current_core();
+    entry->has_slot = limit != BALLAST_COUNT_OFF;
     if (entry->has_slot)
         return ballast_in_flight_take_slot(flights, limit);
     ballast_tally_add(flights->successes, entry->core, TALLY_PENDING);

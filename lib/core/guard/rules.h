@@ -1,6 +1,6 @@
 /*
- * The settings that a call copies when it begins, and the guard's place for them. A copy
- * costs a few loads; counting references would make every thread write to one cache line.
+ * The settings that a call copies from its guard when it begins. A copy costs a few loads; counting
+ * references would make every thread write to one cache line.
  */
 #ifndef BALLAST_CORE_GUARD_RULES_H
 #define BALLAST_CORE_GUARD_RULES_H

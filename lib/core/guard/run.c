@@ -18,7 +18,7 @@ static void wake(void *user)
 static void sleep_until_woken(sleeper *self, const call_state *call)
 {
     const ballast_clock *clock = &call->guard->options.clock;
-    if (clock->sleep_until) {
+    if (clock->sleep_until) { /* no wake can end the program's own sleep */
         clock->sleep_until(call->wake_at, clock->user);
         return;
     }
