@@ -5,45 +5,45 @@
 #include "core/base/arith.h"
 #include "http/curl/wait.h"
 #include "http/transfer/connect.h"
+#include "http/transfer/steps.h"
 
 /* A client with no `url` may go back and forth between a few hosts. */
 enum {
-    CONNECTIONS_PER_LANE = 5
+    CONNECTIONS_PER_POOL = 5
 };
 
 typedef struct blocking_attempt {
     http_attempt attempt; /* first, so that it leads here */
-    http_lane *lane;
-    ballast_alarm alarm; /* to sleep on while it is queued, when it may have no lane */
+    http_pool *pool;
+    ballast_alarm alarm; /* to sleep on while it is queued, when it may have no pool */
 } blocking_attempt;
 
-static void take_offered_lane(blocking_attempt *self)
+static void take_offered_pool(blocking_attempt *self)
 {
     handshake_ticket *ticket = &self->attempt.link.ticket;
     if (!ticket->offered)
         return;
-    if (self->lane)
-        ballast_http_return_lane(self->attempt.call->client, self->lane);
-    self->lane = ticket->offered;
+    if (self->pool)
+        ballast_http_return_pool(self->attempt.call->client, self->pool);
+    self->pool = ticket->offered;
     ticket->offered = NULL;
 }
 
-static http_lane *lane_for(http_attempt *attempt, bool may_open)
+static http_pool *pool_for(http_attempt *attempt, bool may_open)
 {
     blocking_attempt *self = (blocking_attempt *)attempt;
-    take_offered_lane(self);
-    if (!self->lane)
-        self->lane = ballast_http_borrow_lane(attempt->call->client);
-    if (!self->lane && may_open)
-        self->lane = ballast_lane_new(CONNECTIONS_PER_LANE);
-    return self->lane;
+    take_offered_pool(self);
+    if (!self->pool)
+        self->pool = ballast_http_borrow_pool(attempt->call->client);
+    if (!self->pool && may_open)
+        self->pool = ballast_pool_new(CONNECTIONS_PER_POOL);
+    return self->pool;
 }
 
 static bool wait_in_queue(blocking_attempt *self)
 {
-    ballast_alarm_wait(&self->alarm, ballast_attempt_due(&self->attempt));
-    return ballast_attempt_cancelled(self->attempt.public) ||
-           ballast_attempt_resume(&self->attempt);
+    ballast_alarm_wait(&self->alarm, ballast_steps_due(&self->attempt));
+    return ballast_attempt_cancelled(self->attempt.public) || ballast_steps_resume(&self->attempt);
 }
 
 static void wake_multi(void *multi)
@@ -55,20 +55,20 @@ static void wake_multi(void *multi)
 static bool turn(blocking_attempt *self)
 {
     http_attempt *attempt = &self->attempt;
-    CURLM *multi = self->lane->multi;
+    CURLM *multi = self->pool->multi;
     int running = 0;
     if (curl_multi_perform(multi, &running) != CURLM_OK)
-        return ballast_attempt_transferred(attempt, CURLE_OUT_OF_MEMORY);
+        return ballast_steps_transferred(attempt, CURLE_OUT_OF_MEMORY);
     const CURLMsg *message = curl_multi_info_read(multi, &running);
     if (message)
-        return ballast_attempt_transferred(attempt, message->data.result);
+        return ballast_steps_transferred(attempt, message->data.result);
 
     ballast_time now = ballast_now();
-    ballast_time due = ballast_attempt_due(attempt);
+    ballast_time due = ballast_steps_due(attempt);
     if (due <= now)
-        return ballast_attempt_check(attempt, now);
+        return ballast_steps_check(attempt, now);
     return curl_multi_poll(multi, NULL, 0, milliseconds_until(due, now), NULL) == CURLM_OK ||
-           ballast_attempt_transferred(attempt, CURLE_OUT_OF_MEMORY);
+           ballast_steps_transferred(attempt, CURLE_OUT_OF_MEMORY);
 }
 
 /* For as long as the attempt stays in the queue, or stays out of it. */
@@ -77,7 +77,7 @@ static bool drive(blocking_attempt *self)
     http_attempt *attempt = &self->attempt;
     bool queued = attempt->stage == ATTEMPT_QUEUED;
     void (*wake)(void *user) = queued ? ballast_alarm_ring : wake_multi;
-    void *sleeper = queued ? (void *)&self->alarm : self->lane->multi;
+    void *sleeper = queued ? (void *)&self->alarm : self->pool->multi;
     ballast_cancel_watcher by_caller;
     ballast_cancel_watcher by_shutdown;
     ballast_cancel_watch(attempt->call->request->cancel, &by_caller, wake, sleeper);
@@ -89,7 +89,7 @@ static bool drive(blocking_attempt *self)
         if (going)
             going = queued ? wait_in_queue(self) : turn(self);
         else
-            ballast_attempt_cancel(attempt);
+            ballast_steps_cancel(attempt);
     }
     ballast_cancel_unwatch(&by_shutdown);
     ballast_cancel_unwatch(&by_caller);
@@ -100,17 +100,18 @@ static ballast_verdict make_attempt(ballast_attempt *public, void *user)
 {
     http_call *call = user;
     blocking_attempt self;
-    self.lane = NULL;
+    self.pool = NULL;
     ballast_alarm_init(&self.alarm);
-    http_driver driver = {lane_for, ballast_alarm_ring, &self.alarm, call->client};
-    bool going = ballast_attempt_start(&self.attempt, call, public, &driver);
+    http_driver driver = {pool_for, ballast_alarm_ring, NULL, &self.alarm, call->client};
+    bool going = ballast_steps_start(&self.attempt, call, public, &driver);
     while (going)
         going = drive(&self);
+    ballast_steps_commit(&self.attempt);
 
-    if (self.lane && !ballast_connect_hand_on(&self.attempt, self.lane))
-        ballast_http_return_lane(call->client, self.lane);
+    if (self.pool && !ballast_connect_hand_on(&self.attempt, self.pool))
+        ballast_http_return_pool(call->client, self.pool);
     if (self.attempt.link.ticket.offered) /* just as it gave up */
-        ballast_http_return_lane(call->client, self.attempt.link.ticket.offered);
+        ballast_http_return_pool(call->client, self.attempt.link.ticket.offered);
     ballast_alarm_destroy(&self.alarm);
     return self.attempt.verdict;
 }

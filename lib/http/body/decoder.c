@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 
 enum {
     MOST_CODINGS = 5,
@@ -24,7 +24,7 @@ typedef struct stage {
 } stage;
 
 struct http_decoder {
-    http_buffer fed;
+    http_bytes fed;
     stage *stages[MOST_CODINGS]; /* each one's output is the input of the one before it */
     size_t count;
     span output;
@@ -72,11 +72,11 @@ static span *output_of(http_decoder *decoder, size_t index)
 bool ballast_decoder_feed(http_decoder *decoder, const void *bytes, size_t size)
 {
     span *waiting = output_of(decoder, decoder->count);
-    http_buffer *fed = &decoder->fed;
+    http_bytes *fed = &decoder->fed;
     if (waiting->size == 0)
         fed->size = 0;
     size_t taken = fed->size - waiting->size;
-    if (!ballast_buffer_add(fed, bytes, size))
+    if (!ballast_bytes_add(fed, bytes, size))
         return false;
     *waiting = (span){(const uint8_t *)fed->bytes + taken, fed->size - taken};
     return true;

@@ -52,28 +52,35 @@ void ballast_upload_close(http_upload *upload)
     upload->file = -1;
 }
 
-static ballast_flow read_file(http_upload *upload, void *buffer, size_t *size, ballast_error *error)
+static bool has_offsets(const http_upload *upload)
+{
+    return upload->request->body || (upload->file >= 0 && upload->size != BALLAST_OFF);
+}
+
+static ballast_flow read_file(http_upload *upload, uint64_t offset, void *buffer, size_t *size,
+                              ballast_error *error)
 {
     /* Asked first, because a FIFO whose writer has yet to come would read as empty. */
     if (upload->size == BALLAST_OFF && poll(&(struct pollfd){upload->file, POLLIN, 0}, 1, 0) <= 0)
         return BALLAST_FLOW_PAUSE;
-    ssize_t got = read(upload->file, buffer, *size);
+    ssize_t got = upload->size == BALLAST_OFF ? read(upload->file, buffer, *size)
+                                              : pread(upload->file, buffer, *size, (off_t)offset);
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return BALLAST_FLOW_PAUSE;
     *size = (size_t)got;
     return got >= 0 || refuse_file(upload, errno, error) ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
 }
 
-static ballast_flow read_source(http_upload *upload, void *buffer, size_t *size,
+static ballast_flow read_source(http_upload *upload, uint64_t offset, void *buffer, size_t *size,
                                 ballast_error *error)
 {
     const ballast_http_request *request = upload->request;
     if (request->body) {
-        memcpy(buffer, (const char *)request->body + upload->offset, *size);
+        memcpy(buffer, (const char *)request->body + offset, *size);
         return BALLAST_FLOW_OK;
     }
     if (request->body_file)
-        return read_file(upload, buffer, size, error);
+        return read_file(upload, offset, buffer, size, error);
 
     size_t room = *size;
     ballast_flow flow = request->reader.read(buffer, size, request->user);
@@ -83,39 +90,36 @@ static ballast_flow read_source(http_upload *upload, void *buffer, size_t *size,
     return BALLAST_FLOW_FAIL;
 }
 
-ballast_flow ballast_upload_read(http_upload *upload, void *buffer, size_t *size,
+ballast_flow ballast_upload_read(http_upload *upload, uint64_t *offset, void *buffer, size_t *size,
                                  ballast_error *error)
 {
-    *size = (size_t)time_min(*size, upload->size - upload->offset);
+    *size = (size_t)time_min(*size, upload->size - *offset);
     if (*size == 0)
         return BALLAST_FLOW_OK;
-    ballast_flow flow = read_source(upload, buffer, size, error);
+    ballast_flow flow = read_source(upload, *offset, buffer, size, error);
     if (flow != BALLAST_FLOW_OK)
         return flow;
-    upload->offset += *size;
+    *offset += *size;
+    upload->consumed |= *size > 0 && !has_offsets(upload);
     if (*size > 0 || upload->size == BALLAST_OFF)
         return BALLAST_FLOW_OK;
     ballast_error_set(error, BALLAST_ERROR_IO,
                       "the request's body ended after %" PRIu64 " of its %" PRIu64 " bytes",
-                      upload->offset, upload->size);
+                      *offset, upload->size);
     return BALLAST_FLOW_FAIL;
 }
 
 bool ballast_upload_can_rewind(const http_upload *upload)
 {
-    if (upload->offset == 0 || upload->request->body)
-        return true;
-    return upload->file >= 0 ? upload->size != BALLAST_OFF : upload->request->reader.rewind != NULL;
+    return !upload->consumed || (upload->file < 0 && upload->request->reader.rewind);
 }
 
 bool ballast_upload_rewind(http_upload *upload, ballast_error *error)
 {
     const ballast_http_request *request = upload->request;
-    if (upload->offset == 0)
-        return true;
-    upload->offset = 0;
-    if (upload->file >= 0)
-        return lseek(upload->file, 0, SEEK_SET) == 0 || refuse_file(upload, errno, error);
-    return request->body || request->reader.rewind(request->user) ||
-           FAIL(error, BALLAST_ERROR_IO, "the request's reader could not rewind");
+    if (upload->consumed &&
+        !(ballast_upload_can_rewind(upload) && request->reader.rewind(request->user)))
+        return FAIL(error, BALLAST_ERROR_IO, "the request's reader could not rewind");
+    upload->consumed = false;
+    return true;
 }

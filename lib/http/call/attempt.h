@@ -1,9 +1,12 @@
-/* One attempt: a request, and those that its redirects lead to, inside one deadline. */
+/*
+ * One attempt: a request, and those that its redirects lead to, inside one deadline. It lives in
+ * its driver's storage, and the call's response sees nothing of it until it is committed.
+ */
 #ifndef BALLAST_HTTP_CALL_ATTEMPT_H
 #define BALLAST_HTTP_CALL_ATTEMPT_H
 
 #include "http/call/call.h"
-#include "http/transfer/transfer.h"
+#include "http/call/transfer_state.h"
 
 struct ballast_http_draft {
     struct http_attempt *attempt;
@@ -11,16 +14,18 @@ struct ballast_http_draft {
 
 /* What an attempt needs of whoever drives it. */
 typedef struct http_driver {
-    /* The lane that its ticket was offered, if any. NULL if none is at hand, or can be opened. */
-    http_lane *(*lane_for)(struct http_attempt *attempt, bool may_open);
+    /* The pool that its ticket was offered, if any. NULL if none is at hand, or can be opened. */
+    http_pool *(*pool_for)(struct http_attempt *attempt, bool may_open);
     void (*wake)(void *user); /* from any thread: it should be resumed */
+    /* The attempt is due sooner than it has said. NULL if the driver may be kept waiting. */
+    void (*hasten)(void *user);
     void *user;
-    const void *pool; /* attempts with the same one can use each other's lanes */
+    const void *group; /* attempts with the same one can use each other's pools */
 } http_driver;
 
 typedef enum attempt_stage {
     ATTEMPT_QUEUED,       /* for a connection */
-    ATTEMPT_TRANSFERRING, /* in its lane's multi handle, with the attempt as CURLOPT_PRIVATE */
+    ATTEMPT_TRANSFERRING, /* in its pool's multi handle, with the attempt as CURLOPT_PRIVATE */
     ATTEMPT_DELIVERING,   /* the end of the body waits for a paused sink */
     ATTEMPT_SAVING,       /* a download waits for the disk */
 } attempt_stage;
@@ -56,7 +61,7 @@ typedef struct http_attempt {
     attempt_stage stage;
     http_timers timers;
     http_link link;
-    http_lane *lane;
+    http_pool *pool;
     http_handle *handle;
     bool handle_is_foreign;
 
@@ -68,26 +73,16 @@ typedef struct http_attempt {
     unsigned redirects;
     bool fresh_connection, impatient;
 
-    bool sent; /* any of its requests */
+    uint64_t uploaded; /* of the body, in the present transfer */
+    bool sent;         /* any of its requests */
     bool stopped;
-    ballast_verdict verdict;
     CURLcode ending; /* while DELIVERING */
     http_wire wire;
     http_transfer transfer;
+
+    ballast_verdict verdict;
+    ballast_http_reply reply;
+    http_remark remark;
 } http_attempt;
-
-/*
- * For drivers. Each returns true while the attempt goes on. After false, it has its verdict and
- * holds nothing. A NULL `driver` means that there is no memory for it.
- */
-bool ballast_attempt_start(http_attempt *attempt, http_call *call, ballast_attempt *public,
-                           const http_driver *driver);
-bool ballast_attempt_transferred(http_attempt *attempt, CURLcode code);
-bool ballast_attempt_check(http_attempt *attempt, ballast_time now);
-bool ballast_attempt_resume(http_attempt *attempt);
-void ballast_attempt_cancel(http_attempt *attempt);
-
-/* When _check is next due. */
-ballast_time ballast_attempt_due(const http_attempt *attempt);
 
 #endif

@@ -1,6 +1,5 @@
 #include "http/call/call.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +56,20 @@ static bool open_files(http_call *call, ballast_error *error)
     return call->output != NULL;
 }
 
+static http_fallback fallback_of(const http_call *call)
+{
+    return (http_fallback){
+        .request = call->request,
+        .options = &call->settings->options,
+        .url = call->url,
+        .response = &call->response->public,
+        .output = call->output,
+        .cache = &call->client->stale,
+        .ticket = call->ticket,
+        .guard = call->client->guard,
+    };
+}
+
 static bool prepare(http_call *call, ballast_error *error)
 {
     const ballast_http_request *request = call->request;
@@ -72,19 +85,10 @@ static bool prepare(http_call *call, ballast_error *error)
         ballast_spares_close_all();
         open = open_files(call, error);
     }
-    if (open)
-        ballast_http_expect_reply(call);
+    http_fallback fallback = fallback_of(call);
+    if (open && call->upload.size == 0)
+        call->ticket = ballast_fallback_ticket(&fallback);
     return open;
-}
-
-ballast_cause ballast_http_call_note(http_call *call, const ballast_error *error)
-{
-    http_response *response = call->response;
-    snprintf(response->message, sizeof response->message, "%.*s", (int)sizeof response->message - 1,
-             error->message);
-    if (error->code == BALLAST_ERROR_NO_MEMORY)
-        return BALLAST_CAUSE_RESOURCES;
-    return error->code == BALLAST_ERROR_IO ? BALLAST_CAUSE_IO : BALLAST_CAUSE_INVALID;
 }
 
 ballast_cause ballast_http_call_open(http_call *call, ballast_http *client,
@@ -100,7 +104,16 @@ ballast_cause ballast_http_call_open(http_call *call, ballast_http *client,
     if (!call->response)
         return BALLAST_CAUSE_RESOURCES;
     ballast_error error;
-    return prepare(call, &error) ? BALLAST_CAUSE_NONE : ballast_http_call_note(call, &error);
+    return prepare(call, &error) ? BALLAST_CAUSE_NONE
+                                 : ballast_remark_error(&call->response->remark, &error);
+}
+
+void ballast_http_call_outdate(const http_call *call, const http_route *route,
+                               const ballast_http_reply *reply)
+{
+    http_fallback fallback = fallback_of(call);
+    if (!route->as_get)
+        ballast_fallback_outdate(&fallback, route->url, reply);
 }
 
 static void conclude(http_call *call, const ballast_result *result)
@@ -115,19 +128,21 @@ static void conclude(http_call *call, const ballast_result *result)
 static bool fall_back(const ballast_result *result, void *user)
 {
     conclude(user, result);
-    return ballast_http_fall_back(user);
+    http_fallback fallback = fallback_of(user);
+    return ballast_fallback_answer(&fallback);
 }
 
 ballast_call_options ballast_http_call_options(http_call *call)
 {
-    return (ballast_call_options){
-        .deadline = call->request->deadline,
-        .cancel = call->request->cancel,
-        .fallback = fall_back,
-        .fallback_user = call,
-        .trace = call->request->trace,
-        .cost = call->request->cost,
-    };
+    ballast_call_options options;
+    ballast_call_options_init(&options);
+    options.deadline = call->request->deadline;
+    options.cancel = call->request->cancel;
+    options.fallback = fall_back;
+    options.fallback_user = call;
+    options.trace = call->request->trace;
+    options.cost = call->request->cost;
+    return options;
 }
 
 const ballast_http_response *ballast_http_call_finish(http_call *call, const ballast_result *result)
@@ -137,7 +152,8 @@ const ballast_http_response *ballast_http_call_finish(http_call *call, const bal
         if (call->request->download && result->outcome != BALLAST_OK && call->output &&
             call->output->file.partial)
             call->response->public.streamed = 0;
-        ballast_http_remember(call);
+        http_fallback fallback = fallback_of(call);
+        ballast_fallback_remember(&fallback);
     }
     ballast_output_free(call->output);
     ballast_upload_close(&call->upload);

@@ -1,6 +1,6 @@
 /*
  * One HTTP call, as both drivers see it. They run the guard's chain; when it asks for an attempt
- * they lend the call a lane, and turn that lane's multi handle until the attempt is over.
+ * they lend the call a pool, and turn that pool's multi handle until the attempt is over.
  */
 #ifndef BALLAST_HTTP_CALL_CALL_H
 #define BALLAST_HTTP_CALL_CALL_H
@@ -31,10 +31,6 @@ typedef struct http_call {
     stale_ticket ticket;   /* for keeping its reply */
     bool lookup_failed;
     bool concluded;
-
-    struct http_attempt *attempt; /* NULL between attempts */
-    /* If set, it runs when the attempt in flight must be checked sooner than it has said. */
-    void (*hasten)(struct http_call *call);
 } http_call;
 
 /*
@@ -47,11 +43,12 @@ ballast_cause ballast_http_call_open(http_call *call, ballast_http *client,
 /* The options for the guard's chain. */
 ballast_call_options ballast_http_call_options(http_call *call);
 
+/* The request on `route` may have been acted on: drops the stale replies that it outdates. */
+void ballast_http_call_outdate(const http_call *call, const http_route *route,
+                               const ballast_http_reply *reply);
+
 /* Releases all that the call holds, and hands over its response. */
 const ballast_http_response *ballast_http_call_finish(http_call *call,
                                                       const ballast_result *result);
-
-/* Records why the call cannot go on, and returns the cause. */
-ballast_cause ballast_http_call_note(http_call *call, const ballast_error *error);
 
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/arith.h"
-#include "http/call/verdict.h"
+#include "http/call/stop.h"
 #include "http/message/headers.h"
 #include "http/message/url.h"
 
@@ -12,7 +12,7 @@ bool ballast_http_draft_header(ballast_http_draft *draft, const char *name, cons
 {
     ballast_error error;
     return ballast_headers_set(&draft->attempt->headers, name, value, &error) ||
-           ballast_attempt_stop_for(draft->attempt, &error);
+           ballast_stop_for(draft->attempt, &error);
 }
 
 bool ballast_http_draft_url(ballast_http_draft *draft, const char *url)
@@ -23,7 +23,7 @@ bool ballast_http_draft_url(ballast_http_draft *draft, const char *url)
     char *whole = ballast_url_resolve(call->settings->options.url, url ? url : "",
                                       call->request->anywhere, &error);
     if (!whole)
-        return ballast_attempt_stop_for(attempt, &error);
+        return ballast_stop_for(attempt, &error);
     free(attempt->route.url);
     attempt->route.url = whole;
     return true;
@@ -46,7 +46,7 @@ bool ballast_draft_has_body(const http_attempt *attempt)
 
 static bool out_of_memory(http_attempt *attempt)
 {
-    return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
 
 bool ballast_draft_needs_no_key(const http_attempt *attempt)
@@ -71,9 +71,9 @@ static bool settle_repeating(http_attempt *attempt)
     }
     attempt->safe_to_repeat = call->idempotency_key != NULL;
     return !call->idempotency_key || (key && strcmp(key, call->idempotency_key) == 0) ||
-           ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_INVALID,
-                                "Idempotency-Key: the prepare hook changed it between attempts, "
-                                "so the write could happen twice (make it once for each call)");
+           ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_INVALID,
+                        "Idempotency-Key: the prepare hook changed it between attempts, "
+                        "so the write could happen twice (make it once for each call)");
 }
 
 bool ballast_draft_prepare(http_attempt *attempt)
@@ -87,8 +87,7 @@ bool ballast_draft_prepare(http_attempt *attempt)
     attempt->draft.attempt = attempt;
     if (request->hooks.prepare &&
         !request->hooks.prepare(&attempt->draft, attempt->public, request->user))
-        ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER,
-                             "the prepare hook failed");
+        ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER, "the prepare hook failed");
     if (attempt->stopped)
         return false;
 
@@ -171,5 +170,5 @@ bool ballast_draft_fit(http_attempt *attempt)
     http_output *output = attempt->call->output;
     return !output ||
            ballast_output_ask(output, &attempt->route.url, headers, attempt->own_range, &error) ||
-           ballast_attempt_stop_for(attempt, &error);
+           ballast_stop_for(attempt, &error);
 }

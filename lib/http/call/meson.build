@@ -1,8 +1,9 @@
 ballast_sources += files(
-  'attempt.c',
   'call.c',
+  'classify.c',
   'draft.c',
+  'link.c',
   'redirect.c',
+  'stop.c',
   'timeouts.c',
-  'verdict.c',
 )

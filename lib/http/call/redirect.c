@@ -5,8 +5,7 @@
 #include <string.h>
 
 #include "http/call/draft.h"
-#include "http/call/verdict.h"
-#include "http/fallback/fallback.h"
+#include "http/call/stop.h"
 #include "http/message/url.h"
 
 enum {
@@ -15,7 +14,7 @@ enum {
 
 bool ballast_is_redirect(const http_attempt *attempt)
 {
-    int status = attempt->call->response->public.last.status;
+    int status = attempt->reply.status;
     return ((status >= 301 && status <= 303) || status == 307 || status == 308) &&
            attempt->call->settings->options.redirects != BALLAST_REDIRECTS_OFF;
 }
@@ -23,11 +22,10 @@ bool ballast_is_redirect(const http_attempt *attempt)
 /* The reply stays, so that the caller can see where it led. */
 static bool refuse(http_attempt *attempt, ballast_verdict verdict, const char *why)
 {
-    http_response *response = attempt->call->response;
     attempt->verdict = verdict;
     attempt->public->cause = BALLAST_CAUSE_REDIRECT;
-    snprintf(response->message, sizeof response->message, "got status %d, %s",
-             response->public.last.status, why);
+    snprintf(attempt->remark.text, sizeof attempt->remark.text, "got status %d, %s",
+             attempt->reply.status, why);
     return false;
 }
 
@@ -48,7 +46,7 @@ static bool check_move(http_attempt *attempt, url_move move)
             attempt, BALLAST_REJECTED,
             "a redirect with no http or https Location (to get it, set redirects to off)");
     default:
-        return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
     }
 }
 
@@ -88,7 +86,7 @@ static bool never_go_back(http_attempt *attempt)
     free(moved_to->url);
     *moved_to = attempt->route;
     moved_to->url = strdup(attempt->route.url);
-    return moved_to->url || ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    return moved_to->url || ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
 
 /* A 303 says that the write is done. */
@@ -114,7 +112,7 @@ static bool turns_into_get(int status, const char *method)
 
 bool ballast_redirect_follow(http_attempt *attempt)
 {
-    const ballast_http_reply *reply = &attempt->call->response->public.last;
+    const ballast_http_reply *reply = &attempt->reply;
     const char *location = ballast_http_header_value(reply, "Location");
     if (attempt->redirects++ == MOST_REDIRECTS)
         return refuse(attempt, BALLAST_BROKEN, "a redirect loop, or over 10 redirects");
@@ -132,7 +130,7 @@ bool ballast_redirect_follow(http_attempt *attempt)
         free(target);
         return false;
     }
-    ballast_http_outdate(attempt->call, &attempt->route);
+    ballast_http_call_outdate(attempt->call, &attempt->route, reply);
     free(attempt->route.url);
     attempt->route.url = target;
     attempt->route.foreign |= move == URL_OTHER_ORIGIN;

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "core/base/arith.h"
-#include "http/call/verdict.h"
+#include "http/call/stop.h"
 #include "http/message/url.h"
 
 /* A driver that is later than this was not listening. */
@@ -131,19 +131,19 @@ bool ballast_timeouts_expire(http_attempt *attempt, ballast_time now)
         return false;
 
     if (attempt->stage == ATTEMPT_SAVING)
-        ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT,
-                             "the call timed out while its download was being saved to disk");
+        ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT,
+                     "the call timed out while its download was being saved to disk");
     else if (attempt->stage == ATTEMPT_QUEUED)
-        ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
-                             "the call timed out while it waited for a connection");
+        ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
+                     "the call timed out while it waited for a connection");
     else if (transfer->paused && !transfer->decoding)
-        ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT,
-                             "the attempt timed out while its sink or reader was paused");
+        ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT,
+                     "the attempt timed out while its sink or reader was paused");
     else if (now < timers->deadline && transfer->phase == HTTP_SENT)
-        ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
-                             "the server was silent for read_timeout");
+        ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
+                     "the server was silent for read_timeout");
     else if (is_shaking_hands(attempt))
         transfer->phase = HTTP_HANDSHAKING;
-    ballast_attempt_stop_for_code(attempt, CURLE_OPERATION_TIMEDOUT);
+    ballast_stop_for_code(attempt, CURLE_OPERATION_TIMEDOUT);
     return true;
 }

@@ -5,26 +5,26 @@
 #include "core/base/arith.h"
 #include "core/base/fail.h"
 
-static void free_lanes(http_lane *lane)
+static void free_pools(http_pool *pool)
 {
-    for (http_lane *next; lane; lane = next) {
-        next = lane->next;
-        ballast_lane_free(lane);
+    for (http_pool *next; pool; pool = next) {
+        next = pool->next;
+        ballast_pool_free(pool);
     }
 }
 
 /* Such as those that a burst of threads left behind. */
-static void close_idle_lanes(spares_keeper *keeper, ballast_time before)
+static void close_idle_pools(spares_keeper *keeper, ballast_time before)
 {
     ballast_http *client = CONTAINER_OF(keeper, ballast_http, keeper);
     ballast_mutex_lock(&client->mutex);
-    http_lane **link = &client->idle;
+    http_pool **link = &client->idle;
     while (*link && (*link)->idle_since > before)
         link = &(*link)->next;
-    http_lane *unused = *link;
+    http_pool *unused = *link;
     *link = NULL;
     ballast_mutex_unlock(&client->mutex);
-    free_lanes(unused);
+    free_pools(unused);
 }
 
 ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *settings,
@@ -40,7 +40,7 @@ ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *setting
     ballast_handshakes_init(&client->handshakes);
     ballast_renewal_init(&client->renewal);
     ballast_mutex_init(&client->mutex);
-    ballast_spares_enlist(&client->keeper, close_idle_lanes);
+    ballast_spares_enlist(&client->keeper, close_idle_pools);
     return client;
 }
 
@@ -68,7 +68,7 @@ void ballast_http_free(ballast_http *client)
     if (!client || atomic_fetch_sub(&client->owners, 1) > 1)
         return;
     ballast_spares_withdraw(&client->keeper);
-    free_lanes(client->idle);
+    free_pools(client->idle);
     ballast_renewal_destroy(&client->renewal);
     ballast_handshakes_destroy(&client->handshakes);
     ballast_stale_destroy(&client->stale);
@@ -115,26 +115,26 @@ http_settings *ballast_http_settings_of(ballast_http *client)
     return settings;
 }
 
-http_lane *ballast_http_borrow_lane(ballast_http *client)
+http_pool *ballast_http_borrow_pool(ballast_http *client)
 {
-    http_lane *inherited = NULL;
+    http_pool *inherited = NULL;
     ballast_mutex_lock(&client->mutex);
     if (client->idle && client->idle->forks != ballast_fork_count()) {
         inherited = client->idle;
         client->idle = NULL;
     }
-    http_lane *lane = client->idle;
-    if (lane)
-        client->idle = lane->next;
+    http_pool *pool = client->idle;
+    if (pool)
+        client->idle = pool->next;
     ballast_mutex_unlock(&client->mutex);
-    free_lanes(inherited);
-    return lane;
+    free_pools(inherited);
+    return pool;
 }
 
-void ballast_http_return_lane(ballast_http *client, http_lane *lane)
+void ballast_http_return_pool(ballast_http *client, http_pool *pool)
 {
     ballast_mutex_lock(&client->mutex);
-    lane->next = client->idle;
-    client->idle = lane;
+    pool->next = client->idle;
+    client->idle = pool;
     ballast_mutex_unlock(&client->mutex);
 }

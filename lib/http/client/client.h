@@ -19,7 +19,7 @@ struct ballast_http {
 
     ballast_mutex mutex;
     http_settings *settings;
-    http_lane *idle; /* for blocking calls; the most recently used first */
+    http_pool *idle; /* for blocking calls; the most recently used first */
 };
 
 /* The two halves of ballast_http_new() and _update(). Each retains `settings`. */
@@ -30,8 +30,8 @@ void ballast_http_install(ballast_http *client, http_settings *settings);
 /* Its settings as they are now, retained for the caller. */
 http_settings *ballast_http_settings_of(ballast_http *client);
 
-/* An idle lane, for this thread alone, or NULL. */
-http_lane *ballast_http_borrow_lane(ballast_http *client);
-void ballast_http_return_lane(ballast_http *client, http_lane *lane);
+/* An idle pool, for this thread alone, or NULL. */
+http_pool *ballast_http_borrow_pool(ballast_http *client);
+void ballast_http_return_pool(ballast_http *client, http_pool *pool);
 
 #endif

@@ -87,7 +87,7 @@ void ballast_handshakes_leave(http_handshakes *handshakes, handshake_ticket *tic
     ballast_mutex_unlock(&handshakes->mutex);
 }
 
-bool ballast_handshakes_offer(http_handshakes *handshakes, uint64_t wants, struct http_lane *lane,
+bool ballast_handshakes_offer(http_handshakes *handshakes, uint64_t wants, struct http_pool *pool,
                               ballast_time now)
 {
     if (handshakes->waiting == 0)
@@ -98,7 +98,7 @@ bool ballast_handshakes_offer(http_handshakes *handshakes, uint64_t wants, struc
         ticket = ticket->next;
     if (ticket) {
         handshakes->last_progress = now;
-        ticket->offered = lane;
+        ticket->offered = pool;
         grant(handshakes, ticket);
         ticket->wake(ticket->user);
     }

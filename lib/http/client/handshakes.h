@@ -10,7 +10,7 @@
 
 #include "core/base/mutex.h"
 
-struct http_lane;
+struct http_pool;
 
 typedef enum ticket_state {
     TICKET_UNUSED,
@@ -25,7 +25,7 @@ typedef struct handshake_ticket {
     uint64_t wants; /* names the connections that it could take over, or is 0 */
 
     _Atomic ticket_state state;
-    struct http_lane *offered; /* once granted: where such a connection is, or NULL */
+    struct http_pool *offered; /* once granted: where such a connection is, or NULL */
     unsigned forks;
     struct handshake_ticket *next, **link;
 } handshake_ticket;
@@ -48,8 +48,8 @@ bool ballast_handshakes_ask(http_handshakes *handshakes, handshake_ticket *ticke
 /* Gives up the ticket, in whatever state it is. */
 void ballast_handshakes_leave(http_handshakes *handshakes, handshake_ticket *ticket);
 
-/* Offers the free connection in `lane` to the first that `wants` it. False if none does. */
-bool ballast_handshakes_offer(http_handshakes *handshakes, uint64_t wants, struct http_lane *lane,
+/* Offers the free connection in `pool` to the first that `wants` it. False if none does. */
+bool ballast_handshakes_offer(http_handshakes *handshakes, uint64_t wants, struct http_pool *pool,
                               ballast_time now);
 
 #endif

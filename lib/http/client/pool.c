@@ -8,23 +8,23 @@ enum {
     HEAD_ROOM_KEPT = 16 * 1024
 };
 
-http_lane *ballast_lane_new(long connections)
+http_pool *ballast_pool_new(long connections)
 {
-    http_lane *lane = calloc(1, sizeof *lane);
-    if (!lane)
+    http_pool *pool = calloc(1, sizeof *pool);
+    if (!pool)
         return NULL;
-    lane->forks = ballast_fork_count();
-    lane->multi = curl_multi_init();
+    pool->forks = ballast_fork_count();
+    pool->multi = curl_multi_init();
     /* Short of descriptors, libcurl 7 makes a handle that a cancellation could never wake. */
-    if (!lane->multi || curl_multi_wakeup(lane->multi) != CURLM_OK) {
-        ballast_lane_free(lane);
+    if (!pool->multi || curl_multi_wakeup(pool->multi) != CURLM_OK) {
+        ballast_pool_free(pool);
         return NULL;
     }
-    curl_multi_setopt(lane->multi, CURLMOPT_MAXCONNECTS, connections);
+    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, connections);
 #if CURL_AT_LEAST_VERSION(8, 20, 0)
-    curl_multi_setopt(lane->multi, CURLMOPT_QUICK_EXIT, 1L);
+    curl_multi_setopt(pool->multi, CURLMOPT_QUICK_EXIT, 1L);
 #endif
-    return lane;
+    return pool;
 }
 
 static void free_handle(http_handle *handle)
@@ -35,25 +35,25 @@ static void free_handle(http_handle *handle)
     free(handle);
 }
 
-void ballast_lane_disown(http_lane *lane)
+void ballast_pool_disown(http_pool *pool)
 {
-    if (lane->forks == ballast_fork_count())
+    if (pool->forks == ballast_fork_count())
         return;
-    lane->forks = ballast_fork_count();
-    ballast_connections_disown(&lane->connections);
+    pool->forks = ballast_fork_count();
+    ballast_connections_disown(&pool->connections);
 }
 
-void ballast_lane_free(http_lane *lane)
+void ballast_pool_free(http_pool *pool)
 {
-    ballast_lane_disown(lane);
-    for (http_handle *next; lane->spares; lane->spares = next) {
-        next = lane->spares->next;
-        free_handle(lane->spares);
+    ballast_pool_disown(pool);
+    for (http_handle *next; pool->spares; pool->spares = next) {
+        next = pool->spares->next;
+        free_handle(pool->spares);
     }
-    if (lane->multi)
-        curl_multi_cleanup(lane->multi);
-    free(lane->connections.all);
-    free(lane);
+    if (pool->multi)
+        curl_multi_cleanup(pool->multi);
+    free(pool->connections.all);
+    free(pool);
 }
 
 static http_handle *new_handle(void)
@@ -68,9 +68,9 @@ static http_handle *new_handle(void)
     return NULL;
 }
 
-http_handle *ballast_lane_take(http_lane *lane, const http_settings *settings)
+http_handle *ballast_pool_take(http_pool *pool, const http_settings *settings)
 {
-    http_handle **link = &lane->spares;
+    http_handle **link = &pool->spares;
     http_handle **oldest = NULL;
     for (; *link && (*link)->settings != settings; link = &(*link)->next)
         oldest = link;
@@ -84,17 +84,17 @@ http_handle *ballast_lane_take(http_lane *lane, const http_settings *settings)
         }
         handle = new_handle();
     }
-    lane->busy += handle != NULL;
+    pool->busy += handle != NULL;
     return handle;
 }
 
-void ballast_lane_give_back(http_lane *lane, http_handle *handle)
+void ballast_pool_give_back(http_pool *pool, http_handle *handle)
 {
-    lane->busy--;
+    pool->busy--;
     if (handle->spoilt || handle->head.text.capacity > HEAD_ROOM_KEPT) {
         free_handle(handle);
         return;
     }
-    handle->next = lane->spares;
-    lane->spares = handle;
+    handle->next = pool->spares;
+    pool->spares = handle;
 }

@@ -14,7 +14,7 @@ typedef struct http_handle {
     struct http_handle *next;
 } http_handle;
 
-typedef struct http_lane {
+typedef struct http_pool {
     CURLM *multi;
     unsigned busy; /* handles taken */
     unsigned forks;
@@ -22,20 +22,20 @@ typedef struct http_lane {
     struct http_stream *streams; /* that listen for a GOAWAY */
     http_connections connections;
     ballast_time idle_since; /* when its last attempt ended */
-    struct http_lane *next;  /* for whoever keeps it */
-} http_lane;
+    struct http_pool *next;  /* for whoever keeps it */
+} http_pool;
 
 /* Keeps up to `connections` open. NULL when out of memory or descriptors. */
-http_lane *ballast_lane_new(long connections);
+http_pool *ballast_pool_new(long connections);
 
 /* Every handle must have been given back. In a forked child, the parent's peers hear nothing. */
-void ballast_lane_free(http_lane *lane);
+void ballast_pool_free(http_pool *pool);
 
-/* For a forked child: cuts the lane off from the connections that it shares with its parent. */
-void ballast_lane_disown(http_lane *lane);
+/* For a forked child: cuts the pool off from the connections that it shares with its parent. */
+void ballast_pool_disown(http_pool *pool);
 
 /* A spare that was set up for `settings`, or else a blank one. NULL when out of memory. */
-http_handle *ballast_lane_take(http_lane *lane, const http_settings *settings);
-void ballast_lane_give_back(http_lane *lane, http_handle *handle);
+http_handle *ballast_pool_take(http_pool *pool, const http_settings *settings);
+void ballast_pool_give_back(http_pool *pool, http_handle *handle);
 
 #endif

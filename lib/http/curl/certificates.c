@@ -17,15 +17,15 @@ enum {
     LARGEST_FILE = 16 << 20
 };
 
-static bool read_file(const char *key, const char *path, http_buffer *contents,
-                      const char **culprit, ballast_error *error)
+static bool read_file(const char *key, const char *path, http_bytes *contents, const char **culprit,
+                      ballast_error *error)
 {
     if (!path)
         return true;
     *culprit = key;
     ballast_file file;
     int problem = ballast_file_read(path, O_NONBLOCK, LARGEST_FILE, &file);
-    *contents = (http_buffer){.bytes = file.bytes, .size = file.size};
+    *contents = (http_bytes){.bytes = file.bytes, .size = file.size};
     if (problem == ENOMEM)
         return ballast_out_of_memory(error);
     if (problem)
@@ -36,7 +36,7 @@ static bool read_file(const char *key, const char *path, http_buffer *contents,
                         file.size ? "over 16 MiB" : "empty");
 }
 
-static struct curl_blob blob_of(const http_buffer *contents)
+static struct curl_blob blob_of(const http_bytes *contents)
 {
     return (struct curl_blob){contents->bytes, contents->size, CURL_BLOB_NOCOPY};
 }
@@ -164,7 +164,7 @@ void ballast_certificates_free(http_certificates *certificates)
     free(certificates->key.bytes);
 }
 
-static bool same_bytes(const http_buffer *a, const http_buffer *b)
+static bool same_bytes(const http_bytes *a, const http_bytes *b)
 {
     return a->size == b->size && (a->size == 0 || memcmp(a->bytes, b->bytes, a->size) == 0);
 }

@@ -9,7 +9,7 @@
 
 typedef struct http_certificates {
     http_trust trust;
-    http_buffer certificate, key;
+    http_bytes certificate, key;
 } http_certificates;
 
 /*

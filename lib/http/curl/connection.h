@@ -6,7 +6,7 @@
 #include <curl/curl.h>
 #include <sys/types.h>
 
-#include "http/loop/poller.h"
+#include "http/curl/poller.h"
 
 /*
  * libcurl 7 closes a socket that never became a connection without saying so, and its number may

@@ -127,7 +127,7 @@ static CURLcode use_system_store(CURL *easy, void *context, void *unused)
 
 /* A client's own. */
 
-static bool add_certificates(X509_STORE *store, const http_buffer *pem)
+static bool add_certificates(X509_STORE *store, const http_bytes *pem)
 {
     BIO *text = BIO_new_mem_buf(pem->bytes, (int)pem->size);
     STACK_OF(X509_INFO) *found =

@@ -7,10 +7,10 @@
 
 #include <curl/curl.h>
 
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 
 typedef struct http_trust {
-    http_buffer pem; /* `ca_file`; with no bytes, the system's authorities are trusted */
+    http_bytes pem; /* `ca_file`; with no bytes, the system's authorities are trusted */
     struct x509_store_st *store; /* those, parsed; NULL if libcurl must do that */
     char label[48];
 } http_trust;

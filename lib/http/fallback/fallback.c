@@ -6,6 +6,8 @@
 #include "core/base/arith.h"
 #include "http/message/headers.h"
 #include "http/message/range.h"
+#include "http/message/reply.h"
+#include "http/message/response.h"
 #include "http/message/url.h"
 
 /* These differ on every request, and say nothing about who is asking. */
@@ -32,59 +34,58 @@ static const char *const tracing_headers[] = {
 };
 
 /* A hook may add credentials that are not in the request, so then the caller must say whose. */
-static bool may_go_stale(const http_call *call)
+static bool may_go_stale(const http_fallback *call)
 {
     const ballast_http_request *request = call->request;
-    return call->settings->options.fallback_stale != BALLAST_OFF &&
-           strcmp(request->method, "GET") == 0 && call->upload.size == 0 &&
+    return call->options->fallback_stale != BALLAST_OFF && strcmp(request->method, "GET") == 0 &&
            (request->stale_key || (!request->hooks.prepare && !request->hooks.configure));
 }
 
-void ballast_http_expect_reply(http_call *call)
+stale_ticket ballast_fallback_ticket(const http_fallback *call)
 {
-    if (may_go_stale(call))
-        call->ticket =
-            ballast_stale_ticket(&call->client->stale, ballast_url_resource(call->url, NULL));
+    if (!may_go_stale(call))
+        return (stale_ticket){0};
+    return ballast_stale_ticket(call->cache, ballast_url_resource(call->url, NULL));
 }
 
-void ballast_http_outdate(http_call *call, const http_route *route)
+void ballast_fallback_outdate(const http_fallback *call, const char *url,
+                              const ballast_http_reply *reply)
 {
     static const char *const pointers[] = {"Location", "Content-Location"};
-    http_stale *cache = &call->client->stale;
-    if (!ballast_stale_in_use(cache) || route->as_get ||
-        ballast_method_is_safe(call->request->method))
+    http_stale *cache = call->cache;
+    if (!ballast_stale_in_use(cache) || ballast_method_is_safe(call->request->method))
         return;
     ballast_stale_outdate(cache, ballast_url_resource(call->url, NULL));
-    if (strcmp(route->url, call->url) != 0)
-        ballast_stale_outdate(cache, ballast_url_resource(route->url, NULL));
+    if (strcmp(url, call->url) != 0)
+        ballast_stale_outdate(cache, ballast_url_resource(url, NULL));
     for (size_t i = 0; i < COUNT_OF(pointers); i++) {
-        const char *other = ballast_http_header_value(&call->response->public.last, pointers[i]);
+        const char *other = ballast_http_header_value(reply, pointers[i]);
         if (other && *other)
-            ballast_stale_outdate(cache, ballast_url_resource(route->url, other));
+            ballast_stale_outdate(cache, ballast_url_resource(url, other));
     }
 }
 
 /* One line for the URL and each header, none of which can be empty or hold a line break. */
-static char *key_for(const http_call *call)
+static char *key_for(const http_fallback *call)
 {
     if (!call->ticket.resource)
         return NULL;
     const ballast_http_request *request = call->request;
-    http_buffer key = {0};
-    bool whole = ballast_buffer_add_text(&key, call->url);
+    http_bytes key = {0};
+    bool whole = ballast_bytes_add_text(&key, call->url);
     for (const char *const *line = request->headers; whole && line && *line; line++)
         if (!ballast_header_among(*line, tracing_headers))
-            whole = ballast_buffer_add_text(&key, "\n") && ballast_buffer_add_text(&key, *line);
+            whole = ballast_bytes_add_text(&key, "\n") && ballast_bytes_add_text(&key, *line);
     if (whole && request->stale_key)
-        whole = ballast_buffer_add_text(&key, "\n\n") &&
-                ballast_buffer_add_text(&key, request->stale_key);
+        whole = ballast_bytes_add_text(&key, "\n\n") &&
+                ballast_bytes_add_text(&key, request->stale_key);
     if (whole)
         return key.bytes;
     free(key.bytes);
     return NULL;
 }
 
-static bool may_be_kept(const http_call *call, const ballast_http_reply *reply)
+static bool may_be_kept(const http_fallback *call, const ballast_http_reply *reply)
 {
     for (const char *const *line = call->request->headers; line && *line; line++) {
         const char *value = ballast_header_match(*line, "Cache-Control");
@@ -103,7 +104,7 @@ static uint64_t least_seconds(uint64_t so_far, const char *cache_control, const 
 }
 
 /* By RFC 5861, either side's stale-if-error counts from when the reply stops being fresh. */
-static ballast_time usable_for(const http_call *call, const ballast_http_reply *reply)
+static ballast_time usable_for(const http_fallback *call, const ballast_http_reply *reply)
 {
     uint64_t stale = BALLAST_OFF;
     uint64_t fresh = BALLAST_OFF;
@@ -123,17 +124,16 @@ static ballast_time usable_for(const http_call *call, const ballast_http_reply *
     return time_min(seconds, UINT32_MAX) * BALLAST_SECOND;
 }
 
-static void keep(http_call *call, const char *key, const ballast_http_reply *reply)
+static void keep(const http_fallback *call, const char *key, const ballast_http_reply *reply)
 {
-    ballast_time now = ballast_guard_now(call->client->guard);
-    ballast_stale_put(&call->client->stale, call->ticket, key, reply, now,
-                      time_add(now, usable_for(call, reply)),
-                      call->settings->options.fallback_stale_size);
+    ballast_time now = ballast_guard_now(call->guard);
+    ballast_stale_put(call->cache, call->ticket, key, reply, now,
+                      time_add(now, usable_for(call, reply)), call->options->fallback_stale_size);
 }
 
-void ballast_http_remember(http_call *call)
+void ballast_fallback_remember(const http_fallback *call)
 {
-    const ballast_http_response *response = &call->response->public;
+    const ballast_http_response *response = call->response;
     bool ok = response->result.outcome == BALLAST_OK;
     /* After a 403 or a 404, an outage must not bring back what was taken away. */
     if (!ok && response->result.reason != BALLAST_REASON_REJECTED)
@@ -142,14 +142,14 @@ void ballast_http_remember(http_call *call)
     if (key && ok && may_be_kept(call, &response->last))
         keep(call, key, &response->last);
     else if (key)
-        ballast_stale_forget(&call->client->stale, (stale_key){call->ticket.resource, key});
+        ballast_stale_forget(call->cache, (stale_key){call->ticket.resource, key});
     free(key);
 }
 
-static bool answer_from_hook(http_call *call)
+static bool answer_from_hook(const http_fallback *call)
 {
     const ballast_http_request *request = call->request;
-    ballast_http_response *response = &call->response->public;
+    ballast_http_response *response = call->response;
     if (!request->hooks.fallback)
         return false;
     if (!request->hooks.fallback(response, request->user)) {
@@ -161,25 +161,24 @@ static bool answer_from_hook(http_call *call)
     return true;
 }
 
-static bool answer_stale(http_call *call)
+static bool answer_stale(const http_fallback *call)
 {
-    ballast_http_response *response = &call->response->public;
+    ballast_http_response *response = call->response;
     ballast_http_reply reply;
     char *key = key_for(call);
-    bool found =
-        key && ballast_stale_get(&call->client->stale, (stale_key){call->ticket.resource, key},
-                                 ballast_guard_now(call->client->guard),
-                                 call->settings->options.fallback_stale, &reply, &response->age);
+    bool found = key && ballast_stale_get(call->cache, (stale_key){call->ticket.resource, key},
+                                          ballast_guard_now(call->guard),
+                                          call->options->fallback_stale, &reply, &response->age);
     free(key);
     if (found)
         ballast_response_answer(response, BALLAST_FROM_STALE, reply);
     return found;
 }
 
-static bool answer_fixed(http_call *call, bool with_body)
+static bool answer_fixed(const http_fallback *call, bool with_body)
 {
-    const ballast_http_options *options = &call->settings->options;
-    ballast_http_response *response = &call->response->public;
+    const ballast_http_options *options = call->options;
+    ballast_http_response *response = call->response;
     if (!options->fallback_body ||
         !ballast_http_answer(response, (int)options->fallback_status, options->fallback_type,
                              options->fallback_body,
@@ -190,17 +189,17 @@ static bool answer_fixed(http_call *call, bool with_body)
 }
 
 /* Half of one body followed by the whole of another would pass for an answer. */
-static bool take_back_streamed(http_call *call)
+static bool take_back_streamed(const http_fallback *call)
 {
     return !call->output ||
            (ballast_output_can_reset(call->output) && ballast_output_reset(call->output, NULL));
 }
 
-bool ballast_http_fall_back(http_call *call)
+bool ballast_fallback_answer(const http_fallback *call)
 {
     if (answer_from_hook(call))
         return true;
-    const ballast_http_options *options = &call->settings->options;
+    const ballast_http_options *options = call->options;
     bool is_get = strcmp(call->request->method, "GET") == 0;
     bool reads = is_get || strcmp(call->request->method, "HEAD") == 0;
     bool offered = options->fallback_body || options->fallback_stale != BALLAST_OFF;

@@ -2,18 +2,32 @@
 #ifndef BALLAST_HTTP_FALLBACK_FALLBACK_H
 #define BALLAST_HTTP_FALLBACK_FALLBACK_H
 
-#include "http/call/call.h"
+#include "http/body/output.h"
+#include "http/fallback/stale.h"
+
+/* What a fallback needs to know of a call. All of it is borrowed. */
+typedef struct http_fallback {
+    const ballast_http_request *request;
+    const ballast_http_options *options;
+    const char *url;
+    ballast_http_response *response;
+    http_output *output; /* NULL unless the body is streamed */
+    http_stale *cache;
+    stale_ticket ticket;
+    ballast_guard *guard; /* for its clock */
+} http_fallback;
+
+/* Before the first attempt of a call with no body. It is void unless the reply is to be kept. */
+stale_ticket ballast_fallback_ticket(const http_fallback *call);
 
 /* True if the call's response now holds an answer. */
-bool ballast_http_fall_back(http_call *call);
+bool ballast_fallback_answer(const http_fallback *call);
 
-/* Before a call's first attempt, if its reply is to be remembered. */
-void ballast_http_expect_reply(http_call *call);
-
-/* The request on `route` may have been acted on. If it is a write, it outdates stale replies. */
-void ballast_http_outdate(http_call *call, const http_route *route);
+/* The request to `url` may have been acted on. If it is a write, it outdates stale replies. */
+void ballast_fallback_outdate(const http_fallback *call, const char *url,
+                              const ballast_http_reply *reply);
 
 /* For a call that has ended: keeps its reply for `fallback_stale`, or drops the one it outdates. */
-void ballast_http_remember(http_call *call);
+void ballast_fallback_remember(const http_fallback *call);
 
 #endif

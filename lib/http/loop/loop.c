@@ -7,6 +7,7 @@
 #include "http/loop/pools.h"
 #include "http/message/headers.h"
 #include "http/transfer/connect.h"
+#include "http/transfer/steps.h"
 
 /* Few enough that what an ended call has used is still in the cache for the next one. */
 enum {
@@ -15,7 +16,7 @@ enum {
 
 struct ballast_http_loop {
     loop_mailbox mailbox;
-    loop_lanes lanes;
+    loop_pools pools;
     ballast_heap timers;
     bool behind; /* more sockets may be ready than the last batch held */
 };
@@ -34,10 +35,10 @@ static void finish(loop_job *job)
     ballast_job_free(job);
 }
 
-static void watch_attempt(http_call *call)
+static void watch_attempt(void *user)
 {
-    loop_job *job = (loop_job *)call;
-    ballast_heap_move(&job->loop->timers, &job->timer, ballast_attempt_due(call->attempt));
+    loop_job *job = user;
+    ballast_heap_move(&job->loop->timers, &job->timer, ballast_steps_due(job->attempt));
 }
 
 static ballast_time guard_time(const loop_job *job)
@@ -45,11 +46,18 @@ static ballast_time guard_time(const loop_job *job)
     return ballast_guard_now(job->client->guard);
 }
 
-static ballast_step report(loop_job *job, http_attempt *attempt)
+static void commit(loop_job *job)
 {
-    ballast_verdict verdict = attempt->verdict;
-    ballast_connect_hand_on(attempt, attempt->lane);
-    free(attempt);
+    ballast_steps_commit(job->attempt);
+    free(job->attempt);
+    job->attempt = NULL;
+}
+
+static ballast_step report(loop_job *job)
+{
+    ballast_verdict verdict = job->attempt->verdict;
+    ballast_connect_hand_on(job->attempt, job->attempt->pool);
+    commit(job);
     return ballast_call_report(&job->chain, verdict, guard_time(job));
 }
 
@@ -62,13 +70,13 @@ static bool may_multiplex(const loop_job *job)
     return ballast_request_idempotent(&job->request);
 }
 
-static http_lane *lane_for(http_attempt *attempt, bool may_open)
+static http_pool *pool_for(http_attempt *attempt, bool may_open)
 {
-    (void)may_open; /* one lane serves many, so none is opened in vain */
+    (void)may_open; /* one pool serves many, so none is opened in vain */
     loop_job *job = (loop_job *)attempt->call;
-    const http_lane *offered = attempt->link.ticket.offered;
+    const http_pool *offered = attempt->link.ticket.offered;
     attempt->link.ticket.offered = NULL;
-    return ballast_lanes_pick(&job->loop->lanes, may_multiplex(job), offered, attempt->link.began);
+    return ballast_pools_pick(&job->loop->pools, may_multiplex(job), offered, attempt->link.began);
 }
 
 static void resume_soon(void *user)
@@ -83,17 +91,19 @@ static void advance(loop_job *job, ballast_step step)
     ballast_http_loop *loop = job->loop;
     while (step == BALLAST_STEP_ATTEMPT) {
         ballast_attempt *public = ballast_call_attempt(&job->chain);
-        http_driver driver = {lane_for, resume_soon, job, (char *)loop + may_multiplex(job)};
-        http_attempt *attempt = malloc(sizeof *attempt);
+        http_driver driver = {pool_for, resume_soon, watch_attempt, job,
+                              (char *)loop + may_multiplex(job)};
+        http_attempt *attempt = job->attempt = malloc(sizeof *attempt);
         if (!attempt) {
             http_attempt doomed;
-            ballast_attempt_start(&doomed, &job->call, public, NULL);
+            ballast_steps_start(&doomed, &job->call, public, NULL);
+            ballast_steps_commit(&doomed);
             step = ballast_call_report(&job->chain, doomed.verdict, guard_time(job));
-        } else if (ballast_attempt_start(attempt, &job->call, public, &driver)) {
-            watch_attempt(&job->call);
+        } else if (ballast_steps_start(attempt, &job->call, public, &driver)) {
+            watch_attempt(job);
             return;
         } else {
-            step = report(job, attempt);
+            step = report(job);
         }
     }
     if (step == BALLAST_STEP_DONE) {
@@ -104,26 +114,26 @@ static void advance(loop_job *job, ballast_step step)
     ballast_heap_move(&loop->timers, &job->timer, time_add(ballast_now(), wait));
 }
 
-static void carry_on(loop_job *job, http_attempt *attempt, bool in_flight)
+static void carry_on(loop_job *job, bool in_flight)
 {
     if (in_flight)
-        watch_attempt(&job->call);
+        watch_attempt(job);
     else
-        advance(job, report(job, attempt));
+        advance(job, report(job));
 }
 
 static void transferred(void *owner, CURLcode code)
 {
     http_attempt *attempt = owner;
     loop_job *job = (loop_job *)attempt->call;
-    carry_on(job, attempt, ballast_attempt_transferred(attempt, code));
+    carry_on(job, ballast_steps_transferred(attempt, code));
 }
 
 static void time_is_up(loop_job *job, ballast_time now)
 {
-    http_attempt *attempt = job->call.attempt;
+    http_attempt *attempt = job->attempt;
     if (attempt)
-        carry_on(job, attempt, ballast_attempt_check(attempt, now));
+        carry_on(job, ballast_steps_check(attempt, now));
     else
         advance(job, ballast_call_resume(&job->chain, guard_time(job)));
 }
@@ -139,7 +149,6 @@ static void begin(loop_job *job, bool cancelled)
     ballast_guard *guard = job->client->guard;
     ballast_cause refusal = ballast_http_call_open(&job->call, job->client, &job->request);
     ballast_call_options options = ballast_http_call_options(&job->call);
-    job->call.hasten = watch_attempt;
     job->begun = true;
     ballast_cancel_watch(options.cancel, &job->by_caller, flag_raised, job);
     ballast_cancel_watch(ballast_guard_shutdown_signal(guard), &job->by_shutdown, flag_raised, job);
@@ -148,7 +157,7 @@ static void begin(loop_job *job, bool cancelled)
     if (refusal == BALLAST_CAUSE_NONE &&
         !ballast_heap_add(&job->loop->timers, &job->timer, BALLAST_OFF)) {
         ballast_out_of_memory(&error);
-        refusal = ballast_http_call_note(&job->call, &error);
+        refusal = ballast_remark_error(&job->call.response->remark, &error);
     }
     if (cancelled || refusal != BALLAST_CAUSE_NONE) {
         ballast_call_refuse(&job->chain, guard, &options,
@@ -161,17 +170,18 @@ static void begin(loop_job *job, bool cancelled)
 
 static void take_news(loop_job *job, unsigned news)
 {
-    http_attempt *attempt = job->call.attempt;
+    http_attempt *attempt = job->attempt;
     if (!job->begun) {
         begin(job, news & NEWS_CANCEL);
     } else if (news & NEWS_CANCEL) {
-        if (attempt)
-            ballast_attempt_cancel(attempt);
-        free(attempt);
+        if (attempt) {
+            ballast_steps_cancel(attempt);
+            commit(job);
+        }
         ballast_call_cancel(&job->chain, guard_time(job));
         finish(job);
     } else if (attempt) {
-        carry_on(job, attempt, ballast_attempt_resume(attempt));
+        carry_on(job, ballast_steps_resume(attempt));
     }
 }
 
@@ -180,24 +190,24 @@ static void take_news(loop_job *job, unsigned news)
 /* Calls that were started before a fork are the parent's to make, on the parent's connections. */
 static void notice_fork(ballast_http_loop *loop)
 {
-    if (loop->lanes.forks == ballast_fork_count())
+    if (loop->pools.forks == ballast_fork_count())
         return;
-    ballast_lanes_disown(&loop->lanes);
+    ballast_pools_disown(&loop->pools);
     uint32_t cursor = 0;
     for (loop_job *job; (job = ballast_mailbox_each(&loop->mailbox, &cursor));)
-        if (job->forks != loop->lanes.forks)
+        if (job->forks != loop->pools.forks)
             take_news(job, NEWS_CANCEL);
-    ballast_lanes_free_all(&loop->lanes);
+    ballast_pools_free_all(&loop->pools);
 }
 
-static void lane_failed(void *owner, const http_lane *lane)
+static void pool_failed(void *owner, const http_pool *pool)
 {
     ballast_http_loop *loop = owner;
     uint32_t cursor = 0;
     for (loop_job *job; (job = ballast_mailbox_each(&loop->mailbox, &cursor));)
-        if (job->call.attempt && job->call.attempt->lane == lane &&
-            job->call.attempt->stage == ATTEMPT_TRANSFERRING)
-            transferred(job->call.attempt, CURLE_OUT_OF_MEMORY);
+        if (job->attempt && job->attempt->pool == pool &&
+            job->attempt->stage == ATTEMPT_TRANSFERRING)
+            transferred(job->attempt, CURLE_OUT_OF_MEMORY);
 }
 
 static void serve_mailbox(ballast_http_loop *loop)
@@ -214,16 +224,16 @@ static void serve_sockets(ballast_http_loop *loop, int timeout)
 {
     ballast_poll_event events[EVENTS_PER_BATCH];
     if (timeout != 0)
-        ballast_spares_unpin(&loop->lanes.keeper);
-    size_t count = ballast_poller_wait(&loop->lanes.poller, events, COUNT_OF(events), timeout);
+        ballast_spares_unpin(&loop->pools.keeper);
+    size_t count = ballast_poller_wait(&loop->pools.poller, events, COUNT_OF(events), timeout);
     if (timeout != 0)
-        ballast_spares_pin(&loop->lanes.keeper);
+        ballast_spares_pin(&loop->pools.keeper);
     loop->behind = count + 1 >= COUNT_OF(events); /* the waker may have had one place */
     serve_mailbox(loop); /* first, so that no request goes out after its cancellation came */
     for (size_t i = 0; i < count; i++)
-        ballast_lanes_serve(&loop->lanes, events[i]);
+        ballast_pools_serve(&loop->pools, events[i]);
     serve_mailbox(loop);
-    ballast_lanes_tick(&loop->lanes, ballast_now());
+    ballast_pools_tick(&loop->pools, ballast_now());
 }
 
 /* A reply that has come is read before its attempt can time out: twice round the calls at most. */
@@ -247,27 +257,27 @@ static void step(ballast_http_loop *loop, int timeout)
 
 static int timeout_of(const ballast_http_loop *loop, bool has_news)
 {
-    if (has_news || loop->behind || loop->lanes.forks != ballast_fork_count())
+    if (has_news || loop->behind || loop->pools.forks != ballast_fork_count())
         return 0;
-    ballast_time due = time_min(ballast_lanes_due(&loop->lanes), heap_first(&loop->timers).due);
+    ballast_time due = time_min(ballast_pools_due(&loop->pools), heap_first(&loop->timers).due);
     return due == BALLAST_OFF ? -1 : milliseconds_until(due, ballast_now());
 }
 
 void ballast_http_loop_run(ballast_http_loop *loop)
 {
     bool has_news = false;
-    ballast_spares_pin(&loop->lanes.keeper);
+    ballast_spares_pin(&loop->pools.keeper);
     while (ballast_mailbox_rest(&loop->mailbox, &has_news) > 0)
         step(loop, timeout_of(loop, has_news));
-    ballast_spares_unpin(&loop->lanes.keeper);
+    ballast_spares_unpin(&loop->pools.keeper);
 }
 
 size_t ballast_http_loop_step(ballast_http_loop *loop)
 {
     bool has_news = false;
-    ballast_spares_pin(&loop->lanes.keeper);
+    ballast_spares_pin(&loop->pools.keeper);
     step(loop, 0);
-    ballast_spares_unpin(&loop->lanes.keeper);
+    ballast_spares_unpin(&loop->pools.keeper);
     return ballast_mailbox_rest(&loop->mailbox, &has_news);
 }
 
@@ -275,18 +285,18 @@ int ballast_http_loop_timeout(ballast_http_loop *loop)
 {
     bool has_news = false;
     ballast_mailbox_rest(&loop->mailbox, &has_news);
-    ballast_spares_pin(&loop->lanes.keeper);
+    ballast_spares_pin(&loop->pools.keeper);
     int timeout = timeout_of(loop, has_news);
-    ballast_spares_unpin(&loop->lanes.keeper);
+    ballast_spares_unpin(&loop->pools.keeper);
     return timeout;
 }
 
 int ballast_http_loop_descriptor(ballast_http_loop *loop)
 {
-    ballast_spares_pin(&loop->lanes.keeper);
+    ballast_spares_pin(&loop->pools.keeper);
     notice_fork(loop);
-    ballast_spares_unpin(&loop->lanes.keeper);
-    return loop->lanes.poller.descriptor;
+    ballast_spares_unpin(&loop->pools.keeper);
+    return loop->pools.poller.descriptor;
 }
 
 ballast_http_loop *ballast_http_loop_new(ballast_error *error)
@@ -294,9 +304,9 @@ ballast_http_loop *ballast_http_loop_new(ballast_error *error)
     ballast_http_loop *loop = calloc(1, sizeof *loop);
     if (!loop)
         return ballast_out_of_memory(error);
-    ballast_mailbox_open(&loop->mailbox, &loop->lanes.poller);
-    loop->lanes = (loop_lanes){.transferred = transferred, .failed = lane_failed, .owner = loop};
-    if (ballast_lanes_open(&loop->lanes))
+    ballast_mailbox_open(&loop->mailbox, &loop->pools.poller);
+    loop->pools = (loop_pools){.transferred = transferred, .failed = pool_failed, .owner = loop};
+    if (ballast_pools_open(&loop->pools))
         return loop;
     ballast_http_loop_free(loop);
     ballast_error_set(error, BALLAST_ERROR_NO_MEMORY, "out of descriptors");
@@ -307,12 +317,12 @@ void ballast_http_loop_free(ballast_http_loop *loop)
 {
     if (!loop)
         return;
-    ballast_spares_pin(&loop->lanes.keeper);
+    ballast_spares_pin(&loop->pools.keeper);
     notice_fork(loop);
-    ballast_spares_unpin(&loop->lanes.keeper);
+    ballast_spares_unpin(&loop->pools.keeper);
     ballast_http_loop_shutdown(loop);
     ballast_http_loop_run(loop);
-    ballast_lanes_close(&loop->lanes);
+    ballast_pools_close(&loop->pools);
     ballast_mailbox_destroy(&loop->mailbox);
     ballast_heap_destroy(&loop->timers);
     free(loop);

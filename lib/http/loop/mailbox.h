@@ -2,8 +2,8 @@
 #ifndef BALLAST_HTTP_LOOP_MAILBOX_H
 #define BALLAST_HTTP_LOOP_MAILBOX_H
 
+#include "http/curl/poller.h"
 #include "http/loop/job.h"
-#include "http/loop/poller.h"
 
 enum {
     NEWS_STARTED = 1,

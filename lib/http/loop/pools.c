@@ -5,29 +5,29 @@
 #include "core/base/arith.h"
 
 enum {
-    TRANSFERS_PER_LANE = 64
+    TRANSFERS_PER_POOL = 64
 };
 
-/* An event's tag holds the lane's number above the socket. */
+/* An event's tag holds the pool's number above the socket. */
 enum {
     TAG_SHIFT = 32
 };
 
-static bool watch(const loop_lane *lane, curl_socket_t socket, int what)
+static bool watch(const loop_pool *pool, curl_socket_t socket, int what)
 {
     ballast_poll_event wanted = {
-        .tag = (uint64_t)lane->number << TAG_SHIFT | (uint32_t)socket,
+        .tag = (uint64_t)pool->number << TAG_SHIFT | (uint32_t)socket,
         .readable = what & CURL_POLL_IN,
         .writable = what & CURL_POLL_OUT,
     };
-    return ballast_poller_watch(lane->lane->connections.poller, socket, wanted);
+    return ballast_poller_watch(pool->pool->connections.poller, socket, wanted);
 }
 
 /* A connection stays in the poller between its requests, which saves each two system calls. */
-static void watch_connection(const loop_lane *lane, http_connection *socket, int what)
+static void watch_connection(const loop_pool *pool, http_connection *socket, int what)
 {
     socket->parked = what == CURL_POLL_REMOVE;
-    if (!socket->parked && what != socket->watched && watch(lane, socket->descriptor, what))
+    if (!socket->parked && what != socket->watched && watch(pool, socket->descriptor, what))
         socket->watched = (uint8_t)what;
 }
 
@@ -35,209 +35,209 @@ static void watch_connection(const loop_lane *lane, http_connection *socket, int
 static int on_socket(CURL *easy, curl_socket_t socket, int what, void *user, void *known)
 {
     (void)easy, (void)known;
-    loop_lane *lane = user;
-    http_connection *connection = ballast_connections_on(&lane->lane->connections, socket);
+    loop_pool *pool = user;
+    http_connection *connection = ballast_connections_on(&pool->pool->connections, socket);
     if (connection)
-        watch_connection(lane, connection, what);
+        watch_connection(pool, connection, what);
     else if (what == CURL_POLL_REMOVE)
-        ballast_poller_forget(lane->lane->connections.poller, socket);
+        ballast_poller_forget(pool->pool->connections.poller, socket);
     else
-        watch(lane, socket, what);
+        watch(pool, socket, what);
     return 0;
 }
 
 static int on_timer(CURLM *multi, long milliseconds, void *user)
 {
     (void)multi;
-    loop_lane *lane = user;
+    loop_pool *pool = user;
     if (milliseconds <= 0)
-        lane->due = milliseconds == 0 ? 0 : BALLAST_OFF;
+        pool->due = milliseconds == 0 ? 0 : BALLAST_OFF;
     else
-        lane->due = ballast_now() + (ballast_time)milliseconds * BALLAST_MILLISECOND;
+        pool->due = ballast_now() + (ballast_time)milliseconds * BALLAST_MILLISECOND;
     return 0;
 }
 
-static void close_lane(loop_lane *lane)
+static void close_pool(loop_pool *pool)
 {
-    if (lane->lane)
-        ballast_lane_free(lane->lane);
-    *lane = (loop_lane){.due = BALLAST_OFF, .number = lane->number};
+    if (pool->pool)
+        ballast_pool_free(pool->pool);
+    *pool = (loop_pool){.due = BALLAST_OFF, .number = pool->number};
 }
 
-void ballast_lanes_free_all(loop_lanes *lanes)
+void ballast_pools_free_all(loop_pools *pools)
 {
-    while (lanes->count > 0) {
-        close_lane(lanes->all[--lanes->count]);
-        free(lanes->all[lanes->count]);
+    while (pools->count > 0) {
+        close_pool(pools->all[--pools->count]);
+        free(pools->all[pools->count]);
     }
 }
 
 /* A forked child shares the poller with its parent, until it has noticed. */
-static void close_idle_lanes(spares_keeper *keeper, ballast_time before)
+static void close_idle_pools(spares_keeper *keeper, ballast_time before)
 {
-    loop_lanes *lanes = (loop_lanes *)keeper;
-    for (uint32_t i = 0; i < lanes->count && lanes->forks == ballast_fork_count(); i++) {
-        const http_lane *lane = lanes->all[i]->lane;
-        if (lane && lane->busy == 0 && lane->idle_since <= before)
-            close_lane(lanes->all[i]);
+    loop_pools *pools = (loop_pools *)keeper;
+    for (uint32_t i = 0; i < pools->count && pools->forks == ballast_fork_count(); i++) {
+        const http_pool *pool = pools->all[i]->pool;
+        if (pool && pool->busy == 0 && pool->idle_since <= before)
+            close_pool(pools->all[i]);
     }
 }
 
-bool ballast_lanes_open(loop_lanes *lanes)
+bool ballast_pools_open(loop_pools *pools)
 {
-    lanes->next_sweep = BALLAST_OFF;
-    lanes->forks = ballast_fork_count();
-    ballast_spares_enlist(&lanes->keeper, close_idle_lanes);
-    return ballast_poller_open(&lanes->poller);
+    pools->next_sweep = BALLAST_OFF;
+    pools->forks = ballast_fork_count();
+    ballast_spares_enlist(&pools->keeper, close_idle_pools);
+    return ballast_poller_open(&pools->poller);
 }
 
-void ballast_lanes_close(loop_lanes *lanes)
+void ballast_pools_close(loop_pools *pools)
 {
-    ballast_spares_withdraw(&lanes->keeper);
-    ballast_lanes_free_all(lanes);
-    free(lanes->all);
-    ballast_poller_close(&lanes->poller);
+    ballast_spares_withdraw(&pools->keeper);
+    ballast_pools_free_all(pools);
+    free(pools->all);
+    ballast_poller_close(&pools->poller);
 }
 
-void ballast_lanes_disown(loop_lanes *lanes)
+void ballast_pools_disown(loop_pools *pools)
 {
-    lanes->forks = ballast_fork_count();
-    ballast_poller_renew(&lanes->poller);
-    for (uint32_t i = 0; i < lanes->count; i++)
-        if (lanes->all[i]->lane)
-            ballast_lane_disown(lanes->all[i]->lane);
+    pools->forks = ballast_fork_count();
+    ballast_poller_renew(&pools->poller);
+    for (uint32_t i = 0; i < pools->count; i++)
+        if (pools->all[i]->pool)
+            ballast_pool_disown(pools->all[i]->pool);
 }
 
-/* A closed lane keeps its place, since the places of the others are in their events' tags. */
-static loop_lane *vacant_place(loop_lanes *lanes)
+/* A closed pool keeps its place, since the places of the others are in their events' tags. */
+static loop_pool *vacant_place(loop_pools *pools)
 {
-    for (uint32_t i = 0; i < lanes->count; i++)
-        if (!lanes->all[i]->lane)
-            return lanes->all[i];
-    loop_lane **larger = realloc(lanes->all, (lanes->count + 1) * sizeof(loop_lane *));
+    for (uint32_t i = 0; i < pools->count; i++)
+        if (!pools->all[i]->pool)
+            return pools->all[i];
+    loop_pool **larger = realloc(pools->all, (pools->count + 1) * sizeof(loop_pool *));
     if (!larger)
         return NULL;
-    lanes->all = larger;
-    loop_lane *added = malloc(sizeof *added);
+    pools->all = larger;
+    loop_pool *added = malloc(sizeof *added);
     if (added) {
-        *added = (loop_lane){.due = BALLAST_OFF, .number = lanes->count};
-        lanes->all[lanes->count++] = added;
+        *added = (loop_pool){.due = BALLAST_OFF, .number = pools->count};
+        pools->all[pools->count++] = added;
     }
     return added;
 }
 
-static loop_lane *open_lane(loop_lanes *lanes, bool multiplex)
+static loop_pool *open_pool(loop_pools *pools, bool multiplex)
 {
-    loop_lane *place = vacant_place(lanes);
-    http_lane *lane = place ? ballast_lane_new(2L * TRANSFERS_PER_LANE) : NULL;
-    if (!lane)
+    loop_pool *place = vacant_place(pools);
+    http_pool *pool = place ? ballast_pool_new(2L * TRANSFERS_PER_POOL) : NULL;
+    if (!pool)
         return NULL;
-    lane->connections.poller = &lanes->poller;
-    place->lane = lane;
+    pool->connections.poller = &pools->poller;
+    place->pool = pool;
     place->multiplexes = multiplex;
-    curl_multi_setopt(lane->multi, CURLMOPT_PIPELINING,
+    curl_multi_setopt(pool->multi, CURLMOPT_PIPELINING,
                       (long)(multiplex ? CURLPIPE_MULTIPLEX : CURLPIPE_NOTHING));
-    curl_multi_setopt(lane->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
-    curl_multi_setopt(lane->multi, CURLMOPT_SOCKETDATA, place);
-    curl_multi_setopt(lane->multi, CURLMOPT_TIMERFUNCTION, on_timer);
-    curl_multi_setopt(lane->multi, CURLMOPT_TIMERDATA, place);
+    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
+    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, place);
+    curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_timer);
+    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, place);
     return place;
 }
 
-static bool has_room(const loop_lane *lane, bool multiplex)
+static bool has_room(const loop_pool *pool, bool multiplex)
 {
-    return lane->lane && lane->lane->busy < TRANSFERS_PER_LANE && lane->multiplexes == multiplex &&
-           !(multiplex && lane->lane->connections.draining);
+    return pool->pool && pool->pool->busy < TRANSFERS_PER_POOL && pool->multiplexes == multiplex &&
+           !(multiplex && pool->pool->connections.draining);
 }
 
-static loop_lane *first_with_room(const loop_lanes *lanes, bool multiplex, const http_lane *only)
+static loop_pool *first_with_room(const loop_pools *pools, bool multiplex, const http_pool *only)
 {
-    for (uint32_t i = 0; i < lanes->count; i++)
-        if ((!only || lanes->all[i]->lane == only) && has_room(lanes->all[i], multiplex))
-            return lanes->all[i];
+    for (uint32_t i = 0; i < pools->count; i++)
+        if ((!only || pools->all[i]->pool == only) && has_room(pools->all[i], multiplex))
+            return pools->all[i];
     return NULL;
 }
 
-/* The first with room, so that its connections stay warm and the last lanes fall idle. */
-http_lane *ballast_lanes_pick(loop_lanes *lanes, bool multiplex, const http_lane *preferred,
+/* The first with room, so that its connections stay warm and the last pools fall idle. */
+http_pool *ballast_pools_pick(loop_pools *pools, bool multiplex, const http_pool *preferred,
                               ballast_time now)
 {
-    loop_lane *picked = preferred ? first_with_room(lanes, multiplex, preferred) : NULL;
-    picked = picked ? picked : first_with_room(lanes, multiplex, NULL);
-    picked = picked ? picked : open_lane(lanes, multiplex);
+    loop_pool *picked = preferred ? first_with_room(pools, multiplex, preferred) : NULL;
+    picked = picked ? picked : first_with_room(pools, multiplex, NULL);
+    picked = picked ? picked : open_pool(pools, multiplex);
     if (!picked)
         return NULL;
-    picked->lane->idle_since = now;
-    lanes->next_sweep = time_min(lanes->next_sweep, now + SPARE_SWEEP_EVERY);
-    return picked->lane;
+    picked->pool->idle_since = now;
+    pools->next_sweep = time_min(pools->next_sweep, now + SPARE_SWEEP_EVERY);
+    return picked->pool;
 }
 
-/* The endings are all read first, since the lane may be closed once the last is dealt with. */
-static void act(loop_lanes *lanes, loop_lane *lane, curl_socket_t socket, int readiness)
+/* The endings are all read first, since the pool may be closed once the last is dealt with. */
+static void act(loop_pools *pools, loop_pool *pool, curl_socket_t socket, int readiness)
 {
-    CURLM *multi = lane->lane->multi;
+    CURLM *multi = pool->pool->multi;
     int unused = 0;
     if (curl_multi_socket_action(multi, socket, readiness, &unused) != CURLM_OK) {
-        lanes->failed(lanes->owner, lane->lane);
+        pools->failed(pools->owner, pool->pool);
         return;
     }
     struct {
         char *transfer;
         CURLcode code;
-    } ended[TRANSFERS_PER_LANE];
+    } ended[TRANSFERS_PER_POOL];
     size_t count = 0;
     for (const CURLMsg *message; (message = curl_multi_info_read(multi, &unused)); count++) {
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &ended[count].transfer);
         ended[count].code = message->data.result;
     }
     for (size_t i = 0; i < count; i++)
-        lanes->transferred(ended[i].transfer, ended[i].code);
+        pools->transferred(ended[i].transfer, ended[i].code);
 }
 
-void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event)
+void ballast_pools_serve(loop_pools *pools, ballast_poll_event event)
 {
     uint64_t number = event.tag >> TAG_SHIFT;
-    if (number >= lanes->count || !lanes->all[number]->lane)
+    if (number >= pools->count || !pools->all[number]->pool)
         return;
     curl_socket_t socket = (curl_socket_t)(uint32_t)event.tag;
     http_connection *connection =
-        ballast_connections_on(&lanes->all[number]->lane->connections, socket);
+        ballast_connections_on(&pools->all[number]->pool->connections, socket);
     if (connection && connection->parked) { /* libcurl will read its news when it next uses it */
-        ballast_poller_forget(&lanes->poller, socket);
+        ballast_poller_forget(&pools->poller, socket);
         connection->watched = 0;
     } else {
-        act(lanes, lanes->all[number], socket,
+        act(pools, pools->all[number], socket,
             (event.readable ? CURL_CSELECT_IN : 0) | (event.writable ? CURL_CSELECT_OUT : 0));
     }
 }
 
-static void sweep(loop_lanes *lanes, ballast_time now)
+static void sweep(loop_pools *pools, ballast_time now)
 {
     if (now >= SPARE_IDLE_LIMIT)
-        close_idle_lanes(&lanes->keeper, now - SPARE_IDLE_LIMIT);
-    lanes->next_sweep = BALLAST_OFF;
-    for (uint32_t i = 0; i < lanes->count; i++)
-        if (lanes->all[i]->lane)
-            lanes->next_sweep = now + SPARE_SWEEP_EVERY;
+        close_idle_pools(&pools->keeper, now - SPARE_IDLE_LIMIT);
+    pools->next_sweep = BALLAST_OFF;
+    for (uint32_t i = 0; i < pools->count; i++)
+        if (pools->all[i]->pool)
+            pools->next_sweep = now + SPARE_SWEEP_EVERY;
 }
 
-void ballast_lanes_tick(loop_lanes *lanes, ballast_time now)
+void ballast_pools_tick(loop_pools *pools, ballast_time now)
 {
-    for (uint32_t i = 0; i < lanes->count; i++) {
-        loop_lane *lane = lanes->all[i];
-        if (lane->due <= now) {
-            lane->due = BALLAST_OFF;
-            act(lanes, lane, CURL_SOCKET_TIMEOUT, 0);
+    for (uint32_t i = 0; i < pools->count; i++) {
+        loop_pool *pool = pools->all[i];
+        if (pool->due <= now) {
+            pool->due = BALLAST_OFF;
+            act(pools, pool, CURL_SOCKET_TIMEOUT, 0);
         }
     }
-    if (lanes->next_sweep <= now)
-        sweep(lanes, now);
+    if (pools->next_sweep <= now)
+        sweep(pools, now);
 }
 
-ballast_time ballast_lanes_due(const loop_lanes *lanes)
+ballast_time ballast_pools_due(const loop_pools *pools)
 {
-    ballast_time due = lanes->next_sweep;
-    for (uint32_t i = 0; i < lanes->count; i++)
-        due = time_min(due, lanes->all[i]->due);
+    ballast_time due = pools->next_sweep;
+    for (uint32_t i = 0; i < pools->count; i++)
+        due = time_min(due, pools->all[i]->due);
     return due;
 }

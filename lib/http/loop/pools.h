@@ -1,5 +1,5 @@
 /*
- * A loop's lanes and their sockets. libcurl's cost for each request grows with the transfers in
+ * A loop's pools and their sockets. libcurl's cost for each request grows with the transfers in
  * its multi handle, so they are spread over many.
  */
 #ifndef BALLAST_HTTP_LOOP_POOLS_H
@@ -8,47 +8,47 @@
 #include "http/client/pool.h"
 #include "http/client/spares.h"
 
-typedef struct loop_lane {
-    http_lane *lane;  /* NULL once it is closed */
+typedef struct loop_pool {
+    http_pool *pool;  /* NULL once it is closed */
     ballast_time due; /* libcurl's own timer */
     uint32_t number;
     bool multiplexes;
-} loop_lane;
+} loop_pool;
 
-typedef struct loop_lanes {
+typedef struct loop_pools {
     spares_keeper keeper; /* first; pinned while the loop works */
     ballast_poller poller;
-    loop_lane **all;
+    loop_pool **all;
     uint32_t count;
     unsigned forks;
     ballast_time next_sweep;
     /* Runs for each transfer that has ended, with its CURLOPT_PRIVATE. */
     void (*transferred)(void *transfer, CURLcode code);
-    /* Runs when libcurl has lost track of a lane's transfers, and must end them all. */
-    void (*failed)(void *owner, const http_lane *lane);
+    /* Runs when libcurl has lost track of a pool's transfers, and must end them all. */
+    void (*failed)(void *owner, const http_pool *pool);
     void *owner;
-} loop_lanes;
+} loop_pools;
 
 /* Its owner sets the callbacks first. False when out of descriptors; close it even then. */
-bool ballast_lanes_open(loop_lanes *lanes);
-void ballast_lanes_close(loop_lanes *lanes);
+bool ballast_pools_open(loop_pools *pools);
+void ballast_pools_close(loop_pools *pools);
 
-/* For a forked child: stops sharing anything with the parent. Free the lanes once they are idle. */
-void ballast_lanes_disown(loop_lanes *lanes);
-void ballast_lanes_free_all(loop_lanes *lanes);
+/* For a forked child: stops sharing anything with the parent. Free the pools once they are idle. */
+void ballast_pools_disown(loop_pools *pools);
+void ballast_pools_free_all(loop_pools *pools);
 
 /*
- * A lane with room for a transfer. NULL when out of memory or descriptors. Without `multiplex`, the
+ * A pool with room for a transfer. NULL when out of memory or descriptors. Without `multiplex`, the
  * transfer has its connection to itself. `preferred` may be NULL, or have been closed.
  */
-http_lane *ballast_lanes_pick(loop_lanes *lanes, bool multiplex, const http_lane *preferred,
+http_pool *ballast_pools_pick(loop_pools *pools, bool multiplex, const http_pool *preferred,
                               ballast_time now);
 
 /* Serves a socket that the poller has found ready. */
-void ballast_lanes_serve(loop_lanes *lanes, ballast_poll_event event);
+void ballast_pools_serve(loop_pools *pools, ballast_poll_event event);
 
-/* Serves libcurl's timers, and closes lanes that have long been idle. */
-void ballast_lanes_tick(loop_lanes *lanes, ballast_time now);
-ballast_time ballast_lanes_due(const loop_lanes *lanes);
+/* Serves libcurl's timers, and closes pools that have long been idle. */
+void ballast_pools_tick(loop_pools *pools, ballast_time now);
+ballast_time ballast_pools_due(const loop_pools *pools);
 
 #endif

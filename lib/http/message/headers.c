@@ -5,7 +5,7 @@
 
 #include "core/base/arith.h"
 #include "core/base/fail.h"
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 
 #define BLANKS " \t"
 
@@ -141,8 +141,8 @@ static bool append(struct curl_slist **list, const char *line)
 
 static bool append_name(struct curl_slist **list, const char *name, size_t length, const char *mark)
 {
-    http_buffer line = {0};
-    bool added = ballast_buffer_add(&line, name, length) && ballast_buffer_add_text(&line, mark) &&
+    http_bytes line = {0};
+    bool added = ballast_bytes_add(&line, name, length) && ballast_bytes_add_text(&line, mark) &&
                  append(list, line.bytes);
     free(line.bytes);
     return added;
@@ -170,9 +170,9 @@ bool ballast_headers_set(struct curl_slist **list, const char *name, const char 
     if (!value)
         return true;
 
-    http_buffer line = {0};
-    bool built = ballast_buffer_add_text(&line, name) && ballast_buffer_add_text(&line, ": ") &&
-                 ballast_buffer_add_text(&line, value);
+    http_bytes line = {0};
+    bool built = ballast_bytes_add_text(&line, name) && ballast_bytes_add_text(&line, ": ") &&
+                 ballast_bytes_add_text(&line, value);
     bool refused = built && !ballast_header_check(line.bytes, error);
     bool added = built && !refused && ballast_headers_add(list, line.bytes);
     free(line.bytes);

@@ -1,5 +1,5 @@
 ballast_sources += files(
-  'buffer.c',
+  'bytes.c',
   'headers.c',
   'idn.c',
   'range.c',

@@ -15,7 +15,7 @@ void ballast_reply_clear(ballast_http_reply *reply)
     *reply = NO_REPLY;
 }
 
-void ballast_reply_take_body(ballast_http_reply *reply, http_buffer *body)
+void ballast_reply_take_body(ballast_http_reply *reply, http_bytes *body)
 {
     if (body->size > 0) {
         reply->body = body->bytes;
@@ -23,7 +23,7 @@ void ballast_reply_take_body(ballast_http_reply *reply, http_buffer *body)
     } else {
         free(body->bytes);
     }
-    *body = (http_buffer){0};
+    *body = (http_bytes){0};
 }
 
 static bool is_blank(char c)
@@ -31,14 +31,13 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
-static bool add_trimmed(http_buffer *text, const char *start, const char *end)
+static bool add_trimmed(http_bytes *text, const char *start, const char *end)
 {
     while (start < end && is_blank(*start))
         start++;
     while (start < end && is_blank(end[-1]))
         end--;
-    return ballast_buffer_add(text, start, (size_t)(end - start)) &&
-           ballast_buffer_add(text, "", 1);
+    return ballast_bytes_add(text, start, (size_t)(end - start)) && ballast_bytes_add(text, "", 1);
 }
 
 bool ballast_head_add_line(http_head *head, const char *line, size_t length)
@@ -77,12 +76,12 @@ bool ballast_reply_copy(ballast_http_reply *to, const ballast_http_reply *from)
 {
     *to = NO_REPLY;
     http_head head = {.count = from->header_count};
-    http_buffer body = {0};
-    bool whole = ballast_buffer_add(&body, from->body, from->body_size);
+    http_bytes body = {0};
+    bool whole = ballast_bytes_add(&body, from->body, from->body_size);
     for (size_t i = 0; whole && i < from->header_count; i++) {
         const ballast_http_header *header = &from->headers[i];
-        whole = ballast_buffer_add(&head.text, header->name, strlen(header->name) + 1) &&
-                ballast_buffer_add(&head.text, header->value, strlen(header->value) + 1);
+        whole = ballast_bytes_add(&head.text, header->name, strlen(header->name) + 1) &&
+                ballast_bytes_add(&head.text, header->value, strlen(header->value) + 1);
     }
     whole = whole && ballast_head_finish(&head, to);
     if (whole) {

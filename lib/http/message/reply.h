@@ -4,7 +4,7 @@
 
 #include <ballast/http.h>
 
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 
 #define NO_REPLY ((ballast_http_reply){.body = ""})
 
@@ -12,7 +12,7 @@
 void ballast_reply_clear(ballast_http_reply *reply);
 
 /* Gives it `body`, which is left empty. */
-void ballast_reply_take_body(ballast_http_reply *reply, http_buffer *body);
+void ballast_reply_take_body(ballast_http_reply *reply, http_bytes *body);
 
 /* `to` is overwritten. False, leaving it NO_REPLY, when out of memory. */
 bool ballast_reply_copy(ballast_http_reply *to, const ballast_http_reply *from);
@@ -27,7 +27,7 @@ size_t ballast_reply_size(const ballast_http_reply *reply);
 
 /* Header lines as they come: each name and each value, followed by a 0. */
 typedef struct http_head {
-    http_buffer text;
+    http_bytes text;
     size_t count;
 } http_head;
 

@@ -18,14 +18,23 @@ const ballast_http_response ballast_response_out_of_memory = {
     .message = "out of memory",
 };
 
+ballast_cause ballast_remark_error(http_remark *remark, const ballast_error *error)
+{
+    snprintf(remark->text, sizeof remark->text, "%.*s", (int)sizeof remark->text - 1,
+             error->message);
+    if (error->code == BALLAST_ERROR_NO_MEMORY)
+        return BALLAST_CAUSE_RESOURCES;
+    return error->code == BALLAST_ERROR_IO ? BALLAST_CAUSE_IO : BALLAST_CAUSE_INVALID;
+}
+
 http_response *ballast_response_new(void)
 {
     http_response *response = malloc(sizeof *response);
     if (response) {
         response->public = (ballast_http_response){
-            .reply = NO_REPLY, .last = NO_REPLY, .message = response->message};
-        response->message[0] = '\0';
-        response->status_not_retried = false;
+            .reply = NO_REPLY, .last = NO_REPLY, .message = response->remark.text};
+        response->remark.text[0] = '\0';
+        response->remark.status_not_retried = false;
     }
     return response;
 }
@@ -72,31 +81,40 @@ void ballast_http_response_free(const ballast_http_response *response)
 /* NULL where the last attempt's own words say it all. */
 static const char *why_it_ended(ballast_reason reason)
 {
-    static const char *const phrases[] = {
-        [BALLAST_REASON_CANCELLED] = "the call was cancelled",
-        [BALLAST_REASON_BREAKER_OPEN] = "the breaker is open",
-        [BALLAST_REASON_RATE_LIMITED] = "the rate limit or a Retry-After allows no attempt in time",
-        [BALLAST_REASON_TOO_BUSY] = "max_concurrent attempts are in flight",
-        [BALLAST_REASON_NOT_REPEATABLE] = "the request is not safe to send again",
-        [BALLAST_REASON_RETRIES_EXHAUSTED] = "no retries are left",
-        [BALLAST_REASON_DEADLINE] = "the deadline leaves no time",
-        [BALLAST_REASON_RETRY_BUDGET] = "the retry budget is spent",
-    };
-    return phrases[reason];
+    switch (reason) {
+    case BALLAST_REASON_CANCELLED:
+        return "the call was cancelled";
+    case BALLAST_REASON_BREAKER_OPEN:
+        return "the breaker is open";
+    case BALLAST_REASON_RATE_LIMITED:
+        return "the rate limit or a Retry-After allows no attempt in time";
+    case BALLAST_REASON_TOO_BUSY:
+        return "max_concurrent attempts are in flight";
+    case BALLAST_REASON_NOT_REPEATABLE:
+        return "the request is not safe to send again";
+    case BALLAST_REASON_RETRIES_EXHAUSTED:
+        return "no retries are left";
+    case BALLAST_REASON_DEADLINE:
+        return "the deadline leaves no time";
+    case BALLAST_REASON_RETRY_BUDGET:
+        return "the retry budget is spent";
+    default:
+        return NULL;
+    }
 }
 
 void ballast_response_conclude(http_response *response, const ballast_result *result)
 {
     response->public.result = *result;
     response->public.reply = response->public.last;
-    size_t used = strlen(response->message);
+    size_t used = strlen(response->remark.text);
     const char *phrase = why_it_ended(result->reason);
     if (result->reason == BALLAST_REASON_LOCAL && used == 0)
         phrase = "the request's cost is 0, or above rate_burst";
-    if (result->reason == BALLAST_REASON_NOT_REPEATABLE && response->status_not_retried)
+    if (result->reason == BALLAST_REASON_NOT_REPEATABLE && response->remark.status_not_retried)
         phrase = "retry_statuses does not allow a retry";
     if (phrase)
-        snprintf(response->message + used, sizeof response->message - used, "%s%s",
+        snprintf(response->remark.text + used, sizeof response->remark.text - used, "%s%s",
                  used ? "; " : "", phrase);
 }
 

@@ -4,11 +4,19 @@
 
 #include <ballast/http.h>
 
+/* Why a call or an attempt was not ok. */
+typedef struct http_remark {
+    char text[183];
+    bool status_not_retried; /* it is retry_statuses that forbids another attempt */
+} http_remark;
+
 typedef struct http_response {
     ballast_http_response public; /* first; `reply` owns memory only when a fallback made it */
-    char message[183];
-    bool status_not_retried; /* it is retry_statuses that forbids another attempt */
+    http_remark remark;
 } http_response;
+
+/* Words an error from this side, and returns its cause. */
+ballast_cause ballast_remark_error(http_remark *remark, const ballast_error *error);
 
 /* NULL when out of memory. */
 http_response *ballast_response_new(void);

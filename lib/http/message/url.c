@@ -7,7 +7,7 @@
 #include "core/base/fail.h"
 #include "core/base/hash.h"
 #include "core/base/units.h"
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 #include "http/message/idn.h"
 
 const char *const ballast_http_schemes[] = {"http", "https", NULL};
@@ -173,16 +173,16 @@ static char *join(const char *base, const char *path, ballast_error *error)
     size_t query = strcspn(path + length, "#");
     size_t shared_mark = base_query > 0 && query > 0;
 
-    http_buffer url = {.capacity = base_length + base_query + length + query + 2};
+    http_bytes url = {.capacity = base_length + base_query + length + query + 2};
     url.bytes = malloc(url.capacity);
     if (!url.bytes)
         return ballast_out_of_memory(error);
-    ballast_buffer_add(&url, base, length ? without_last_slash(base, base_length) : base_length);
-    ballast_buffer_add(&url, "/", length > 0 && *path != '/');
-    ballast_buffer_add(&url, path, length);
-    ballast_buffer_add(&url, base + base_length, base_query);
-    ballast_buffer_add(&url, "&", shared_mark);
-    ballast_buffer_add(&url, path + length + shared_mark, query - shared_mark);
+    ballast_bytes_add(&url, base, length ? without_last_slash(base, base_length) : base_length);
+    ballast_bytes_add(&url, "/", length > 0 && *path != '/');
+    ballast_bytes_add(&url, path, length);
+    ballast_bytes_add(&url, base + base_length, base_query);
+    ballast_bytes_add(&url, "&", shared_mark);
+    ballast_bytes_add(&url, path + length + shared_mark, query - shared_mark);
     return url.bytes;
 }
 

@@ -3,10 +3,13 @@
 #include <string.h>
 
 #include "core/base/arith.h"
-#include "http/call/verdict.h"
-#include "http/transfer/connect.h"
+#include "http/call/classify.h"
+#include "http/call/link.h"
+#include "http/call/stop.h"
 #include "http/transfer/content.h"
+#include "http/transfer/early_http2.h"
 #include "http/transfer/method.h"
+#include "http/transfer/pause.h"
 
 /* Headers have a cap of their own: `max_response`, kept within these. */
 enum {
@@ -37,7 +40,8 @@ size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
     }
     size_t length = size * count;
     ballast_error error;
-    ballast_flow flow = ballast_upload_read(&attempt->call->upload, buffer, &length, &error);
+    ballast_flow flow =
+        ballast_upload_read(&attempt->call->upload, &attempt->uploaded, buffer, &length, &error);
     if (attempt->call->request->body)
         note_bytes(attempt);
     else
@@ -48,7 +52,7 @@ size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
         ballast_transfer_pause(attempt, CURLPAUSE_SEND, !attempt->call->request->body_file);
         return CURL_READFUNC_PAUSE;
     }
-    ballast_attempt_stop_for(attempt, &error);
+    ballast_stop_for(attempt, &error);
     return CURL_READFUNC_ABORT;
 }
 
@@ -61,14 +65,14 @@ static bool choose_output(http_attempt *attempt, http_output *output, ballast_ht
     transfer->redo = ballast_output_outdated(output, reply);
     if (transfer->redo || reply->status / 100 != 2)
         return !transfer->redo;
-    ballast_judge_status(attempt);
-    ballast_judge_by_caller(attempt);
-    transfer->judged = true;
+    ballast_classify_status(attempt);
+    ballast_classify_by_caller(attempt);
+    transfer->classified = true;
     transfer->streaming = attempt->verdict == BALLAST_SUCCESS;
     ballast_error error;
     return !transfer->streaming ||
            ballast_output_begin(output, attempt->route.url, reply, attempt->own_range, &error) ||
-           ballast_attempt_stop_for_output(attempt, &error);
+           ballast_stop_for_output(attempt, &error);
 }
 
 /* A download keeps its encoding, if the reply turns out to be the one that is saved. */
@@ -76,15 +80,16 @@ static bool start_body(http_attempt *attempt, ballast_http_reply *reply)
 {
     const http_call *call = attempt->call;
     bool download = call->request->download;
-    return ballast_body_expect(attempt) && (download || ballast_body_decode(attempt, false)) &&
+    return ballast_content_expect(attempt) &&
+           (download || ballast_content_decode(attempt, false)) &&
            (!call->output || choose_output(attempt, call->output, reply)) &&
-           (!download || ballast_body_decode(attempt, attempt->transfer.streaming));
+           (!download || ballast_content_decode(attempt, attempt->transfer.streaming));
 }
 
 static bool end_head(http_attempt *attempt)
 {
     http_handle *handle = attempt->handle;
-    ballast_http_reply *reply = &attempt->call->response->public.last;
+    ballast_http_reply *reply = &attempt->reply;
     long status = attempt->transfer.early.status;
     if (status == 0)
         curl_easy_getinfo(handle->easy, CURLINFO_RESPONSE_CODE, &status);
@@ -92,15 +97,15 @@ static bool end_head(http_attempt *attempt)
     bool held = interim || ballast_head_finish(&handle->head, reply);
     handle->head.text.size = handle->head.count = 0;
     if (!held)
-        return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
     if (interim)
         return true;
     if (status < 200)
-        return ballast_attempt_stop_for_code(attempt, CURLE_WEIRD_SERVER_REPLY);
+        return ballast_stop_for_code(attempt, CURLE_WEIRD_SERVER_REPLY);
 
     attempt->transfer.head_done = true;
     reply->status = (int)status;
-    ballast_connection_answered(attempt);
+    ballast_link_answered(attempt);
     return start_body(attempt, reply);
 }
 
@@ -119,7 +124,7 @@ static bool take_header(http_attempt *attempt, const char *line, size_t length)
     cap = time_min(time_max(cap, HEAD_CAP_LEAST), HEAD_CAP_MOST);
     transfer->head_size += length;
     if (transfer->head_size > cap)
-        return ballast_transfer_too_large(attempt, "headers are", cap, "");
+        return ballast_stop_too_large(attempt, "headers are", cap, "");
     if (transfer->head_done) /* a trailer */
         return true;
 
@@ -131,7 +136,7 @@ static bool take_header(http_attempt *attempt, const char *line, size_t length)
     if (status_line)
         take_status_line(attempt, line, length);
     return status_line || ballast_head_add_line(&attempt->handle->head, line, length) ||
-           ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+           ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
 
 size_t ballast_on_header(char *line, size_t size, size_t count, void *user)
@@ -145,7 +150,7 @@ size_t ballast_on_body(char *bytes, size_t size, size_t count, void *user)
     http_attempt *attempt = user;
     if (attempt->stopped || attempt->transfer.redo)
         return CURL_WRITEFUNC_ERROR;
-    ballast_flow flow = ballast_body_take(attempt, bytes, size * count);
+    ballast_flow flow = ballast_content_take(attempt, bytes, size * count);
     if (attempt->transfer.streaming) /* afterwards: a slow sink is not a silent server */
         note_flow(attempt);
     else

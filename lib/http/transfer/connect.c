@@ -7,11 +7,17 @@
 
 #include "core/base/arith.h"
 #include "core/base/hash.h"
-#include "http/call/verdict.h"
+#include "http/call/draft.h"
+#include "http/call/link.h"
+#include "http/call/stop.h"
 #include "http/client/options.h"
 #include "http/curl/setopt.h"
 #include "http/curl/socket.h"
 #include "http/message/url.h"
+#include "http/transfer/early.h"
+#include "http/transfer/early_http2.h"
+#include "http/transfer/method.h"
+#include "http/transfer/refusal.h"
 
 /* Ballast's own timer must fire first, while it can still see how far the connection got. */
 #define CONNECT_MARGIN (100 * BALLAST_MILLISECOND)
@@ -29,11 +35,6 @@ static http_handshakes *handshakes_of(const http_attempt *attempt)
     return &attempt->call->client->handshakes;
 }
 
-static http_connection *connection_of(const http_attempt *attempt)
-{
-    return attempt->lane ? connection_held(&attempt->lane->connections, attempt->link.hold) : NULL;
-}
-
 static bool is_fit(const http_attempt *attempt, const http_connection *connection)
 {
     return ballast_renewal_keeps(renewal_of(attempt), connection,
@@ -46,7 +47,7 @@ static bool is_fit(const http_attempt *attempt, const http_connection *connectio
 /* Connections can pass only between the attempts of one driver that go to one origin. */
 static uint64_t kind_of_connection(const http_attempt *attempt)
 {
-    return attempt->link.origin ^ (uintptr_t)attempt->driver.pool;
+    return attempt->link.origin ^ (uintptr_t)attempt->driver.group;
 }
 
 void ballast_connect_begin(http_attempt *attempt, ballast_time now)
@@ -65,7 +66,7 @@ void ballast_connect_begin(http_attempt *attempt, ballast_time now)
 /* libcurl will choose among the idle connections. This only counts one of them as taken. */
 static bool claim_idle_connection(http_attempt *attempt)
 {
-    http_connections *connections = &attempt->lane->connections;
+    http_connections *connections = &attempt->pool->connections;
     for (uint32_t i = 0; i < connections->count; i++) {
         http_connection *one = &connections->all[i];
         if (one->users > 0 || one->origin != attempt->link.origin || one->retired)
@@ -89,27 +90,32 @@ bool ballast_connect_admit(http_attempt *attempt, bool insists, ballast_time now
         return false;
     attempt->link.began = now;
     if (!attempt->handle)
-        attempt->lane = attempt->driver.lane_for(attempt, false);
-    if (attempt->lane && claim_idle_connection(attempt)) {
+        attempt->pool = attempt->driver.pool_for(attempt, false);
+    if (attempt->pool && claim_idle_connection(attempt)) {
         ballast_handshakes_leave(handshakes_of(attempt), ticket);
         return true;
     }
     if (!ballast_handshakes_ask(handshakes_of(attempt), ticket, insists)) {
-        attempt->lane = attempt->handle ? attempt->lane : NULL;
+        attempt->pool = attempt->handle ? attempt->pool : NULL;
         return false;
     }
-    if (!attempt->lane)
-        attempt->lane = attempt->driver.lane_for(attempt, true);
+    if (!attempt->pool)
+        attempt->pool = attempt->driver.pool_for(attempt, true);
     return true;
 }
 
 /* libcurl's callbacks. When a reused connection dies, it sends the request again, even a POST. */
 
+static bool is_resend(const http_attempt *attempt)
+{
+    return attempt->transfer.phase == HTTP_SENT;
+}
+
 static int on_lookup(void *resolver, void *reserved, void *user)
 {
     (void)resolver, (void)reserved;
     http_attempt *attempt = user;
-    if (!ballast_transfer_bar_resend(attempt))
+    if (!is_resend(attempt))
         attempt->transfer.phase = HTTP_RESOLVING;
     return 0;
 }
@@ -118,16 +124,16 @@ static curl_socket_t on_open_socket(void *user, curlsocktype purpose, struct cur
 {
     (void)purpose;
     http_attempt *attempt = user;
-    if (ballast_transfer_bar_resend(attempt))
+    if (is_resend(attempt))
         return CURL_SOCKET_BAD;
     attempt->transfer.phase = HTTP_CONNECTING;
     /* The connection that it claimed may have proved dead. */
     ballast_handshakes_ask(handshakes_of(attempt), &attempt->link.ticket, true);
-    int socket = ballast_connections_open(&attempt->lane->connections, address);
+    int socket = ballast_connections_open(&attempt->pool->connections, address);
     if (socket >= 0)
         attempt->link.socket = socket;
     else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
-        ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
     return socket;
 }
 
@@ -146,15 +152,29 @@ static void note_connected(http_attempt *attempt, http_connection *connection, c
  */
 static bool must_pass_over(http_attempt *attempt, http_connection *connection)
 {
-    if (ballast_connection_is_new(attempt) || attempt->fresh_connection ||
+    if (ballast_link_is_new(attempt) || attempt->fresh_connection ||
         (is_fit(attempt, connection) &&
          !ballast_socket_hung_up(connection->descriptor, !connection->shareable)))
         return false;
-    ballast_connection_retire(attempt);
+    ballast_link_retire(attempt);
     attempt->fresh_connection = attempt->transfer.redo = true;
     /* Or over HTTP/2, libcurl 8 would offer it to the next call too. */
     curl_easy_setopt(attempt->handle->easy, CURLOPT_FORBID_REUSE, 1L);
     attempt->link.forbade_reuse = true;
+    return true;
+}
+
+/* It has its connection, and is about to be sent. False if the attempt has been stopped. */
+static bool begin_request(http_attempt *attempt)
+{
+    attempt->transfer.sent_before = attempt->sent;
+    if (!ballast_method_settle(attempt))
+        return false;
+    ballast_refusal_listen(attempt);
+    if (ballast_method_sends_much(attempt))
+        ballast_early_watch(attempt);
+    else if (ballast_draft_has_body(attempt))
+        ballast_early_cork(attempt);
     return true;
 }
 
@@ -165,14 +185,14 @@ static int on_connected(void *user, char *remote_ip, char *local_ip, int remote_
     (void)local_ip;
     http_attempt *attempt = user;
     http_link *link = &attempt->link;
-    if (ballast_transfer_bar_resend(attempt) || attempt->stopped)
+    if (is_resend(attempt) || attempt->stopped)
         return CURL_PREREQFUNC_ABORT;
     if (link->ticket.state != TICKET_UNUSED) {
         handshakes_of(attempt)->last_progress = ballast_now();
         ballast_handshakes_leave(handshakes_of(attempt), &link->ticket);
     }
 
-    http_connections *connections = &attempt->lane->connections;
+    http_connections *connections = &attempt->pool->connections;
     uint64_t address = hash_bytes((uint64_t)remote_port, remote_ip, strlen(remote_ip));
     http_connection *connection =
         ballast_connections_at(connections, local_port, address, link->hold);
@@ -185,7 +205,7 @@ static int on_connected(void *user, char *remote_ip, char *local_ip, int remote_
             return CURL_PREREQFUNC_ABORT;
     }
     attempt->transfer.phase = HTTP_SENT;
-    if (!ballast_transfer_begin(attempt))
+    if (!begin_request(attempt))
         return CURL_PREREQFUNC_ABORT;
     attempt->sent = true;
     if (attempt->public->read_timeout != BALLAST_OFF)
@@ -215,7 +235,7 @@ CURLcode ballast_connect_set_callbacks(http_attempt *attempt)
     SETOPT(code, easy, CURLOPT_OPENSOCKETFUNCTION, on_open_socket);
     SETOPT(code, easy, CURLOPT_PREREQFUNCTION, on_connected);
     SETOPT(code, easy, CURLOPT_CLOSESOCKETFUNCTION, ballast_connections_close);
-    SETOPT(code, easy, CURLOPT_CLOSESOCKETDATA, &attempt->lane->connections);
+    SETOPT(code, easy, CURLOPT_CLOSESOCKETDATA, &attempt->pool->connections);
     return code;
 }
 
@@ -291,62 +311,20 @@ CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now)
     return code;
 }
 
-/* Using it. */
-
-bool ballast_connection_is_new(const http_attempt *attempt)
-{
-    return attempt->link.socket >= 0;
-}
-
-int ballast_connection_socket(const http_attempt *attempt)
-{
-    const http_connection *connection = connection_of(attempt);
-    return connection ? connection->descriptor : -1;
-}
-
-bool ballast_connection_may_multiplex(const http_attempt *attempt)
-{
-    const http_connection *connection = connection_of(attempt);
-    return connection && (connection->shareable || attempt->call->request->hooks.configure);
-}
-
-void ballast_connection_retire(http_attempt *attempt)
-{
-    http_connection *connection = connection_of(attempt);
-    if (connection)
-        ballast_connections_retire(&attempt->lane->connections, connection);
-}
-
-void ballast_connection_answered(http_attempt *attempt)
-{
-    http_connection *connection = connection_of(attempt);
-    if (!connection)
-        return;
-    bool is_new = ballast_connection_is_new(attempt);
-    long version = 0;
-    if (is_new && !curl_easy_getinfo(attempt->handle->easy, CURLINFO_HTTP_VERSION, &version)) {
-        connection->shareable = version >= CURL_HTTP_VERSION_2_0;
-        atomic_store(&attempt->call->client->met_http1, !connection->shareable);
-    }
-    int status = attempt->call->response->public.last.status;
-    if (!ballast_renewal_answered(renewal_of(attempt), connection, status, is_new, ballast_now()))
-        ballast_connection_retire(attempt);
-}
-
 /* Afterwards. */
 
 /* Over HTTP/2 libcurl keeps a connection that timed out, though it may be dead. */
 static void review_silence(http_attempt *attempt, ballast_time now)
 {
     const http_link *link = &attempt->link;
-    const http_connection *connection = connection_of(attempt);
+    const http_connection *connection = ballast_link_connection(attempt);
     bool timed_out = attempt->public->cause == BALLAST_CAUSE_TIMEOUT;
-    if (connection && !ballast_connection_is_new(attempt) && !attempt->transfer.head_done &&
+    if (connection && !ballast_link_is_new(attempt) && !attempt->transfer.head_done &&
         connection->last_answer > link->began)
         return; /* it has answered another request since */
     if (timed_out)
-        ballast_connection_retire(attempt);
-    if (!ballast_connection_is_new(attempt) && attempt->transfer.head_size == 0 &&
+        ballast_link_retire(attempt);
+    if (!ballast_link_is_new(attempt) && attempt->transfer.head_size == 0 &&
         (!timed_out || now - link->began >= TELLING_SILENCE))
         ballast_renewal_found_dead(renewal_of(attempt), link->began, now);
 }
@@ -359,7 +337,7 @@ void ballast_connect_review(http_attempt *attempt, ballast_time now)
         attempt->call->lookup_failed = true;
         ballast_renewal_lookup_failed(renewal_of(attempt), now);
     } else if (attempt->transfer.phase != HTTP_SENT) {
-        ballast_connection_retire(attempt); /* the one that it claimed may be to blame */
+        ballast_link_retire(attempt); /* the one that it claimed may be to blame */
         ballast_renewal_connect_failed(renewal_of(attempt), now);
     } else if (attempt->public->cause == BALLAST_CAUSE_TIMEOUT ||
                attempt->public->cause == BALLAST_CAUSE_CONNECTION_LOST) {
@@ -371,9 +349,9 @@ static void give_back_handle(http_attempt *attempt)
 {
     ballast_connect_end(attempt);
     if (attempt->handle)
-        ballast_lane_give_back(attempt->lane, attempt->handle);
+        ballast_pool_give_back(attempt->pool, attempt->handle);
     attempt->handle = NULL;
-    attempt->lane = NULL;
+    attempt->pool = NULL;
 }
 
 bool ballast_connect_has_remedy(http_attempt *attempt, ballast_time now)
@@ -383,7 +361,7 @@ bool ballast_connect_has_remedy(http_attempt *attempt, ballast_time now)
         return !attempt->link.addresses && find_last_address(attempt, &address, now);
     if (attempt->public->cause != BALLAST_CAUSE_RESOURCES || attempt->link.shortages++ == 2)
         return false;
-    give_back_handle(attempt); /* so that its own lane counts as idle */
+    give_back_handle(attempt); /* so that its own pool counts as idle */
     ballast_spares_close_all();
     return true;
 }
@@ -392,15 +370,15 @@ void ballast_connect_end(http_attempt *attempt)
 {
     http_link *link = &attempt->link;
     ballast_handshakes_leave(handshakes_of(attempt), &link->ticket);
-    const http_connection *connection = connection_of(attempt);
+    const http_connection *connection = ballast_link_connection(attempt);
     link->left_idle = connection && !connection->retired && connection->users == 1;
-    if (attempt->lane)
-        ballast_connections_hold(&attempt->lane->connections, &link->hold, NULL);
+    if (attempt->pool)
+        ballast_connections_hold(&attempt->pool->connections, &link->hold, NULL);
 }
 
-bool ballast_connect_hand_on(http_attempt *attempt, http_lane *lane)
+bool ballast_connect_hand_on(http_attempt *attempt, http_pool *pool)
 {
     return attempt->link.left_idle &&
-           ballast_handshakes_offer(handshakes_of(attempt), kind_of_connection(attempt), lane,
-                                    lane->idle_since);
+           ballast_handshakes_offer(handshakes_of(attempt), kind_of_connection(attempt), pool,
+                                    pool->idle_since);
 }

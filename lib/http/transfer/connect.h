@@ -8,7 +8,7 @@
 void ballast_connect_begin(http_attempt *attempt, ballast_time now);
 
 /*
- * Gives the attempt a lane with an idle connection, or the right to open one; the lane is NULL if
+ * Gives the attempt a pool with an idle connection, or the right to open one; the pool is NULL if
  * none could be had. False while it must wait for that, which it does not if it `insists`.
  */
 bool ballast_connect_admit(http_attempt *attempt, bool insists, ballast_time now);
@@ -19,21 +19,6 @@ CURLcode ballast_connect_set_callbacks(http_attempt *attempt);
 CURLcode ballast_connect_set_particulars(http_attempt *attempt);
 CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now);
 
-/* Whether this transfer opened it. */
-bool ballast_connection_is_new(const http_attempt *attempt);
-
-/* Whether it speaks HTTP/2, or may turn out to. */
-bool ballast_connection_may_multiplex(const http_attempt *attempt);
-
-/* Its descriptor, or -1 once it has been closed. */
-int ballast_connection_socket(const http_attempt *attempt);
-
-/* It takes no new request. */
-void ballast_connection_retire(http_attempt *attempt);
-
-/* The head of a final reply has come over it. */
-void ballast_connection_answered(http_attempt *attempt);
-
 /* The transfer has been concluded: learns from how it went. */
 void ballast_connect_review(http_attempt *attempt, ballast_time now);
 
@@ -43,7 +28,7 @@ bool ballast_connect_has_remedy(http_attempt *attempt, ballast_time now);
 /* Gives up the transfer's connection, or its place in the queue. */
 void ballast_connect_end(http_attempt *attempt);
 
-/* After the attempt: true if one that was waiting has been given its connection, in `lane`. */
-bool ballast_connect_hand_on(http_attempt *attempt, http_lane *lane);
+/* After the attempt: true if one that was waiting has been given its connection, in `pool`. */
+bool ballast_connect_hand_on(http_attempt *attempt, http_pool *pool);
 
 #endif

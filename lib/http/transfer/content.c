@@ -3,22 +3,18 @@
 #include <string.h>
 
 #include "http/call/draft.h"
-#include "http/call/verdict.h"
+#include "http/call/stop.h"
 #include "http/message/range.h"
+#include "http/transfer/pause.h"
 
 /* A few bytes can decode to gigabytes, so after this many blocks the driver gets a turn. */
 enum {
     STEPS_AT_A_TIME = 64
 };
 
-static ballast_http_reply *reply_of(const http_attempt *attempt)
-{
-    return &attempt->call->response->public.last;
-}
-
 static bool out_of_memory(http_attempt *attempt)
 {
-    return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
 
 static bool need_decoder(http_attempt *attempt)
@@ -32,14 +28,14 @@ static bool need_decoder(http_attempt *attempt)
 
 static bool has_no_body(const http_attempt *attempt)
 {
-    int status = reply_of(attempt)->status;
+    int status = attempt->reply.status;
     return status == 204 || status == 304 || strcmp(ballast_draft_method(attempt), "HEAD") == 0;
 }
 
-bool ballast_body_expect(http_attempt *attempt)
+bool ballast_content_expect(http_attempt *attempt)
 {
     http_transfer *transfer = &attempt->transfer;
-    const ballast_http_reply *reply = reply_of(attempt);
+    const ballast_http_reply *reply = &attempt->reply;
     if (has_no_body(attempt)) {
         transfer->length = 0;
         return true;
@@ -79,7 +75,7 @@ static bool add_codings(http_attempt *attempt, const char *list, bool undecodabl
 
 static bool undo(http_attempt *attempt, const char *name, bool undecodable)
 {
-    ballast_http_reply *reply = reply_of(attempt);
+    ballast_http_reply *reply = &attempt->reply;
     bool found = false;
     for (size_t i = 0; i < reply->header_count; i++)
         if (curl_strequal(reply->headers[i].name, name) &&
@@ -92,13 +88,13 @@ static bool undo(http_attempt *attempt, const char *name, bool undecodable)
     return true;
 }
 
-bool ballast_body_decode(http_attempt *attempt, bool keep_content_encoding)
+bool ballast_content_decode(http_attempt *attempt, bool keep_content_encoding)
 {
     if (has_no_body(attempt))
         return true;
     /* A range counts compressed bytes, and a part of those cannot be decoded. */
     return (keep_content_encoding ||
-            undo(attempt, "Content-Encoding", is_a_part(reply_of(attempt)))) &&
+            undo(attempt, "Content-Encoding", is_a_part(&attempt->reply))) &&
            undo(attempt, "Transfer-Encoding", false);
 }
 
@@ -106,12 +102,12 @@ bool ballast_body_decode(http_attempt *attempt, bool keep_content_encoding)
 
 static bool hold(http_attempt *attempt, const char *bytes, size_t size)
 {
-    http_buffer *body = &attempt->transfer.body;
+    http_bytes *body = &attempt->transfer.body;
     uint64_t cap = attempt->call->settings->options.max_response;
     if (body->size + size > cap)
-        return ballast_transfer_too_large(attempt, "body is", cap,
-                                          " (raise max_response, or stream it)");
-    return ballast_buffer_add(body, bytes, size) || out_of_memory(attempt);
+        return ballast_stop_too_large(attempt, "body is", cap,
+                                      " (raise max_response, or stream it)");
+    return ballast_bytes_add(body, bytes, size) || out_of_memory(attempt);
 }
 
 static ballast_flow deliver(http_attempt *attempt, const char *bytes, size_t size)
@@ -121,7 +117,7 @@ static ballast_flow deliver(http_attempt *attempt, const char *bytes, size_t siz
         return hold(attempt, bytes, size) ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
 
     ballast_error error;
-    ballast_flow flow = ballast_output_write(call->output, reply_of(attempt), bytes, size, &error);
+    ballast_flow flow = ballast_output_write(call->output, &attempt->reply, bytes, size, &error);
     attempt->transfer.last_flow = ballast_now(); /* afterwards: a slow sink is no silent server */
     if (flow == BALLAST_FLOW_OK)
         return flow;
@@ -129,7 +125,7 @@ static ballast_flow deliver(http_attempt *attempt, const char *bytes, size_t siz
         ballast_transfer_pause(attempt, CURLPAUSE_RECV, !call->request->download);
         return flow;
     }
-    ballast_attempt_stop_for_output(attempt, &error);
+    ballast_stop_for_output(attempt, &error);
     return BALLAST_FLOW_FAIL;
 }
 
@@ -137,11 +133,11 @@ static bool step(http_attempt *attempt)
 {
     switch (ballast_decoder_step(attempt->transfer.decoder)) {
     case CODING_CORRUPT:
-        return ballast_attempt_stop_for_code(attempt, CURLE_BAD_CONTENT_ENCODING);
+        return ballast_stop_for_code(attempt, CURLE_BAD_CONTENT_ENCODING);
     case CODING_UNSUPPORTED:
-        return ballast_attempt_stop(attempt, BALLAST_BROKEN, BALLAST_CAUSE_PROTOCOL,
-                                    "the body is compressed in a way that cannot be decoded (to "
-                                    "get it as it is sent, download it)");
+        return ballast_stop(attempt, BALLAST_BROKEN, BALLAST_CAUSE_PROTOCOL,
+                            "the body is compressed in a way that cannot be decoded (to "
+                            "get it as it is sent, download it)");
     case CODING_NO_MEMORY:
         return out_of_memory(attempt);
     default:
@@ -149,15 +145,15 @@ static bool step(http_attempt *attempt)
     }
 }
 
-bool ballast_body_is_waiting(const http_transfer *transfer)
+bool ballast_content_is_waiting(const http_transfer *transfer)
 {
     return transfer->decoder && ballast_decoder_busy(transfer->decoder);
 }
 
-bool ballast_body_flush(http_attempt *attempt)
+bool ballast_content_flush(http_attempt *attempt)
 {
     http_transfer *transfer = &attempt->transfer;
-    for (unsigned steps = 0; ballast_body_is_waiting(transfer); steps++) {
+    for (unsigned steps = 0; ballast_content_is_waiting(transfer); steps++) {
         if (steps == STEPS_AT_A_TIME) {
             transfer->paused |= CURLPAUSE_RECV;
             transfer->decoding = true;
@@ -178,7 +174,7 @@ bool ballast_body_flush(http_attempt *attempt)
 
 /* Bytes as they were sent. */
 
-bool ballast_body_queue(http_attempt *attempt, const char *bytes, size_t size)
+bool ballast_content_queue(http_attempt *attempt, const char *bytes, size_t size)
 {
     http_transfer *transfer = &attempt->transfer;
     if (!need_decoder(attempt))
@@ -195,15 +191,15 @@ bool ballast_body_queue(http_attempt *attempt, const char *bytes, size_t size)
     return true;
 }
 
-ballast_flow ballast_body_take(http_attempt *attempt, const char *bytes, size_t size)
+ballast_flow ballast_content_take(http_attempt *attempt, const char *bytes, size_t size)
 {
     http_transfer *transfer = &attempt->transfer;
     if (size == 0)
         return BALLAST_FLOW_OK;
-    if (ballast_body_is_waiting(transfer))
+    if (ballast_content_is_waiting(transfer))
         return BALLAST_FLOW_PAUSE;
     if (transfer->decoder)
-        return ballast_body_queue(attempt, bytes, size) && ballast_body_flush(attempt)
+        return ballast_content_queue(attempt, bytes, size) && ballast_content_flush(attempt)
                    ? BALLAST_FLOW_OK
                    : BALLAST_FLOW_FAIL;
     ballast_flow flow = deliver(attempt, bytes, size);
@@ -211,13 +207,13 @@ ballast_flow ballast_body_take(http_attempt *attempt, const char *bytes, size_t 
     return flow;
 }
 
-bool ballast_body_has_ended(const http_transfer *transfer)
+bool ballast_content_has_ended(const http_transfer *transfer)
 {
     return transfer->chunked ? transfer->chunks.at == CHUNKS_ENDED
                              : transfer->received == transfer->length;
 }
 
-bool ballast_body_decoded_whole(const http_attempt *attempt)
+bool ballast_content_decoded_whole(const http_attempt *attempt)
 {
     const http_transfer *transfer = &attempt->transfer;
     if (!transfer->compressed)
@@ -226,5 +222,5 @@ bool ballast_body_decoded_whole(const http_attempt *attempt)
         return ballast_decoder_whole(transfer->decoder);
     /* Servers label empty bodies too. But where only a close ends a 200, that may be a cut. */
     return transfer->length == 0 || transfer->chunked || transfer->multiplexed ||
-           reply_of(attempt)->status != 200;
+           attempt->reply.status != 200;
 }

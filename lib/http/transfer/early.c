@@ -12,13 +12,11 @@
 
 #include "core/base/arith.h"
 #include "http/call/draft.h"
+#include "http/call/link.h"
 #include "http/message/url.h"
 #include "http/transfer/callbacks.h"
-#include "http/transfer/connect.h"
 #include "http/transfer/content.h"
-#include "http/transfer/refusal.h"
-
-#define NUDGE_EVERY (10 * BALLAST_MILLISECOND)
+#include "http/transfer/early_http2.h"
 
 /* Over TLS. */
 
@@ -126,17 +124,17 @@ static char *read_head(http_attempt *attempt, char *line, const char *end)
 static void read_what_is_left(http_attempt *attempt)
 {
     http_transfer *transfer = &attempt->transfer;
-    http_buffer left = {0};
+    http_bytes left = {0};
     char block[4096];
     ssize_t got = 0;
     while ((got = recv(transfer->early.copy, block, sizeof block, MSG_DONTWAIT)) > 0 &&
-           ballast_buffer_add(&left, block, (size_t)got))
+           ballast_bytes_add(&left, block, (size_t)got))
         continue;
     if (got <= 0 && left.size > 0 && follows_on(transfer, left.size)) {
         const char *end = left.bytes + left.size;
         const char *body = read_head(attempt, left.bytes, end);
         if (body)
-            ballast_body_queue(
+            ballast_content_queue(
                 attempt, body,
                 (size_t)time_min((uint64_t)(end - body), transfer->length - transfer->received));
     }
@@ -151,66 +149,7 @@ void ballast_early_watch(http_attempt *attempt)
     if (ballast_url_is_secure(attempt->route.url))
         watch_tls(attempt->handle->easy);
     else
-        watch_socket(early, ballast_connection_socket(attempt));
-}
-
-/* Over HTTP/2. */
-
-static void set_cork(http_attempt *attempt, int on)
-{
-    attempt->transfer.early.corked = on;
-    setsockopt(ballast_connection_socket(attempt), IPPROTO_TCP, TCP_CORK, &on, sizeof on);
-}
-
-/*
- * A server that answers before it has the body resets the stream, and libcurl 7 drops an answer that
- * it reads together with a reset. So the body goes in the same packet as the headers.
- */
-void ballast_early_cork(http_attempt *attempt)
-{
-    if (!ballast_http2_is_old() || !ballast_connection_may_multiplex(attempt))
-        return;
-    set_cork(attempt, true);
-    ballast_transfer_offer_again(attempt, 0);
-}
-
-void ballast_early_uncork(http_attempt *attempt)
-{
-    if (attempt->transfer.early.corked)
-        set_cork(attempt, false);
-}
-
-static bool is_uploading(CURL *easy)
-{
-    curl_off_t sent = 0;
-    curl_off_t size = 0;
-    curl_easy_getinfo(easy, CURLINFO_SIZE_UPLOAD_T, &sent);
-    curl_easy_getinfo(easy, CURLINFO_CONTENT_LENGTH_UPLOAD_T, &size);
-    return size <= 0 || sent < size;
-}
-
-void ballast_early_success(http_attempt *attempt)
-{
-    http_transfer *transfer = &attempt->transfer;
-    CURL *easy = attempt->handle->easy;
-    if (!transfer->early.watched || !transfer->multiplexed || !ballast_http2_is_old() ||
-        !is_uploading(easy))
-        return;
-    /* Or it would stop reading at that length, and never hear that it may send more. */
-    curl_easy_setopt(easy, CURLOPT_IGNORE_CONTENT_LENGTH, 1L);
-    transfer->early.nudged = true;
-    ballast_transfer_offer_again(attempt, NUDGE_EVERY);
-}
-
-/* Ending a pause makes libcurl try to send, which fails if the stream has closed. */
-CURLcode ballast_early_nudge(http_attempt *attempt)
-{
-    CURL *easy = attempt->handle->easy;
-    if (attempt->transfer.paused || !is_uploading(easy))
-        return CURLE_OK;
-    ballast_transfer_offer_again(attempt, NUDGE_EVERY);
-    CURLcode code = curl_easy_pause(easy, CURLPAUSE_SEND);
-    return code ? code : curl_easy_pause(easy, CURLPAUSE_CONT);
+        watch_socket(early, ballast_link_socket(attempt));
 }
 
 /* The end. */
@@ -221,11 +160,11 @@ static bool has_whole_reply(const http_attempt *attempt, CURLcode code)
     if (!transfer->head_done || transfer->withheld)
         return false;
     if (transfer->chunked || transfer->length != BALLAST_OFF)
-        return ballast_body_has_ended(transfer);
+        return ballast_content_has_ended(transfer);
     bool closed_well = transfer->early.nudged && transfer->stream.closed_well;
     /* Nothing else marks its end, but a refusal is still the answer. */
-    bool refuses = transfer->early.watched && code != CURLE_OPERATION_TIMEDOUT &&
-                   attempt->call->response->public.last.status >= 300;
+    bool refuses =
+        transfer->early.watched && code != CURLE_OPERATION_TIMEDOUT && attempt->reply.status >= 300;
     return code == CURLE_OK || closed_well || refuses;
 }
 

@@ -1,12 +1,13 @@
 #include "http/transfer/easy.h"
 
-#include "http/call/verdict.h"
+#include "http/call/stop.h"
 #include "http/client/options.h"
 #include "http/curl/setopt.h"
 #include "http/message/headers.h"
 #include "http/transfer/callbacks.h"
 #include "http/transfer/connect.h"
 #include "http/transfer/method.h"
+#include "http/transfer/refusal.h"
 
 /* What the guarantees rest on. They are set again after a `configure` hook. */
 static CURLcode set_reserved(http_attempt *attempt)
@@ -67,12 +68,11 @@ static CURLcode run_hook(http_attempt *attempt)
     const ballast_http_request *request = attempt->call->request;
     CURLcode code = ballast_method_set_for_hook(attempt);
     if (!code && !request->hooks.configure(attempt->handle->easy, attempt->public, request->user))
-        ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER,
-                             "the configure hook failed");
+        ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER, "the configure hook failed");
     return code ? code : set_reserved(attempt);
 }
 
-/* Options for this attempt alone spoil the handle. The lane keeps the connection. */
+/* Options for this attempt alone spoil the handle. The pool keeps the connection. */
 static CURLcode set_particulars(http_handle *handle, http_attempt *attempt)
 {
     const ballast_http_request *request = attempt->call->request;
@@ -93,7 +93,7 @@ static CURLcode take_handle(http_attempt *attempt)
 {
     http_settings *settings = attempt->call->settings;
     bool foreign = attempt->route.foreign;
-    http_handle *handle = ballast_lane_take(attempt->lane, foreign ? NULL : settings);
+    http_handle *handle = ballast_pool_take(attempt->pool, foreign ? NULL : settings);
     attempt->handle = handle;
     attempt->handle_is_foreign = foreign;
     if (!handle)
@@ -111,7 +111,7 @@ bool ballast_easy_prepare(http_attempt *attempt, ballast_time now)
     /* Another origin gets neither the client's certificate nor what the hook has set. */
     bool went_abroad = attempt->route.foreign && !attempt->handle_is_foreign;
     if (attempt->handle && (went_abroad || attempt->wire.handle_is_spent)) {
-        ballast_lane_give_back(attempt->lane, attempt->handle);
+        ballast_pool_give_back(attempt->pool, attempt->handle);
         attempt->handle = NULL;
     }
     attempt->wire.handle_is_spent = false;
@@ -119,5 +119,5 @@ bool ballast_easy_prepare(http_attempt *attempt, ballast_time now)
     code = code ? code : set_request(attempt->handle->easy, attempt, now);
     if (code && attempt->handle)
         attempt->handle->spoilt = true;
-    return code ? ballast_attempt_stop_for_code(attempt, code) : !attempt->stopped;
+    return code ? ballast_stop_for_code(attempt, code) : !attempt->stopped;
 }

@@ -3,8 +3,11 @@ ballast_sources += files(
   'connect.c',
   'content.c',
   'early.c',
+  'early_http2.c',
   'easy.c',
   'method.c',
+  'pause.c',
   'refusal.c',
+  'steps.c',
   'transfer.c',
 )

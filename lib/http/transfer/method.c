@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "http/call/draft.h"
-#include "http/call/verdict.h"
+#include "http/call/stop.h"
 #include "http/curl/setopt.h"
 #include "http/message/headers.h"
 
@@ -81,8 +81,8 @@ CURLcode ballast_method_set_for_hook(http_attempt *attempt)
 
 static bool refuse(http_attempt *attempt, const char *why)
 {
-    return ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_INVALID,
-                                "the configure hook %s", why);
+    return ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_INVALID, "the configure hook %s",
+                        why);
 }
 
 bool ballast_method_refuse_reader(http_attempt *attempt)
@@ -154,7 +154,7 @@ bool ballast_method_settle(http_attempt *attempt)
         code = CURLE_OUT_OF_MEMORY;
     SETOPT(code, easy, CURLOPT_HTTPHEADER, attempt->headers);
     SETOPT(code, easy, CURLOPT_CUSTOMREQUEST, ballast_draft_method(attempt));
-    return code == CURLE_OK || ballast_attempt_stop_for_code(attempt, code);
+    return code == CURLE_OK || ballast_stop_for_code(attempt, code);
 }
 
 bool ballast_method_sends_much(const http_attempt *attempt)

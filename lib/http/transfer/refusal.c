@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "http/call/attempt.h"
+#include "http/call/link.h"
 #include "http/curl/rinse.h"
 #include "http/message/url.h"
-#include "http/transfer/connect.h"
 
 bool ballast_http2_is_old(void)
 {
@@ -64,7 +63,7 @@ static int on_log(CURL *easy, curl_infotype kind, char *bytes, size_t size, void
     if (id)
         stream->id = (uint32_t)strtoul(id, NULL, 10);
     else if (after(line, "recveived GOAWAY, error=")) /* sic, and it ends "last_stream=N" */
-        note_goaway(attempt->lane->streams, stream, strtoul(strrchr(line, '=') + 1, NULL, 10));
+        note_goaway(attempt->pool->streams, stream, strtoul(strrchr(line, '=') + 1, NULL, 10));
     else if (after(line, "REFUSED_STREAM, retrying"))
         stream->refused = true;
     else if (after(line, "Downgrades to HTTP/1.1"))
@@ -94,10 +93,10 @@ void ballast_refusal_listen(http_attempt *attempt)
     CURL *easy = attempt->handle->easy;
     long local_port = 0;
     curl_easy_getinfo(easy, CURLINFO_LOCAL_PORT, &local_port);
-    http_stream **all = &attempt->lane->streams;
+    http_stream **all = &attempt->pool->streams;
     http_stream *stream = &attempt->transfer.stream;
     *stream = (http_stream){
-        .next = *all, .socket = ballast_connection_socket(attempt), .local_port = (int)local_port};
+        .next = *all, .socket = ballast_link_socket(attempt), .local_port = (int)local_port};
     if (stream->socket < 0)
         return;
     for (const http_stream *other = *all; other && !stream->refused_from; other = other->next)

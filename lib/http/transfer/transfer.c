@@ -8,58 +8,15 @@
 #include <unistd.h>
 
 #include "core/base/arith.h"
-#include "core/base/fields.h"
-#include "http/call/draft.h"
-#include "http/call/verdict.h"
+#include "http/call/classify.h"
+#include "http/call/link.h"
+#include "http/call/stop.h"
 #include "http/curl/rinse.h"
 #include "http/message/url.h"
-#include "http/transfer/connect.h"
 #include "http/transfer/content.h"
-#include "http/transfer/method.h"
-
-#define OFFER_AGAIN_AFTER BALLAST_MILLISECOND
-
-static ballast_http_reply *reply_of(const http_attempt *attempt)
-{
-    return &attempt->call->response->public.last;
-}
-
-/* Sending. */
-
-bool ballast_transfer_begin(http_attempt *attempt)
-{
-    attempt->transfer.sent_before = attempt->sent;
-    if (!ballast_method_settle(attempt))
-        return false;
-    ballast_refusal_listen(attempt);
-    if (ballast_method_sends_much(attempt))
-        ballast_early_watch(attempt);
-    else if (ballast_draft_has_body(attempt))
-        ballast_early_cork(attempt);
-    return true;
-}
-
-bool ballast_transfer_bar_resend(http_attempt *attempt)
-{
-    return attempt->transfer.phase == HTTP_SENT;
-}
-
-/* Pausing. */
-
-void ballast_transfer_offer_again(http_attempt *attempt, ballast_time delay)
-{
-    http_transfer *transfer = &attempt->transfer;
-    transfer->offer_again_at = time_min(transfer->offer_again_at, ballast_now() + delay);
-    if (attempt->call->hasten)
-        attempt->call->hasten(attempt->call);
-}
-
-void ballast_transfer_pause(http_attempt *attempt, int direction, bool someone_will_resume)
-{
-    attempt->transfer.paused |= direction;
-    if (!someone_will_resume || !attempt->call->hasten)
-        ballast_transfer_offer_again(attempt, OFFER_AGAIN_AFTER);
-}
+#include "http/transfer/early.h"
+#include "http/transfer/early_http2.h"
+#include "http/transfer/refusal.h"
 
 CURLcode ballast_transfer_unpause(http_attempt *attempt)
 {
@@ -67,11 +24,11 @@ CURLcode ballast_transfer_unpause(http_attempt *attempt)
     transfer->paused = 0;
     transfer->decoding = false;
     ballast_early_uncork(attempt);
-    if (!ballast_body_flush(attempt))
+    if (!ballast_content_flush(attempt))
         return CURLE_WRITE_ERROR;
     if (transfer->finished)
         return CURLE_OK;
-    bool still_withheld = transfer->withheld && ballast_body_is_waiting(transfer);
+    bool still_withheld = transfer->withheld && ballast_content_is_waiting(transfer);
     transfer->withheld = still_withheld;
     CURLcode code =
         curl_easy_pause(attempt->handle->easy, still_withheld ? CURLPAUSE_RECV : CURLPAUSE_CONT);
@@ -79,15 +36,6 @@ CURLcode ballast_transfer_unpause(http_attempt *attempt)
 }
 
 /* Failing. */
-
-bool ballast_transfer_too_large(http_attempt *attempt, const char *part, uint64_t cap,
-                                const char *cure)
-{
-    ballast_field size = {.kind = BALLAST_VALUE_SIZE};
-    return ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TOO_LARGE,
-                                "the reply's %s over %s%s", part,
-                                ballast_field_get(&size, &cap).text, cure);
-}
 
 /* libcurl's resolver needs descriptors too, and reports a lack of them as an unknown name. */
 static bool out_of_descriptors(void)
@@ -105,8 +53,8 @@ static bool fell_silent_after_handshake(const http_attempt *attempt, CURLcode co
 {
     const http_transfer *transfer = &attempt->transfer;
     return ballast_http_fault(code, transfer->phase).cause == BALLAST_CAUSE_CONNECTION_LOST &&
-           code != CURLE_HTTP2_STREAM && ballast_connection_is_new(attempt) &&
-           transfer->head_size == 0 && ballast_url_is_secure(attempt->route.url);
+           code != CURLE_HTTP2_STREAM && ballast_link_is_new(attempt) && transfer->head_size == 0 &&
+           ballast_url_is_secure(attempt->route.url);
 }
 
 /* libcurl 7 takes its own limit on a line for a lack of memory. */
@@ -128,11 +76,10 @@ static void stop_if_proxy_refused(http_attempt *attempt, CURLcode code)
     curl_easy_getinfo(attempt->handle->easy, CURLINFO_PROXY_ERROR, &socks_error);
     if (status >= 300) {
         http_fault fault = ballast_tunnel_fault(status);
-        ballast_attempt_stop(attempt, fault.verdict, fault.cause, "got status %ld: %s", status,
-                             fault.text);
+        ballast_stop(attempt, fault.verdict, fault.cause, "got status %ld: %s", status, fault.text);
     } else if (code == CURLE_PROXY) {
         http_fault fault = ballast_socks_fault(socks_error);
-        ballast_attempt_stop(attempt, fault.verdict, fault.cause, "%s", fault.text);
+        ballast_stop(attempt, fault.verdict, fault.cause, "%s", fault.text);
     }
 }
 
@@ -146,20 +93,20 @@ static void stop_for_failure(http_attempt *attempt, CURLcode code)
     if (phase != HTTP_SENT)
         stop_if_proxy_refused(attempt, code);
     if (met_long_header(&attempt->transfer, code))
-        ballast_transfer_too_large(attempt, "header has a line", CURL_MAX_HTTP_HEADER,
-                                   ", the most that libcurl takes");
+        ballast_stop_too_large(attempt, "header has a line", CURL_MAX_HTTP_HEADER,
+                               ", the most that libcurl takes");
     if (code == CURLE_COULDNT_CONNECT && phase != HTTP_SENT && problem != 0)
-        ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT,
-                             "cannot connect: %s", strerror((int)problem));
+        ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT, "cannot connect: %s",
+                     strerror((int)problem));
     if (attempt->transfer.stream.closed_well && attempt->transfer.head_size == 0)
-        ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
-                             "the server answered before it had the whole body, and libcurl "
-                             "dropped the answer (libcurl 8.1 keeps it)");
+        ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
+                     "the server answered before it had the whole body, and libcurl "
+                     "dropped the answer (libcurl 8.1 keeps it)");
     if (fell_silent_after_handshake(attempt, code))
-        ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
-                             "the connection was lost right after its TLS handshake (the server "
-                             "may want a client_cert, or another one)");
-    ballast_attempt_stop_for_code(attempt, code);
+        ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
+                     "the connection was lost right after its TLS handshake (the server "
+                     "may want a client_cert, or another one)");
+    ballast_stop_for_code(attempt, code);
     attempt->handle->spoilt |= attempt->verdict == BALLAST_LOCAL;
 }
 
@@ -170,16 +117,16 @@ static void take_refusal(http_attempt *attempt)
     http_wire *wire = &attempt->wire;
     bool wants_http1 = transfer->stream.wants_http1;
     attempt->sent = transfer->sent_before;
-    bool worth_it = wants_http1 ? !wire->needs_http1
-                                : !ballast_connection_is_new(attempt) && wire->refusals++ < 2;
+    bool worth_it =
+        wants_http1 ? !wire->needs_http1 : !ballast_link_is_new(attempt) && wire->refusals++ < 2;
     wire->needs_http1 |= wants_http1;
     attempt->fresh_connection = wire->refusals > 1;
     transfer->redo =
         worth_it && (attempt->route.as_get || ballast_upload_can_rewind(&attempt->call->upload));
     if (!transfer->redo)
-        ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT,
-                             "the server refused the request without processing it (%s)",
-                             wants_http1 ? "HTTP_1_1_REQUIRED" : "REFUSED_STREAM");
+        ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT,
+                     "the server refused the request without processing it (%s)",
+                     wants_http1 ? "HTTP_1_1_REQUIRED" : "REFUSED_STREAM");
 }
 
 /* Ending. */
@@ -188,8 +135,8 @@ static void take_refusal(http_attempt *attempt)
 static void excuse_timeout(http_attempt *attempt)
 {
     attempt->stopped = false;
-    attempt->call->response->message[0] = '\0';
-    ballast_judge_status(attempt);
+    attempt->remark.text[0] = '\0';
+    ballast_classify_status(attempt);
     if (attempt->transfer.streaming) /* as it was judged before its body */
         attempt->verdict = BALLAST_SUCCESS;
 }
@@ -199,13 +146,13 @@ static void finish(http_attempt *attempt, CURLcode code)
     http_transfer *transfer = &attempt->transfer;
     http_handle *handle = attempt->handle;
     transfer->finished = true;
-    curl_multi_remove_handle(attempt->lane->multi, handle->easy);
+    curl_multi_remove_handle(attempt->pool->multi, handle->easy);
     ballast_refusal_stop_listening(attempt);
 
     bool sent = transfer->phase == HTTP_SENT;
     CURLcode outcome = sent ? ballast_early_salvage(attempt, code) : code;
     if (outcome == CURLE_OK && code == CURLE_OPERATION_TIMEDOUT && transfer->early.watched &&
-        attempt->verdict == BALLAST_TRANSIENT && transfer->judged == transfer->streaming)
+        attempt->verdict == BALLAST_TRANSIENT && transfer->classified == transfer->streaming)
         excuse_timeout(attempt);
     /* libcurl is content with a reply that ends inside its headers. */
     if (outcome == CURLE_OK && (!transfer->head_done || transfer->withheld))
@@ -225,11 +172,11 @@ static void finish(http_attempt *attempt, CURLcode code)
 
 static bool came_whole(http_attempt *attempt)
 {
-    if (!ballast_body_decoded_whole(attempt))
-        return ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
-                                    "the reply's compressed body was cut short");
+    if (!ballast_content_decoded_whole(attempt))
+        return ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST,
+                            "the reply's compressed body was cut short");
     return !attempt->transfer.streaming || ballast_output_whole(attempt->call->output) ||
-           ballast_attempt_stop_for_code(attempt, CURLE_PARTIAL_FILE);
+           ballast_stop_for_code(attempt, CURLE_PARTIAL_FILE);
 }
 
 bool ballast_transfer_conclude(http_attempt *attempt, CURLcode code)
@@ -239,18 +186,17 @@ bool ballast_transfer_conclude(http_attempt *attempt, CURLcode code)
         finish(attempt, code);
     if (attempt->stopped || transfer->redo)
         return true;
-    if (!(transfer->paused & CURLPAUSE_RECV) && !ballast_body_flush(attempt))
+    if (!(transfer->paused & CURLPAUSE_RECV) && !ballast_content_flush(attempt))
         return true;
-    if (ballast_body_is_waiting(transfer))
+    if (ballast_content_is_waiting(transfer))
         return false;
     if (!came_whole(attempt))
         return true;
 
-    http_response *response = attempt->call->response;
-    if (reply_of(attempt)->status == 407)
-        snprintf(response->message, sizeof response->message, "got status 407: %s",
+    if (attempt->reply.status == 407)
+        snprintf(attempt->remark.text, sizeof attempt->remark.text, "got status 407: %s",
                  ballast_tunnel_fault(407).text);
-    ballast_reply_take_body(reply_of(attempt), &transfer->body);
+    ballast_reply_take_body(&attempt->reply, &transfer->body);
     return true;
 }
 

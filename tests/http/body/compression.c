@@ -6,7 +6,7 @@
 #include <zstd.h>
 
 #include "http/body/chunks.h"
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 #include "http/rig.h"
 #include "support/property.h"
 
@@ -40,10 +40,10 @@ static size_t compress_once(char how, const char *in, size_t size, uint8_t *out,
 }
 
 /* Applies each letter in turn. A capital makes two members, of half each. */
-static http_buffer pack(const char *recipe, const char *bytes, size_t size)
+static http_bytes pack(const char *recipe, const char *bytes, size_t size)
 {
-    http_buffer packed = {0};
-    ballast_buffer_add(&packed, bytes, size);
+    http_bytes packed = {0};
+    ballast_bytes_add(&packed, bytes, size);
     for (; *recipe; recipe++) {
         size_t room = packed.size + 1000;
         uint8_t *out = must(malloc(room));
@@ -54,13 +54,13 @@ static http_buffer pack(const char *recipe, const char *bytes, size_t size)
             used += compress_once(how, packed.bytes + first, packed.size - first, out + used,
                                   room - used);
         packed.size = 0;
-        ballast_buffer_add(&packed, out, used);
+        ballast_bytes_add(&packed, out, used);
         free(out);
     }
     return packed;
 }
 
-static fault_step reply_with(const char *label, const http_buffer *body)
+static fault_step reply_with(const char *label, const http_bytes *body)
 {
     return (fault_step){.status = 200,
                         .headers = text("Content-Encoding: %s\r\n", label),
@@ -80,7 +80,7 @@ static const struct {
 
 BOTH_WAYS_EACH(a_whole_stream_is_decoded_and_a_cut_one_is_retried, codings)
 {
-    http_buffer packed = pack(codings[ROW].recipe, plain, strlen(plain));
+    http_bytes packed = pack(codings[ROW].recipe, plain, strlen(plain));
     fault_step whole = reply_with(codings[ROW].label, &packed);
     fault_step cuts[] = {whole, whole, whole};
     cuts[0].body_size = 1;
@@ -103,8 +103,8 @@ BOTH_WAYS_EACH(a_whole_stream_is_decoded_and_a_cut_one_is_retried, codings)
 
 BOTH_WAYS(a_cut_inside_a_whole_outer_stream_is_seen)
 {
-    http_buffer inner = pack("g", plain, strlen(plain));
-    http_buffer outer = pack("z", inner.bytes, inner.size - 1);
+    http_bytes inner = pack("g", plain, strlen(plain));
+    http_bytes outer = pack("z", inner.bytes, inner.size - 1);
     rig *test = rig_serve(_i, FAULT_SERVER(reply_with("gzip, zstd", &outer)), "max_retries=0");
     ck_assert_ending(rig_get(test, "/"), "failed retries_exhausted connection_lost");
     rig_close(test);
@@ -114,7 +114,7 @@ BOTH_WAYS(a_cut_inside_a_whole_outer_stream_is_seen)
 
 typedef struct halting_sink {
     rig *test;
-    http_buffer got;
+    http_bytes got;
     unsigned offers;
 } halting_sink;
 
@@ -124,7 +124,7 @@ static ballast_flow take_every_other(const ballast_http_reply *head, const void 
     (void)head;
     halting_sink *sink = user;
     if (sink->offers++ % 2)
-        return ballast_buffer_add(&sink->got, bytes, size) ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
+        return ballast_bytes_add(&sink->got, bytes, size) ? BALLAST_FLOW_OK : BALLAST_FLOW_FAIL;
     if (sink->test->loop)
         ballast_http_resume(sink->test->loop, sink->test->call);
     return BALLAST_FLOW_PAUSE;
@@ -132,7 +132,7 @@ static ballast_flow take_every_other(const ballast_http_reply *head, const void 
 
 BOTH_WAYS_EACH(a_sink_that_pauses_gets_each_byte_once, codings)
 {
-    http_buffer packed = pack(codings[ROW].recipe, plain, strlen(plain));
+    http_bytes packed = pack(codings[ROW].recipe, plain, strlen(plain));
     rig *test = rig_serve(_i, FAULT_SERVER(reply_with(codings[ROW].label, &packed)), "");
     halting_sink sink = {test};
     ballast_http_request request = request_for("GET", "/");
@@ -177,7 +177,7 @@ static const struct {
 
 BOTH_WAYS_EACH(compressed_bytes_never_pass_for_the_body, labels)
 {
-    http_buffer packed = pack(labels[ROW].recipe, labels[ROW].body, strlen(labels[ROW].body));
+    http_bytes packed = pack(labels[ROW].recipe, labels[ROW].body, strlen(labels[ROW].body));
     fault_step step = reply_with(labels[ROW].label, &packed);
     step.status = labels[ROW].status;
     rig *test = rig_serve(_i, FAULT_SERVER(step), "");
@@ -201,7 +201,7 @@ BOTH_WAYS(a_close_straight_after_the_head_is_a_cut)
 
 static fault_step send_in_transfer_coding(const fault_request *request, int socket, void *user)
 {
-    const http_buffer *packed = user;
+    const http_bytes *packed = user;
     size_t size = packed->size - (request->index == 0);
     const char *head =
         text("HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n%zx\r\n", size);
@@ -212,7 +212,7 @@ static fault_step send_in_transfer_coding(const fault_request *request, int sock
 
 BOTH_WAYS(a_transfer_coding_is_decoded_unless_libcurl_refuses_it)
 {
-    http_buffer packed = pack("g", "words", 5);
+    http_bytes packed = pack("g", "words", 5);
     rig *test = rig_serve(_i, fault_server_start_with(send_in_transfer_coding, &packed), "");
     const ballast_http_response *response = rig_get(test, "/");
     if (curl_version_info(CURLVERSION_NOW)->version_num >= CURL_VERSION_BITS(8, 13, 0)) {
@@ -234,7 +234,7 @@ static bool meddle(void *curl, const ballast_attempt *attempt, void *decoding)
 
 BOTH_WAYS(a_hook_chooses_what_is_asked_for_but_not_who_decodes)
 {
-    http_buffer packed = pack("g", "words", 5);
+    http_bytes packed = pack("g", "words", 5);
     rig *test = rig_serve(_i, FAULT_SERVER(reply_with("gzip", &packed)), "");
     for (long decoding = 0; decoding < 2; decoding++) {
         ballast_http_request request = request_for("GET", "/");
@@ -249,7 +249,7 @@ BOTH_WAYS(a_hook_chooses_what_is_asked_for_but_not_who_decodes)
 
 BOTH_WAYS(downloads_and_ranges_ask_for_no_compression)
 {
-    http_buffer packed = pack("g", "words", 5);
+    http_bytes packed = pack("g", "words", 5);
     fault_step step = reply_with("gzip", &packed);
     fault_step missing = step;
     missing.status = 404;
@@ -275,12 +275,12 @@ BOTH_WAYS(downloads_and_ranges_ask_for_no_compression)
 }
 
 /* Whole streams may follow each other, so one is packed and then repeated. */
-static http_buffer repeat(const char *recipe, http_buffer part, unsigned times)
+static http_bytes repeat(const char *recipe, http_bytes part, unsigned times)
 {
-    http_buffer all = {0};
+    http_bytes all = {0};
     for (unsigned i = 0; i < times; i++)
-        ballast_buffer_add(&all, part.bytes, part.size);
-    http_buffer packed = pack(recipe, all.bytes, all.size);
+        ballast_bytes_add(&all, part.bytes, part.size);
+    http_bytes packed = pack(recipe, all.bytes, all.size);
     free(all.bytes);
     free(part.bytes);
     return packed;
@@ -288,7 +288,7 @@ static http_buffer repeat(const char *recipe, http_buffer part, unsigned times)
 
 BOTH_WAYS(endless_work_that_yields_nothing_meets_the_deadline)
 {
-    http_buffer bomb = repeat("z", repeat("z", repeat("z", pack("g", "", 0), 9999), 9999), 9999);
+    http_bytes bomb = repeat("z", repeat("z", repeat("z", pack("g", "", 0), 9999), 9999), 9999);
     rig *test = rig_serve(_i, FAULT_SERVER(reply_with("gzip, zstd, zstd, zstd", &bomb)),
                           "clock=real max_retries=0 attempt_timeout=300ms");
     ck_assert_int_eq(rig_get(test, "/")->result.cause, BALLAST_CAUSE_TIMEOUT);
@@ -301,13 +301,13 @@ TEST_ROUNDS(chunks_are_read_wherever_they_are_split, 50)
     static const char framed[] = "3\r\none\r\n00A;x=f\r\n two\r\nfour\n0\r\nTrailer: 1\r\n\r\n";
     seed_round(_i);
     http_chunks chunks = {0};
-    http_buffer body = {0};
+    http_bytes body = {0};
     for (const char *at = framed; *at;) {
         expect(chunks.at != CHUNKS_ENDED);
         const char *end = at + random_between(1, strlen(at));
         for (size_t size = 0; at < end; at += size) {
             size = ballast_chunks_next(&chunks, &at, end);
-            ballast_buffer_add(&body, at, size);
+            ballast_bytes_add(&body, at, size);
         }
     }
     expect(chunks.at == CHUNKS_ENDED && strcmp(body.bytes, "one two\r\nfour") == 0);

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 #include "http/rig.h"
 #include "support/nginx.h"
 
@@ -17,7 +17,7 @@
 
 typedef struct stream {
     rig *test;
-    http_buffer bytes;
+    http_bytes bytes;
     size_t read;
     unsigned calls, pause_every, resets;
     ballast_flow flow; /* for every call, unless it is OK */
@@ -38,7 +38,7 @@ static ballast_flow collect(const ballast_http_reply *head, const void *bytes, s
     stream *self = user;
     ballast_flow flow = head->status == 200 ? next_flow(self) : BALLAST_FLOW_FAIL;
     if (flow == BALLAST_FLOW_OK)
-        ballast_buffer_add(&self->bytes, bytes, size);
+        ballast_bytes_add(&self->bytes, bytes, size);
     return flow;
 }
 
@@ -68,11 +68,11 @@ static bool start_over(void *user)
     return true;
 }
 
-static http_buffer numbered_lines(size_t count)
+static http_bytes numbered_lines(size_t count)
 {
-    http_buffer lines = {0};
+    http_bytes lines = {0};
     for (size_t i = 0; i < count; i++)
-        ballast_buffer_add(&lines, &i, sizeof i);
+        ballast_bytes_add(&lines, &i, sizeof i);
     return lines;
 }
 
@@ -103,7 +103,7 @@ BOTH_WAYS_EACH(a_sink_gets_one_good_body_or_the_call_says_otherwise, sinks)
     request.user = &sink;
     const ballast_http_response *response = rig_send(sink.test, &request);
     ck_assert_ending(response, sinks[ROW].ending);
-    ballast_buffer_add(&sink.bytes, "", 0);
+    ballast_bytes_add(&sink.bytes, "", 0);
     ck_assert_str_eq(sink.bytes.bytes, sinks[ROW].received);
     ck_assert_uint_eq(response->streamed, sink.bytes.size);
     ck_assert_str_eq(response->reply.body, sinks[ROW].in_memory);
@@ -144,7 +144,7 @@ static const struct {
 
 BOTH_WAYS_EACH(a_sink_that_pauses_loses_nothing, pausings)
 {
-    http_buffer sent = numbered_lines(pausings[ROW].lines);
+    http_bytes sent = numbered_lines(pausings[ROW].lines);
     write_file(scratch("data"), sent.bytes, sent.size);
     make_certificate("server", NULL, "IP:127.0.0.1");
     nginx server = nginx_start(
@@ -233,7 +233,7 @@ BOTH_WAYS_EACH(a_reader_is_sent_again_only_if_it_rewinds, readers)
 
 BOTH_WAYS(a_body_from_a_file_is_sent_whole_each_time)
 {
-    http_buffer sent = numbered_lines(UPLOAD_LINES);
+    http_bytes sent = numbered_lines(UPLOAD_LINES);
     rig *test = rig_serve(_i, FAULT_SERVER({.status = 503}, OK), "");
     ballast_http_request request;
     ballast_http_request_init(&request, "PUT", "/");

@@ -261,18 +261,18 @@ TEST_ROUNDS(replies_that_came_during_a_stall_are_all_read, 2)
     rig_close(calls.test);
 }
 
-TEST(an_idle_lane_is_closed_though_a_later_one_is_in_use)
+TEST(an_idle_pool_is_closed_though_a_later_one_is_in_use)
 {
-    loop_lanes lanes = {0};
-    ck_assert(ballast_lanes_open(&lanes));
-    ballast_lanes_pick(&lanes, true, NULL, 0);
-    const http_lane *in_use = ballast_lanes_pick(&lanes, false, NULL, BALLAST_MINUTE);
-    ballast_lanes_tick(&lanes, SPARE_IDLE_LIMIT);
-    ck_assert(!lanes.all[0]->lane && lanes.all[1]->lane == in_use);
+    loop_pools pools = {0};
+    ck_assert(ballast_pools_open(&pools));
+    ballast_pools_pick(&pools, true, NULL, 0);
+    const http_pool *in_use = ballast_pools_pick(&pools, false, NULL, BALLAST_MINUTE);
+    ballast_pools_tick(&pools, SPARE_IDLE_LIMIT);
+    ck_assert(!pools.all[0]->pool && pools.all[1]->pool == in_use);
 
-    const http_lane *reopened = ballast_lanes_pick(&lanes, true, NULL, SPARE_IDLE_LIMIT);
-    ck_assert(lanes.count == 2 && lanes.all[0]->lane == reopened);
-    ballast_lanes_tick(&lanes, 2 * SPARE_IDLE_LIMIT);
-    ck_assert_uint_eq(ballast_lanes_due(&lanes), BALLAST_OFF);
-    ballast_lanes_close(&lanes);
+    const http_pool *reopened = ballast_pools_pick(&pools, true, NULL, SPARE_IDLE_LIMIT);
+    ck_assert(pools.count == 2 && pools.all[0]->pool == reopened);
+    ballast_pools_tick(&pools, 2 * SPARE_IDLE_LIMIT);
+    ck_assert_uint_eq(ballast_pools_due(&pools), BALLAST_OFF);
+    ballast_pools_close(&pools);
 }

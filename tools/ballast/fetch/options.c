@@ -108,12 +108,12 @@ void fetch_options_free(fetch_options *options)
     free(options->body.bytes);
 }
 
-static void add_bytes(http_buffer *body, const char *bytes, size_t size)
+static void add_bytes(http_bytes *body, const char *bytes, size_t size)
 {
-    cli_must(ballast_buffer_add(body, bytes, size) ? body : NULL);
+    cli_must(ballast_bytes_add(body, bytes, size) ? body : NULL);
 }
 
-static bool add_file(http_buffer *body, const char *path)
+static bool add_file(http_bytes *body, const char *path)
 {
     ballast_file file;
     int problem = strcmp(path, "-") == 0 ? ballast_file_drain(STDIN_FILENO, SIZE_MAX, &file)

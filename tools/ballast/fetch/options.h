@@ -5,7 +5,7 @@
 #include <ballast/http.h>
 
 #include "cli.h"
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 
 typedef struct fetch_list {
     char **items; /* then NULL */
@@ -19,7 +19,7 @@ typedef struct fetch_options {
     ballast_time interval;
     bool idempotent;
     const char *metrics, *record;
-    http_buffer body;
+    http_bytes body;
 } fetch_options;
 
 extern const char fetch_help[];

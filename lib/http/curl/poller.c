@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "http/loop/poller.h"
+#include "http/curl/poller.h"
 
 #include <fcntl.h>
 #include <sys/epoll.h>

@@ -1,20 +1,18 @@
-#include "http/call/attempt.h"
+#include "http/transfer/steps.h"
 
 #include <stdlib.h>
 
 #include "core/base/arith.h"
+#include "http/call/classify.h"
 #include "http/call/draft.h"
+#include "http/call/link.h"
 #include "http/call/redirect.h"
+#include "http/call/stop.h"
 #include "http/call/timeouts.h"
-#include "http/call/verdict.h"
 #include "http/message/url.h"
 #include "http/transfer/connect.h"
 #include "http/transfer/easy.h"
-
-static ballast_http_reply *reply_of(const http_attempt *attempt)
-{
-    return &attempt->call->response->public.last;
-}
+#include "http/transfer/transfer.h"
 
 static bool go_on(http_attempt *attempt, attempt_stage stage, ballast_time now)
 {
@@ -27,15 +25,14 @@ static bool go_on(http_attempt *attempt, attempt_stage stage, ballast_time now)
 
 static void release(http_attempt *attempt, ballast_time now)
 {
-    if (attempt->lane)
-        attempt->lane->idle_since = now;
+    if (attempt->pool)
+        attempt->pool->idle_since = now;
     if (attempt->handle)
-        ballast_lane_give_back(attempt->lane, attempt->handle);
+        ballast_pool_give_back(attempt->pool, attempt->handle);
     ballast_transfer_release(&attempt->transfer);
     free(attempt->route.url);
     curl_slist_free_all(attempt->headers);
     curl_slist_free_all(attempt->link.addresses);
-    attempt->call->attempt = NULL;
     ballast_spares_sweep(now);
 }
 
@@ -44,18 +41,18 @@ static bool end(http_attempt *attempt, ballast_time now)
     http_call *call = attempt->call;
     if (!attempt->stopped && attempt->transfer.streaming) {
         ballast_error error;
-        ballast_flow flow = ballast_output_commit(call->output, !call->hasten, &error);
+        ballast_flow flow = ballast_output_commit(call->output, !attempt->driver.hasten, &error);
         if (flow == BALLAST_FLOW_PAUSE)
             return go_on(attempt, ATTEMPT_SAVING, now);
         if (flow != BALLAST_FLOW_OK)
-            ballast_attempt_stop_for(attempt, &error);
+            ballast_stop_for(attempt, &error);
         now = ballast_now();
     }
     if (attempt->stopped) /* half a reply must not pass for one */
-        ballast_reply_clear(reply_of(attempt));
-    if (attempt->stopped || !attempt->transfer.judged)
-        ballast_judge_by_caller(attempt);
-    ballast_judge_consequences(attempt);
+        ballast_reply_clear(&attempt->reply);
+    if (attempt->stopped || !attempt->transfer.classified)
+        ballast_classify_by_caller(attempt);
+    ballast_classify_consequences(attempt);
     ballast_connect_end(attempt);
     release(attempt, now);
     return false;
@@ -67,15 +64,15 @@ static bool end(http_attempt *attempt, ballast_time now)
 static bool check_time_left(http_attempt *attempt, ballast_time now)
 {
     return now < attempt->timers.deadline ||
-           ballast_attempt_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
-                                "the attempt timed out before its request could be sent");
+           ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
+                        "the attempt timed out before its request could be sent");
 }
 
 static bool rewind_body(http_attempt *attempt)
 {
     ballast_error error;
     return attempt->route.as_get || ballast_upload_rewind(&attempt->call->upload, &error) ||
-           ballast_attempt_stop_for(attempt, &error);
+           ballast_stop_for(attempt, &error);
 }
 
 /* A burst may wait for one handshake, in the hope that its connection can carry them all. */
@@ -88,8 +85,8 @@ static bool may_share_handshake(const http_attempt *attempt)
 /* False if the attempt has been stopped. */
 static bool add_transfer(http_attempt *attempt, ballast_time now)
 {
-    if (!attempt->lane)
-        return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    if (!attempt->pool)
+        return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
     ballast_timeouts_connect(attempt, may_share_handshake(attempt), now);
     if (!check_time_left(attempt, now) || !rewind_body(attempt) || !ballast_draft_fit(attempt) ||
         !ballast_easy_prepare(attempt, now))
@@ -97,18 +94,19 @@ static bool add_transfer(http_attempt *attempt, ballast_time now)
 
     http_handle *handle = attempt->handle;
     handle->head.text.size = handle->head.count = 0;
-    if (curl_multi_add_handle(attempt->lane->multi, handle->easy) == CURLM_OK)
+    if (curl_multi_add_handle(attempt->pool->multi, handle->easy) == CURLM_OK)
         return true;
     handle->spoilt = true;
-    return ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
 }
 
 static void clear_for_transfer(http_attempt *attempt, ballast_time now)
 {
     ballast_connect_end(attempt);
-    ballast_reply_clear(reply_of(attempt));
+    ballast_reply_clear(&attempt->reply);
     ballast_transfer_release(&attempt->transfer);
     attempt->transfer = (http_transfer){.phase = HTTP_CONNECTING, .offer_again_at = BALLAST_OFF};
+    attempt->uploaded = 0;
     attempt->timers.queued_at = now;
     ballast_connect_begin(attempt, now);
 }
@@ -121,7 +119,7 @@ static bool recover(http_attempt *attempt, ballast_time now)
         return false;
     attempt->stopped = false;
     attempt->public->cause = BALLAST_CAUSE_NONE;
-    attempt->call->response->message[0] = '\0';
+    attempt->remark.text[0] = '\0';
     return true;
 }
 
@@ -143,16 +141,15 @@ static bool transfer(http_attempt *attempt, ballast_time now)
     return set_out(attempt, attempt->impatient, now);
 }
 
-bool ballast_attempt_start(http_attempt *attempt, http_call *call, ballast_attempt *public,
-                           const http_driver *driver)
+bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt *public,
+                         const http_driver *driver)
 {
     ballast_time now = ballast_now();
-    *attempt = (http_attempt){.call = call, .public = public};
+    *attempt = (http_attempt){.call = call, .public = public, .reply = NO_REPLY};
     ballast_timeouts_start(attempt, now);
-    call->attempt = attempt;
-    call->response->message[0] = '\0';
+    ballast_reply_clear(&call->response->public.last); /* so that two are never held */
     if (!driver)
-        ballast_attempt_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
     if (!driver || !ballast_draft_prepare(attempt))
         return end(attempt, now);
     if (call->request->hooks.prepare) {
@@ -184,12 +181,12 @@ static bool conclude(http_attempt *attempt, CURLcode code, ballast_time now)
     attempt->fresh_connection = false;
     if (ballast_is_redirect(attempt))
         return ballast_redirect_follow(attempt) ? transfer(attempt, now) : end(attempt, now);
-    if (!done->judged)
-        ballast_judge_status(attempt);
+    if (!done->classified)
+        ballast_classify_status(attempt);
     return end(attempt, now);
 }
 
-bool ballast_attempt_transferred(http_attempt *attempt, CURLcode code)
+bool ballast_steps_transferred(http_attempt *attempt, CURLcode code)
 {
     ballast_time now = ballast_now();
     ballast_timeouts_account(attempt, now);
@@ -221,7 +218,7 @@ static bool unpause(http_attempt *attempt, ballast_time now)
 static bool stop_sharing(http_attempt *attempt, ballast_time now)
 {
     attempt->timers.share_by = BALLAST_OFF;
-    if (attempt->transfer.phase != HTTP_CONNECTING || ballast_connection_is_new(attempt))
+    if (attempt->transfer.phase != HTTP_CONNECTING || ballast_link_is_new(attempt))
         return go_on(attempt, attempt->stage, now);
     attempt->impatient = attempt->transfer.redo = true;
     return conclude(attempt, CURLE_OPERATION_TIMEDOUT, now);
@@ -242,24 +239,33 @@ static bool look_in(http_attempt *attempt, bool resumed, ballast_time now)
                                            : go_on(attempt, attempt->stage, now);
 }
 
-bool ballast_attempt_check(http_attempt *attempt, ballast_time now)
+bool ballast_steps_check(http_attempt *attempt, ballast_time now)
 {
     return look_in(attempt, false, now);
 }
 
-bool ballast_attempt_resume(http_attempt *attempt)
+bool ballast_steps_resume(http_attempt *attempt)
 {
     return look_in(attempt, true, ballast_now());
 }
 
-ballast_time ballast_attempt_due(const http_attempt *attempt)
+ballast_time ballast_steps_due(const http_attempt *attempt)
 {
     return time_min(attempt->timers.due, attempt->transfer.offer_again_at);
 }
 
-void ballast_attempt_cancel(http_attempt *attempt)
+void ballast_steps_cancel(http_attempt *attempt)
 {
     attempt->stopped = false; /* whatever else went wrong, this is why it ends */
-    ballast_attempt_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_CANCELLED, "%s", "");
+    ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_CANCELLED, "%s", "");
     break_off(attempt, CURLE_ABORTED_BY_CALLBACK, ballast_now());
+}
+
+void ballast_steps_commit(http_attempt *attempt)
+{
+    http_response *response = attempt->call->response;
+    ballast_reply_clear(&response->public.last);
+    response->public.last = attempt->reply;
+    response->remark = attempt->remark;
+    attempt->reply = NO_REPLY;
 }

@@ -1,64 +1,18 @@
-#include "http/call/verdict.h"
+#include "http/call/classify.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
-#include "http/fallback/fallback.h"
+#include "http/call/link.h"
 #include "http/message/headers.h"
 #include "http/message/retry_after.h"
 #include "http/message/status.h"
-#include "http/transfer/connect.h"
-
-static void set_verdict(http_attempt *attempt, ballast_verdict verdict, ballast_cause cause)
-{
-    attempt->verdict = verdict;
-    attempt->public->cause = cause;
-}
-
-bool ballast_attempt_stop(http_attempt *attempt, ballast_verdict verdict, ballast_cause cause,
-                          const char *format, ...)
-{
-    if (attempt->stopped)
-        return false;
-    attempt->stopped = true;
-    set_verdict(attempt, verdict, cause);
-    http_response *response = attempt->call->response;
-    va_list values;
-    va_start(values, format);
-    vsnprintf(response->message, sizeof response->message, format, values);
-    va_end(values);
-    return false;
-}
-
-bool ballast_attempt_stop_for(http_attempt *attempt, const ballast_error *error)
-{
-    if (!attempt->stopped)
-        set_verdict(attempt, BALLAST_LOCAL, ballast_http_call_note(attempt->call, error));
-    attempt->stopped = true;
-    return false;
-}
-
-bool ballast_attempt_stop_for_code(http_attempt *attempt, CURLcode code)
-{
-    http_fault fault = ballast_http_fault(code, attempt->transfer.phase);
-    return ballast_attempt_stop(attempt, fault.verdict, fault.cause, "%s", fault.text);
-}
-
-bool ballast_attempt_stop_for_output(http_attempt *attempt, const ballast_error *error)
-{
-    if (error->code != BALLAST_ERROR_INVALID)
-        return ballast_attempt_stop_for(attempt, error);
-    return ballast_attempt_stop(attempt, BALLAST_BROKEN, BALLAST_CAUSE_PROTOCOL, "%s",
-                                error->message);
-}
 
 static void describe_status(http_attempt *attempt, int status)
 {
-    http_response *response = attempt->call->response;
     if (attempt->verdict == BALLAST_SUCCESS)
-        response->message[0] = '\0';
-    else if (!response->message[0])
-        snprintf(response->message, sizeof response->message, "got status %d", status);
+        attempt->remark.text[0] = '\0';
+    else if (!attempt->remark.text[0])
+        snprintf(attempt->remark.text, sizeof attempt->remark.text, "got status %d", status);
 }
 
 /* Two refusals that only mean "not now", as a 429 does. */
@@ -92,32 +46,33 @@ static ballast_verdict verdict_on(const http_attempt *attempt, const ballast_htt
     return reply->status < 500 ? BALLAST_THROTTLED : BALLAST_TRANSIENT;
 }
 
-void ballast_judge_status(http_attempt *attempt)
+void ballast_classify_status(http_attempt *attempt)
 {
-    const ballast_http_reply *reply = &attempt->call->response->public.last;
-    set_verdict(attempt, verdict_on(attempt, reply), BALLAST_CAUSE_STATUS);
+    const ballast_http_reply *reply = &attempt->reply;
+    attempt->verdict = verdict_on(attempt, reply);
+    attempt->public->cause = BALLAST_CAUSE_STATUS;
     if (reply->status == 421) /* another connection may reach the right server */
-        ballast_connection_retire(attempt);
+        ballast_link_retire(attempt);
 }
 
 static bool was_unprocessed(const http_attempt *attempt)
 {
     const http_call *call = attempt->call;
     return !attempt->sent ||
-           ballast_statuses_have(&call->settings->unprocessed, call->response->public.last.status);
+           ballast_statuses_have(&call->settings->unprocessed, attempt->reply.status);
 }
 
-void ballast_judge_by_caller(http_attempt *attempt)
+void ballast_classify_by_caller(http_attempt *attempt)
 {
     const ballast_http_request *request = attempt->call->request;
-    http_response *response = attempt->call->response;
-    const ballast_http_reply *reply = &response->public.last;
+    const ballast_http_reply *reply = &attempt->reply;
     ballast_attempt *public = attempt->public;
     bool may_pass = attempt->verdict == BALLAST_TRANSIENT || attempt->verdict == BALLAST_THROTTLED;
-    response->status_not_retried = may_pass && reply->status != 0 && !is_retried(attempt, reply);
+    attempt->remark.status_not_retried =
+        may_pass && reply->status != 0 && !is_retried(attempt, reply);
     public->code = reply->status;
-    public->repeatable =
-        (attempt->safe_to_repeat || was_unprocessed(attempt)) && !response->status_not_retried;
+    public->repeatable = (attempt->safe_to_repeat || was_unprocessed(attempt)) &&
+                         !attempt->remark.status_not_retried;
     public->retry_after = 0;
     if (attempt->verdict != BALLAST_SUCCESS)
         ballast_http_retry_after(reply, &public->retry_after);
@@ -134,7 +89,7 @@ void ballast_judge_by_caller(http_attempt *attempt)
 
 static ballast_delivery delivery_after(const http_attempt *attempt, ballast_delivery before)
 {
-    int status = attempt->call->response->public.last.status;
+    int status = attempt->reply.status;
     bool in_doubt = status == 0 || ballast_status_leaves_doubt(status);
     if (attempt->call->moved_to.as_get || (attempt->verdict == BALLAST_SUCCESS && !in_doubt))
         return BALLAST_ANSWERED;
@@ -146,18 +101,18 @@ static ballast_delivery delivery_after(const http_attempt *attempt, ballast_deli
 /* A write that is turned down changes nothing, though it may show that its target is gone. */
 static bool may_have_changed(const http_attempt *attempt)
 {
-    int status = attempt->call->response->public.last.status;
+    int status = attempt->reply.status;
     bool turned_down = attempt->verdict == BALLAST_REJECTED && status / 100 == 4;
     return status == 404 || status == 410 || !(turned_down || was_unprocessed(attempt));
 }
 
-void ballast_judge_consequences(http_attempt *attempt)
+void ballast_classify_consequences(http_attempt *attempt)
 {
     http_call *call = attempt->call;
     ballast_delivery *delivery = &call->response->public.delivery;
     *delivery = delivery_after(attempt, *delivery);
     if (may_have_changed(attempt))
-        ballast_http_outdate(call, &attempt->route);
+        ballast_http_call_outdate(call, &attempt->route, &attempt->reply);
     attempt->public->repeatable &=
         (call->moved_to.as_get || ballast_upload_can_rewind(&call->upload)) &&
         (!call->output || ballast_output_can_reset(call->output));

@@ -1,9 +1,9 @@
-#include "http/message/buffer.h"
+#include "http/message/bytes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-bool ballast_buffer_add(http_buffer *buffer, const void *bytes, size_t size)
+bool ballast_bytes_add(http_bytes *buffer, const void *bytes, size_t size)
 {
     size_t needed = buffer->size + size + 1;
     if (needed > buffer->capacity) {
@@ -22,7 +22,7 @@ bool ballast_buffer_add(http_buffer *buffer, const void *bytes, size_t size)
     return true;
 }
 
-bool ballast_buffer_add_text(http_buffer *buffer, const char *text)
+bool ballast_bytes_add_text(http_bytes *buffer, const char *text)
 {
-    return ballast_buffer_add(buffer, text, strlen(text));
+    return ballast_bytes_add(buffer, text, strlen(text));
 }

@@ -1,6 +1,6 @@
 /* Many sockets behind one descriptor, which is readable when any of them is ready. */
-#ifndef BALLAST_HTTP_LOOP_POLLER_H
-#define BALLAST_HTTP_LOOP_POLLER_H
+#ifndef BALLAST_HTTP_CURL_POLLER_H
+#define BALLAST_HTTP_CURL_POLLER_H
 
 #include <stdbool.h>
 #include <stddef.h>
