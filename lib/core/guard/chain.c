@@ -282,7 +282,7 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     bool succeeded = verdict == BALLAST_SUCCESS;
     in_flight_leave(&guard->in_flight, &attempt->in_flight, succeeded, now);
     if (UNLIKELY(attempt->is_retry) && !call->excused)
-        ballast_metrics_retry(guard_metrics(guard, now));
+        ballast_metrics_count(guard_metrics(guard, now), COUNTER_retries);
 
     attempt->verdict = verdict;
     attempt->cause = succeeded ? BALLAST_CAUSE_NONE : ballast_blame_cause(attempt, now);
@@ -381,7 +381,7 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
         return refuse(BALLAST_REASON_BREAKER_OPEN, time_sub(open_until, now));
 
     if (!pay_for_retry(call, failed, now)) {
-        ballast_metrics_retry_refused(guard_metrics(call->guard, now));
+        ballast_metrics_count(guard_metrics(call->guard, now), COUNTER_retries_refused);
         ballast_blame_retry_refused(failed, now);
         return refuse(BALLAST_REASON_RETRY_BUDGET, asked);
     }

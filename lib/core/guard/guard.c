@@ -38,7 +38,7 @@ static void breaker_changed(const ballast_breaker_change *change, void *user)
     /* Not only on closing: other threads are through by then, and would meet the old failures. */
     ballast_rate_trip_clear(&guard->rate_trip);
     if (opened)
-        ballast_metrics_breaker_opened(&guard->metrics);
+        ballast_metrics_count(&guard->metrics, COUNTER_breaker_openings);
     emit(guard, (ballast_event){.kind = BALLAST_EVENT_BREAKER_CHANGED,
                                 .time = change->time,
                                 .breaker = *change});

@@ -51,6 +51,8 @@ static inline void count_success(const call_state *call, const attempt_state *at
     } else {
         count_attempt(call, attempt, now);
         ballast_metrics_call(&call->guard->metrics, &call->result, false);
+        if (attempt->is_retry)
+            ballast_metrics_count(&call->guard->metrics, COUNTER_recovered);
     }
 }
 

@@ -1,6 +1,26 @@
 #include "core/metrics/alerts.h"
 
+#include <assert.h>
+
 #include "core/base/arith.h"
+
+static const struct {
+    const char *name;
+    ballast_alert_level level;
+} rules[] = {
+    [BALLAST_RULE_NONE] = {"none", BALLAST_ALERT_NONE},
+    [BALLAST_RULE_BREAKER_OPEN] = {"breaker_open", BALLAST_ALERT_RED},
+    [BALLAST_RULE_ERROR_RATE] = {"error_rate", BALLAST_ALERT_RED},
+    [BALLAST_RULE_RETRY_RATE] = {"retry_rate", BALLAST_ALERT_RED},
+    [BALLAST_RULE_LASTING_RETRY_RATE] = {"lasting_retry_rate", BALLAST_ALERT_YELLOW},
+    [BALLAST_RULE_QUOTA_STORE] = {"quota_store", BALLAST_ALERT_YELLOW},
+};
+static_assert(COUNT_OF(rules) == ALERT_RULE_COUNT, "each rule needs a row, and to be counted");
+
+const char *ballast_alert_rule_name(ballast_alert_rule rule)
+{
+    return (size_t)rule < COUNT_OF(rules) ? rules[rule].name : "unknown";
+}
 
 static bool firing(const ballast_alerts *alerts, unsigned rule, ballast_time now)
 {
@@ -39,12 +59,13 @@ void ballast_alerts_expire_by(ballast_alerts *alerts, ballast_time when)
 ballast_alert ballast_alerts_read(const ballast_alerts *alerts, ballast_time now)
 {
     ballast_alert alert = {BALLAST_ALERT_NONE, BALLAST_RULE_NONE, 0};
-    for (unsigned rule = ALERT_RULE_COUNT - 1; rule > 0; rule--) { /* the gravest comes last */
-        if (firing(alerts, rule, now)) {
-            alert.firing |= 1U << rule;
+    for (unsigned rule = 1; rule < ALERT_RULE_COUNT; rule++) {
+        if (!firing(alerts, rule, now))
+            continue;
+        alert.firing |= 1U << rule;
+        if (rules[rule].level > alert.level) { /* within a level, the first is the gravest */
             alert.rule = (ballast_alert_rule)rule;
-            alert.level =
-                rule <= BALLAST_RULE_RETRY_RATE ? BALLAST_ALERT_RED : BALLAST_ALERT_YELLOW;
+            alert.level = rules[rule].level;
         }
     }
     return alert;

@@ -69,7 +69,7 @@ uint64_t ballast_inbox_drain(ballast_inbox *inbox, ballast_histogram *into, ball
     return drained;
 }
 
-void ballast_histogram_turn(ballast_histogram *histogram)
+void ballast_histogram_rotate(ballast_histogram *histogram)
 {
     memcpy(histogram->recent[1], histogram->recent[0], sizeof histogram->recent[0]);
     memset(histogram->recent[0], 0, sizeof histogram->recent[0]);

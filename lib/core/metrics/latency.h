@@ -43,7 +43,7 @@ uint64_t ballast_inbox_drain(ballast_inbox *inbox, ballast_histogram *into,
 void ballast_histogram_add(ballast_histogram *histogram, unsigned bin, uint64_t count);
 
 /* Starts a new window for percentiles, and forgets the one before last. */
-void ballast_histogram_turn(ballast_histogram *histogram);
+void ballast_histogram_rotate(ballast_histogram *histogram);
 
 void ballast_histogram_read(const ballast_histogram *histogram, ballast_latency *latency);
 

@@ -1,10 +1,27 @@
 #include "core/metrics/metrics.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
-static_assert((int)METRIC_COUNT <= (int)WINDOW_COLUMNS, "each metric needs a column");
+/* The window's columns, and the counter that each follows. The rates are made from them. */
+enum {
+    ATTEMPTS,
+    RETRIES,
+    RETRIES_REFUSED,
+    REACHED,
+    ERRORS,
+    OK,
+    RECOVERED,
+};
+static const ballast_counter windowed[WINDOW_COLUMNS] = {
+    [ATTEMPTS] = COUNTER_attempts,
+    [RETRIES] = COUNTER_retries,
+    [RETRIES_REFUSED] = COUNTER_retries_refused,
+    [REACHED] = COUNTER_reached,
+    [ERRORS] = COUNTER_errors,
+    [OK] = COUNTER_ok,
+    [RECOVERED] = COUNTER_recovered,
+};
 
 bool ballast_metrics_init(ballast_metrics *metrics, const ballast_alert_settings *settings,
                           unsigned shards)
@@ -33,8 +50,8 @@ void ballast_metrics_configure(ballast_metrics *metrics, const ballast_alert_set
         ballast_window_init(&metrics->window, settings->window);
         ballast_window_advance(&metrics->window, metrics->latest);
         atomic_store(&metrics->slot_end, metrics->window.slot_end);
-        metrics->next_turn = time_add(metrics->latest, settings->window);
-        ballast_alerts_expire_by(&metrics->alerts, metrics->next_turn);
+        metrics->next_rotation = time_add(metrics->latest, settings->window);
+        ballast_alerts_expire_by(&metrics->alerts, metrics->next_rotation);
     }
     metrics->settings = *settings;
     ballast_mutex_unlock(&metrics->mutex);
@@ -56,7 +73,7 @@ void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *las
                              ballast_time duration, ballast_time now)
 {
     count(&metrics->attempts[last->verdict][last->cause]);
-    count(&metrics->unfiled[METRIC_ATTEMPTS]);
+    ballast_metrics_count(metrics, COUNTER_attempts);
     ballast_inbox_add(&metrics->attempt_inbox, duration);
     if (is_fault(last->verdict) && !excused) {
         atomic_store(&metrics->last_failure_time, now);
@@ -76,28 +93,11 @@ void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result
     if (excused || result->verdict == BALLAST_LOCAL || result->reason == BALLAST_REASON_CANCELLED)
         return; /* it says nothing final about the dependency */
 
-    count(&metrics->unfiled[METRIC_REACHED]);
+    ballast_metrics_count(metrics, COUNTER_reached);
     if (is_fault(result->verdict))
-        count(&metrics->unfiled[METRIC_ERRORS]);
+        ballast_metrics_count(metrics, COUNTER_errors);
     if (result->outcome == BALLAST_OK)
-        count(&metrics->unfiled[METRIC_OK]);
-    if (result->outcome == BALLAST_OK && result->attempts > 1)
-        count(&metrics->unfiled[METRIC_RECOVERED]);
-}
-
-void ballast_metrics_retry(ballast_metrics *metrics)
-{
-    count(&metrics->unfiled[METRIC_RETRIES]);
-}
-
-void ballast_metrics_retry_refused(ballast_metrics *metrics)
-{
-    count(&metrics->unfiled[METRIC_RETRIES_REFUSED]);
-}
-
-void ballast_metrics_breaker_opened(ballast_metrics *metrics)
-{
-    count(&metrics->openings);
+        ballast_metrics_count(metrics, COUNTER_ok);
 }
 
 /* Filing and reading, under the lock. */
@@ -125,14 +125,17 @@ static void file_counts(ballast_metrics *metrics)
     ballast_inbox_drain(&metrics->call_inbox, &metrics->call_latency, NULL);
     ballast_inbox_drain(&metrics->attempt_inbox, &metrics->attempt_latency, NULL);
     metrics->clean_total += clean;
+    atomic_fetch_add(&metrics->counters[COUNTER_attempts], clean);
+    atomic_fetch_add(&metrics->counters[COUNTER_reached], clean);
+    atomic_fetch_add(&metrics->counters[COUNTER_ok], clean);
 
-    ballast_counts fresh = {
-        .of = {[METRIC_ATTEMPTS] = clean, [METRIC_REACHED] = clean, [METRIC_OK] = clean}};
-    for (unsigned i = 0; i < METRIC_COUNT; i++) {
-        fresh.of[i] += atomic_exchange(&metrics->unfiled[i], 0);
-        metrics->totals.of[i] += fresh.of[i];
-        ballast_window_current(&metrics->window)[i] += fresh.of[i];
-    }
+    uint64_t totals[COUNTER_COUNT];
+    for (unsigned i = 0; i < COUNTER_COUNT; i++)
+        totals[i] = atomic_load(&metrics->counters[i]);
+    uint64_t *slot = ballast_window_current(&metrics->window);
+    for (unsigned i = 0; i < COUNT_OF(windowed); i++)
+        slot[i] += totals[windowed[i]] - metrics->filed[windowed[i]];
+    memcpy(metrics->filed, totals, sizeof totals);
 }
 
 typedef struct rates {
@@ -149,12 +152,12 @@ static rates current_rates(const ballast_metrics *metrics)
 {
     /* One slot more than a window, as the newest has only just begun. */
     ballast_counts sum = ballast_window_sum(&metrics->window, 0, WINDOW_SLOTS + 1);
-    rates now = {.calls = sum.of[METRIC_REACHED]};
+    rates now = {.calls = sum.of[REACHED]};
     if (now.calls >= metrics->settings.min_calls) {
-        uint64_t refused = sum.of[METRIC_RETRIES_REFUSED];
-        now.retry = share(sum.of[METRIC_RETRIES] + refused, sum.of[METRIC_ATTEMPTS] + refused);
-        now.recovered = share(sum.of[METRIC_RECOVERED], sum.of[METRIC_OK]);
-        now.error = share(sum.of[METRIC_ERRORS], now.calls);
+        uint64_t refused = sum.of[RETRIES_REFUSED];
+        now.retry = share(sum.of[RETRIES] + refused, sum.of[ATTEMPTS] + refused);
+        now.recovered = share(sum.of[RECOVERED], sum.of[OK]);
+        now.error = share(sum.of[ERRORS], now.calls);
     }
     return now;
 }
@@ -162,30 +165,31 @@ static rates current_rates(const ballast_metrics *metrics)
 static void observe(ballast_metrics *metrics, ballast_conditions conditions, ballast_time when)
 {
     /* A breaker that was open only between two looks, or is refusing while it probes, counts. */
-    uint64_t signs = atomic_load(&metrics->openings) +
-                     atomic_load(&metrics->calls[BALLAST_FAILED][BALLAST_REASON_BREAKER_OPEN]) +
-                     atomic_load(&metrics->calls[BALLAST_DEGRADED][BALLAST_REASON_BREAKER_OPEN]);
+    uint64_t trouble = atomic_load(&metrics->counters[COUNTER_breaker_openings]) +
+                       atomic_load(&metrics->calls[BALLAST_FAILED][BALLAST_REASON_BREAKER_OPEN]) +
+                       atomic_load(&metrics->calls[BALLAST_DEGRADED][BALLAST_REASON_BREAKER_OPEN]);
     rates recent = current_rates(metrics);
     ballast_symptoms symptoms = {
         .retry_rate = recent.retry,
         .error_rate = recent.error,
-        .breaker_open = when < conditions.breaker_open_until || signs != metrics->breaker_signs,
+        .breaker_open =
+            when < conditions.breaker_open_until || trouble != metrics->breaker_trouble_seen,
         .quota_trouble = conditions.quota_trouble,
     };
-    metrics->breaker_signs = signs;
+    metrics->breaker_trouble_seen = trouble;
     ballast_alerts_observe(&metrics->alerts, &metrics->settings, &symptoms, when);
 }
 
-static void turn_histograms(ballast_metrics *metrics, ballast_time now)
+static void rotate_histograms(ballast_metrics *metrics, ballast_time now)
 {
     ballast_time window = metrics->settings.window;
-    for (int turns = 0; turns < 2 && now >= metrics->next_turn; turns++) {
-        ballast_histogram_turn(&metrics->call_latency);
-        ballast_histogram_turn(&metrics->attempt_latency);
-        metrics->next_turn = time_add(metrics->next_turn, window);
+    for (int turns = 0; turns < 2 && now >= metrics->next_rotation; turns++) {
+        ballast_histogram_rotate(&metrics->call_latency);
+        ballast_histogram_rotate(&metrics->attempt_latency);
+        metrics->next_rotation = time_add(metrics->next_rotation, window);
     }
-    if (now >= metrics->next_turn)
-        metrics->next_turn = time_add(now, window);
+    if (now >= metrics->next_rotation)
+        metrics->next_rotation = time_add(now, window);
 }
 
 bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions conditions,
@@ -203,7 +207,7 @@ bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions condit
     }
     ballast_window_advance(window, now);
     observe(metrics, conditions, now);
-    turn_histograms(metrics, now);
+    rotate_histograms(metrics, now);
     atomic_store_explicit(&metrics->slot_end, window->slot_end, memory_order_relaxed);
 
     *alert = ballast_alerts_read(&metrics->alerts, now);
@@ -215,6 +219,10 @@ bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions condit
 
 static void read_counters(ballast_metrics *metrics, ballast_snapshot *snapshot)
 {
+#define COPY(name, field, ...) snapshot->field = metrics->filed[COUNTER_##field];
+    METRIC_TABLE(COPY, SKIP_ROW)
+#undef COPY
+
     snapshot->calls_by[BALLAST_OK][BALLAST_REASON_NONE] = metrics->clean_total;
     snapshot->attempts_by[BALLAST_SUCCESS][BALLAST_CAUSE_NONE] = metrics->clean_total;
 
@@ -241,12 +249,6 @@ void ballast_metrics_read(ballast_metrics *metrics, ballast_snapshot *snapshot)
     rates recent = current_rates(metrics);
     uint64_t last_failure = atomic_load(&metrics->last_failure);
     *snapshot = (ballast_snapshot){
-        .retries = metrics->totals.of[METRIC_RETRIES],
-        .retries_refused = metrics->totals.of[METRIC_RETRIES_REFUSED],
-        .recovered = metrics->totals.of[METRIC_RECOVERED],
-        .reached = metrics->totals.of[METRIC_REACHED],
-        .errors = metrics->totals.of[METRIC_ERRORS],
-        .breaker_openings = atomic_load(&metrics->openings),
         .window_calls = recent.calls,
         .retry_rate = recent.retry,
         .recovered_rate = recent.recovered,

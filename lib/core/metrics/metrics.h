@@ -10,18 +10,14 @@
 #include "core/metrics/alerts.h"
 #include "core/metrics/latency.h"
 #include "core/metrics/names.h"
+#include "core/metrics/table.h"
 
-/* The window's columns. */
-enum {
-    METRIC_ATTEMPTS,
-    METRIC_RETRIES,
-    METRIC_RETRIES_REFUSED,
-    METRIC_REACHED,
-    METRIC_ERRORS,
-    METRIC_OK,
-    METRIC_RECOVERED,
-    METRIC_COUNT,
-};
+#define COUNTER_OF_ROW(name, field, ...) COUNTER_##field,
+typedef enum ballast_counter {
+    COUNTER_attempts, /* these two serve only the rates */
+    COUNTER_ok,
+    METRIC_TABLE(COUNTER_OF_ROW, SKIP_ROW) COUNTER_COUNT
+} ballast_counter;
 
 /* What the alerts need to know from outside the counters. */
 typedef struct ballast_conditions {
@@ -41,18 +37,17 @@ typedef struct ballast_metrics {
     _Atomic uint64_t calls[OUTCOME_COUNT][REASON_COUNT];
     _Atomic uint64_t at_once[OUTCOME_COUNT][REASON_COUNT]; /* calls that took no time, unfiled */
     _Atomic uint64_t attempts[VERDICT_COUNT][CAUSE_COUNT];
-    _Atomic uint64_t unfiled[METRIC_COUNT];
-    _Atomic uint64_t openings;
+    _Atomic uint64_t counters[COUNTER_COUNT];
     _Atomic uint64_t last_failure; /* its cause above its code, so that the two always match */
     _Atomic ballast_time last_failure_time;
 
     ballast_mutex mutex;
     ballast_alert_settings settings;
     ballast_window window;
-    ballast_counts totals;
+    uint64_t filed[COUNTER_COUNT]; /* the counters, as of the last _advance */
     uint64_t clean_total;
-    uint64_t breaker_signs; /* openings and refusals, as of the last look */
-    ballast_time latest, next_turn;
+    uint64_t breaker_trouble_seen; /* openings and refusals, as of the last look */
+    ballast_time latest, next_rotation;
     ballast_histogram call_latency, attempt_latency;
     ballast_alerts alerts;
     ballast_alert alert;
@@ -73,14 +68,18 @@ void ballast_metrics_read(ballast_metrics *metrics, ballast_snapshot *snapshot);
 
 /*
  * `last` describes the attempt that has just ended, as a result does. An `excused` failure is not
- * the dependency's, and so is neither its last failure nor an error.
+ * the dependency's, and so is neither its last failure nor an error. Neither call counts a retry
+ * or a recovery: only the chain knows why a further attempt was made.
  */
 void ballast_metrics_attempt(ballast_metrics *metrics, const ballast_result *last, bool excused,
                              ballast_time duration, ballast_time now);
 void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result, bool excused);
-void ballast_metrics_retry(ballast_metrics *metrics);
-void ballast_metrics_retry_refused(ballast_metrics *metrics);
-void ballast_metrics_breaker_opened(ballast_metrics *metrics);
+
+static inline void ballast_metrics_count(ballast_metrics *metrics, ballast_counter counter)
+{
+    /* Relaxed: it orders nothing else. */
+    atomic_fetch_add_explicit(&metrics->counters[counter], 1, memory_order_relaxed);
+}
 
 static inline bool ballast_metrics_due(ballast_metrics *metrics, ballast_time now)
 {

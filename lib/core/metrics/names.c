@@ -34,13 +34,6 @@ const char *ballast_alert_level_name(ballast_alert_level level)
     return NAME_IN(names, level);
 }
 
-const char *ballast_alert_rule_name(ballast_alert_rule rule)
-{
-    static const char *const names[] = {"none",       "breaker_open",       "error_rate",
-                                        "retry_rate", "lasting_retry_rate", "quota_store"};
-    return NAME_IN(names, rule);
-}
-
 const char *ballast_event_name(ballast_event_kind kind)
 {
     static const char *const names[] = {

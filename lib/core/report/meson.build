@@ -1,8 +1,9 @@
 core_sources += files(
   'event_log.c',
+  'guard_list.c',
   'json.c',
   'prometheus.c',
-  'roll.c',
+  'reading.c',
   'sinks.c',
   'status.c',
   'writer.c',

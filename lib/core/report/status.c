@@ -1,9 +1,21 @@
 /* The JSON status. */
 #include "core/base/arith.h"
+#include "core/report/guard_list.h"
 #include "core/report/json.h"
-#include "core/report/roll.h"
+#include "core/report/reading.h"
 
-static void write_breaker(ballast_json *json, const ballast_snapshot *snapshot)
+/* The metrics whose rows place them in `object`, which ends with its dot. */
+static void write_metrics(ballast_json *json, const char *object, const ballast_reading *reading)
+{
+    size_t length = strlen(object);
+    for (const ballast_metric *metric = ballast_metric_table; metric->name; metric++)
+        if (metric->status && strncmp(metric->status, object, length) == 0)
+            ballast_json_real(json, metric->status + length,
+                              *ballast_reading_values(reading, metric));
+}
+
+static void write_breaker(ballast_json *json, const ballast_snapshot *snapshot,
+                          const ballast_reading *reading)
 {
     const ballast_breaker_status *breaker = &snapshot->breaker;
     bool probes = breaker->next_probe != BALLAST_OFF;
@@ -14,7 +26,7 @@ static void write_breaker(ballast_json *json, const ballast_snapshot *snapshot)
     ballast_json_duration(json, "next_probe_ms",
                           probes ? time_sub(breaker->next_probe, snapshot->time) : BALLAST_OFF);
     ballast_json_count(json, "streak", breaker->streak);
-    ballast_json_count(json, "openings", snapshot->breaker_openings);
+    write_metrics(json, "breaker.", reading);
     ballast_json_close(json);
 }
 
@@ -40,7 +52,8 @@ static void write_percentiles(ballast_json *json, const char *key, const ballast
     ballast_json_close(json);
 }
 
-static void write_window(ballast_json *json, const ballast_snapshot *snapshot)
+static void write_window(ballast_json *json, const ballast_snapshot *snapshot,
+                         const ballast_reading *reading)
 {
     ballast_json_open(json, "window");
     ballast_json_count(json, "calls", snapshot->window_calls);
@@ -49,10 +62,12 @@ static void write_window(ballast_json *json, const ballast_snapshot *snapshot)
     ballast_json_real(json, "error_rate", snapshot->error_rate);
     write_percentiles(json, "call_ms", &snapshot->call_latency);
     write_percentiles(json, "attempt_ms", &snapshot->attempt_latency);
+    write_metrics(json, "window.", reading);
     ballast_json_close(json);
 }
 
-static void write_totals(ballast_json *json, const ballast_snapshot *snapshot)
+static void write_totals(ballast_json *json, const ballast_snapshot *snapshot,
+                         const ballast_reading *reading)
 {
     ballast_json_open(json, "totals");
     ballast_json_count(json, "calls", snapshot->calls);
@@ -60,8 +75,7 @@ static void write_totals(ballast_json *json, const ballast_snapshot *snapshot)
     ballast_json_count(json, "degraded", snapshot->degraded);
     ballast_json_count(json, "failed", snapshot->failed);
     ballast_json_count(json, "attempts", snapshot->attempts);
-    ballast_json_count(json, "retries", snapshot->retries);
-    ballast_json_count(json, "retries_refused", snapshot->retries_refused);
+    write_metrics(json, "totals.", reading);
     ballast_json_count(json, "recovered", snapshot->recovered);
     ballast_json_close(json);
 }
@@ -69,16 +83,17 @@ static void write_totals(ballast_json *json, const ballast_snapshot *snapshot)
 static void write_dependency(ballast_json *json, ballast_guard *guard)
 {
     ballast_snapshot snapshot;
-    ballast_guard_snapshot(guard, &snapshot);
-    ballast_json_open(json, ballast_guard_name(guard));
+    ballast_reading reading;
+    ballast_reading_take(&reading, guard, &snapshot);
+    ballast_json_open(json, reading.dependency);
     ballast_json_open(json, "alert");
     ballast_json_alert(json, &snapshot.alert);
     ballast_json_close(json);
-    write_breaker(json, &snapshot);
+    write_breaker(json, &snapshot, &reading);
     write_last_failure(json, &snapshot);
     ballast_json_duration(json, "paused_ms", time_sub(snapshot.paused_until, snapshot.time));
-    write_window(json, &snapshot);
-    write_totals(json, &snapshot);
+    write_window(json, &snapshot, &reading);
+    write_totals(json, &snapshot, &reading);
     ballast_json_close(json);
 }
 
@@ -105,7 +120,7 @@ bool ballast_report_status(ballast_guard *const *guards, size_t count,
                            const ballast_reload_status *reload, ballast_sink sink,
                            ballast_error *error)
 {
-    if (!ballast_sink_check(sink, error) || !ballast_roll_check(guards, count, error))
+    if (!ballast_sink_check(sink, error) || !ballast_check_guard_list(guards, count, error))
         return false;
     ballast_json json;
     ballast_json_begin(&json, sink);

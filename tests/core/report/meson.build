@@ -4,6 +4,7 @@ report_suite = declare_dependency(
 )
 suites += {
   'core/report/prometheus': [report_suite],
+  'core/report/table': [report_suite],
   'core/report/sinks': [
     report_suite,
     declare_dependency(compile_args: '-DLOCALE_FOLDER="@0@"'.format(locale.full_path() / '..')),

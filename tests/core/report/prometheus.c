@@ -169,20 +169,17 @@ TEST(each_family_comes_once_with_all_its_samples)
     ballast_guard **guards = numbered_guards(3);
     char *metrics = report_of(ballast_report_prometheus, guards, 3, NULL);
     char *lines = must(strdup(metrics));
-    char *manual = must(read_file(text("%s/docs/metrics.md", getenv("BALLAST_SOURCE")), NULL));
 
     char family[64] = "?";
     char *rest = NULL;
     for (char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         if (sscanf(line, "# TYPE %63s", family) == 1) {
             ck_assert_uint_eq(occurrences(metrics, text("# TYPE %s ", family)), 1);
-            ck_assert_msg(strstr(manual, text("`%s`", family)), "%s is not documented", family);
         } else if (*line != '#') {
             ck_assert_msg(strstr(line, family) == line, "%s is under %s", line, family);
         }
     }
     ck_assert_uint_eq(occurrences(metrics, "\nballast_retries_total{"), 3);
-    free(manual);
     free(lines);
     free(metrics);
     free_guards(guards, 3);

@@ -1,4 +1,4 @@
-#include "core/report/roll.h"
+#include "core/report/guard_list.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +30,7 @@ static bool check_distinct(ballast_guard *const *guards, size_t count, ballast_e
            FAIL_INVALID(error, "two guards are named \"%s\"; give each a name of its own", twice);
 }
 
-bool ballast_roll_check(ballast_guard *const *guards, size_t count, ballast_error *error)
+bool ballast_check_guard_list(ballast_guard *const *guards, size_t count, ballast_error *error)
 {
     for (size_t i = 0; i < count; i++)
         if (!guards || !guards[i])

@@ -1,0 +1,62 @@
+/*
+ * Every metric of a guard, in the order of the Prometheus text. A row is one of:
+ *
+ * COUNTER(name, field, status, help)
+ *     Counted with ballast_metrics_count(metrics, COUNTER_field), and read into that field of the
+ *     snapshot.
+ * READING(name, kind, labels, value, status, help)
+ *     Worked out from `snapshot` and `policy`. With labels, which are in report/reading.c, `i` is
+ *     the series.
+ *
+ * `status` is where the JSON status shows a metric that has no labels, or NULL. It is a key in
+ * the object "totals", "window" or "breaker", as in "totals.retries".
+ */
+#ifndef BALLAST_CORE_METRICS_TABLE_H
+#define BALLAST_CORE_METRICS_TABLE_H
+
+/* clang-format off */
+#define METRIC_TABLE(COUNTER, READING)                                                            \
+    READING(ballast_calls_total, counter, by_outcome_and_reason,                                  \
+            snapshot->calls_by[i / REASON_COUNT][i % REASON_COUNT], NULL,                         \
+            "Calls, by how they ended.")                                                          \
+    COUNTER(ballast_calls_reached_total, reached, NULL,                                           \
+            "Calls that reached the dependency.")                                                 \
+    COUNTER(ballast_call_errors_total, errors, NULL,                                              \
+            "Calls that the dependency finally failed.")                                          \
+    COUNTER(ballast_calls_recovered_total, recovered, NULL,                                       \
+            "Successful calls that needed a retry.")                                              \
+    READING(ballast_attempts_total, counter, by_verdict_and_cause,                                \
+            snapshot->attempts_by[i / CAUSE_COUNT][i % CAUSE_COUNT], NULL,                        \
+            "Attempts, retries included, by how they ended.")                                     \
+    COUNTER(ballast_retries_total, retries, "totals.retries",                                     \
+            "Attempts after a call's first.")                                                     \
+    COUNTER(ballast_retries_refused_total, retries_refused, "totals.retries_refused",             \
+            "Retries that the retry budget refused.")                                             \
+    READING(ballast_call_duration_seconds, histogram, by_bucket,                                  \
+            histogram_series(&snapshot->call_latency, i), NULL,                                   \
+            "Whole calls, with their waits and retries.")                                         \
+    READING(ballast_attempt_duration_seconds, histogram, by_bucket,                               \
+            histogram_series(&snapshot->attempt_latency, i), NULL,                                \
+            "Single attempts.")                                                                   \
+    READING(ballast_breaker_state, gauge, by_state, snapshot->breaker.state == i, NULL,           \
+            "1 for the state that the breaker is in.")                                            \
+    READING(ballast_breaker_forced, gauge, unlabelled,                                            \
+            snapshot->breaker.force != BALLAST_FORCE_OFF, NULL,                                   \
+            "1 while the breaker is held open or closed by hand.")                                \
+    COUNTER(ballast_breaker_openings_total, breaker_openings, "breaker.openings",                 \
+            "Times that the breaker has opened.")                                                 \
+    READING(ballast_paused, gauge, unlabelled, snapshot->paused_until > snapshot->time, NULL,     \
+            "1 while a Retry-After holds every caller.")                                          \
+    READING(ballast_alert_level, gauge, unlabelled, snapshot->alert.level, NULL,                  \
+            "0 for no alert, 1 for yellow, 2 for red.")                                           \
+    READING(ballast_alert_firing, gauge, by_rule, snapshot->alert.firing >> i & 1, NULL,          \
+            "1 for each alert rule that is firing.")                                              \
+    READING(ballast_alert_threshold_ratio, gauge, by_rate_rule, alert_threshold(policy, i), NULL, \
+            "The rate above which an alert rule fires.")                                          \
+    READING(ballast_alert_min_calls, gauge, unlabelled, policy->window_min_calls, NULL,           \
+            "The fewest calls from which a rate counts.")
+/* clang-format on */
+
+#define SKIP_ROW(...)
+
+#endif
