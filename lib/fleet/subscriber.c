@@ -18,10 +18,8 @@ void ballast_subscriber_set_policy(ballast_subscriber *subscriber, const ballast
 
     ballast_value burst;
     ballast_policy_get(policy, "rate_burst", &burst);
-    double exact = 1e9 / policy->rate_limit;
-    nanos interval = (nanos)exact;
     subscriber->terms =
-        (ballast_terms){interval + ((double)interval < exact), (uint32_t)burst.number};
+        (ballast_terms){(nanos)interval_of_rate(policy->rate_limit), (uint32_t)burst.number};
     ballast_binding *binding = subscriber->binding;
     if (binding)
         ballast_token_cache_set_terms(&binding->cache, subscriber->terms, now);
