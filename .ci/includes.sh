@@ -13,7 +13,7 @@ layers='
 lib            core < http fleet < config < registry
 lib/core       base < limiter breaker retry metrics < guard < report
 lib/http       message < body < curl < fallback < client < call < transfer < loop *
-tools/ballast  * < trace < sim < show < check fetch simulate tune < main.c
+tools/ballast  * < common < trace < sim < show < check fetch simulate tune < main.c
 '
 network='^(sys/(socket|un|e?poll|select|event[a-z]*|timerfd)|poll|netdb|ifaddrs)\.h$'
 network+='|^(net|netinet|arpa|curl|hiredis)/|^ballast/(http|fleet|config|registry)[a-z_]*\.h$'

@@ -3,6 +3,7 @@ command_sources = files('cli.c', 'target.c')
 
 # Each of these adds to command_sources.
 foreach part : [
+  'common',
   'fetch',
   'check',
   'show',

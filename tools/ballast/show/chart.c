@@ -1,8 +1,8 @@
-/* Charts as SVG that needs no script, style sheet or font of its own. */
+#include "show/chart.h"
+
 #include <string.h>
 
 #include "core/base/arith.h"
-#include "show/comparison.h"
 
 #define INK "#1f2933"
 #define FAINT_INK "#616e7c"

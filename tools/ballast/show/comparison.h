@@ -2,7 +2,7 @@
 #ifndef BALLAST_COMMAND_SHOW_COMPARISON_H
 #define BALLAST_COMMAND_SHOW_COMPARISON_H
 
-#include "show/text.h"
+#include "common/text.h"
 #include "sim/sim.h"
 
 typedef struct comparison {
@@ -39,33 +39,5 @@ short_text figure_cell(const sim_figures *figures, figure_column column);
 
 /* One variant's figures, as --json prints them. */
 json_t *figures_json(const sim_scenario *scenario, const sim_variant *variant);
-
-/* terminal.c. Each line of the table starts with `margin`. */
-void print_headings(FILE *out, const char *margin, int name_width);
-void print_row(FILE *out, const char *margin, int name_width, const char *name,
-               const sim_figures *figures);
-void print_comparison(FILE *out, const comparison *runs);
-
-/* chart.c. An <svg> element with a panel for each variant. */
-typedef enum chart_kind {
-    CHART_CALLS,
-    CHART_LOAD,
-    CHART_LATENCY,
-    CHART_QUEUE,
-    CHART_BREAKERS,
-    CHART_COUNT
-} chart_kind;
-
-void write_chart(FILE *out, const comparison *runs, chart_kind kind);
-
-/* Writes `text` so that it stays text in HTML and SVG. */
-void write_escaped(FILE *out, const char *text);
-
-/* page.c. These replace the file at `path`, and are false after complaining. */
-bool save_chart(const char *path, const comparison *runs);
-
-/* The first comparison is open, and the rest are folded. `settings` is YAML to show, or NULL. */
-bool save_page(const char *path, const char *title, const char *settings, const comparison *runs,
-               size_t count);
 
 #endif

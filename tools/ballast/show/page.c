@@ -1,8 +1,9 @@
-/* The report: one HTML file that loads nothing and runs nothing. */
+#include "show/page.h"
+
 #include <errno.h>
 #include <string.h>
 
-#include "show/comparison.h"
+#include "show/chart.h"
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang='en'><meta charset='utf-8'>\n"

@@ -1,8 +1,8 @@
-/* A comparison in 80 columns. */
+#include "show/terminal.h"
+
 #include <string.h>
 
 #include "core/base/arith.h"
-#include "show/comparison.h"
 
 enum {
     NAME_WIDTH = 14,

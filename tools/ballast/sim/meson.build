@@ -1,1 +1,1 @@
-command_sources += files('figures.c', 'histogram.c', 'scenario.c', 'server.c', 'sim.c')
+command_sources += files('figures.c', 'scenario.c', 'server.c', 'sim.c')

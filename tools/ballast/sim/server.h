@@ -2,7 +2,7 @@
 #ifndef BALLAST_COMMAND_SIM_SERVER_H
 #define BALLAST_COMMAND_SIM_SERVER_H
 
-#include "agenda.h"
+#include "common/agenda.h"
 #include "core/base/random.h"
 #include "sim/scenario.h"
 

@@ -8,8 +8,10 @@
 #include "core/base/arith.h"
 #include "core/base/fields.h"
 #include "fleet/options.h"
-#include "show/comparison.h"
+#include "show/page.h"
+#include "show/terminal.h"
 #include "target.h"
+#include "trace/read.h"
 
 enum {
     BUILT_IN_VARIANTS = 3,

@@ -1,10 +1,10 @@
-/* From attempts in any order to a trace and its facts. */
+#include "trace/digest.h"
+
 #include <stdlib.h>
 
-#include "agenda.h"
+#include "common/agenda.h"
 #include "core/base/arith.h"
 #include "core/base/random.h"
-#include "trace/trace.h"
 
 /* A longer gap is a pause in the recording rather than slow traffic. */
 #define LONGEST_GAP (5 * BALLAST_MINUTE)

@@ -1,4 +1,5 @@
-/* What one line of a trace says, in each format. */
+#include "trace/line.h"
+
 #include <ballast/clock.h>
 #include <ballast/event.h>
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 #include "core/base/arith.h"
 #include "core/base/units.h"
 #include "http/message/status.h"
-#include "trace/trace.h"
 #include "trace/value.h"
 
 #define LONGEST_ATTEMPT BALLAST_HOUR

@@ -1,13 +1,15 @@
-/* A trace file: its lines, and what to say about those that gave nothing. */
+#include "trace/read.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "show/progress.h"
-#include "show/text.h"
-#include "trace/trace.h"
+#include "common/progress.h"
+#include "common/text.h"
+#include "trace/digest.h"
+#include "trace/line.h"
 
 enum {
     LONGEST_LINE = 1 << 20,

@@ -5,7 +5,7 @@
 #include <ballast/result.h>
 #include <stdio.h>
 
-#include "sim/histogram.h"
+#include "common/histogram.h"
 #include "trace/options.h"
 
 /* Only a finished attempt's duration is a latency. The others would have taken longer. */
@@ -75,26 +75,6 @@ typedef struct trace {
         uint64_t count, first;
     } skipped[TRACE_SKIP_COUNT];
 } trace;
-
-/* Reads a file, or standard input for "-", and reports skipped lines. NULL after complaining. */
-trace *trace_load(const char *path, const trace_options *options);
-
-/* The same from a stream, with no complaints. The trace may be empty. */
-trace *trace_read(FILE *stream, const trace_options *options);
-
-void trace_free(trace *recording);
-
-/* False, after complaining, if writing `output` would destroy the trace. Either may be NULL. */
-bool trace_is_spared(const char *path, const char *output);
-
-/* What was read and what was skipped, for --json. */
-json_t *trace_json(const trace *recording);
-
-/* Puts the attempts in order and works out the facts. There must be at least one. */
-void trace_digest(trace *recording);
-
-/* Adds the attempts that one line holds. */
-trace_skip trace_add_line(trace *recording, json_t *line, const trace_options *options);
 
 static inline ballast_time trace_duration(const trace_attempt *attempt)
 {

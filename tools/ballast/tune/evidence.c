@@ -1,8 +1,9 @@
-/* A line of evidence for each proposed value. */
+#include "tune/evidence.h"
+
 #include <ballast/config.h>
 #include <string.h>
 
-#include "tune/proposal.h"
+#include "tune/search.h"
 
 #define TOO_SHORT "the trace is too short"
 

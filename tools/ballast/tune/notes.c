@@ -1,8 +1,9 @@
-/* What to know before adopting a proposal: what the trace cannot show, and what gets worse. */
+#include "tune/notes.h"
+
 #include <string.h>
 
 #include "fleet/options.h"
-#include "tune/proposal.h"
+#include "tune/search.h"
 
 static void add_note(proposal *plan, short_text note)
 {

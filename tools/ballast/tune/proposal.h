@@ -47,20 +47,4 @@ typedef struct proposal {
     size_t note_count;
 } proposal;
 
-/* search.c. Finds `after`, about which `ballast check --strict` has nothing to say. */
-void proposal_search(proposal *plan);
-
-/* The latency that attempt_timeout is a multiple of, or 0 if there are too few answers. */
-ballast_time proposal_tail(const trace_facts *facts);
-
-/* The most answers that one client awaited at once, or 0 if the trace is too short to tell. */
-uint64_t proposal_peak(const proposal *plan);
-
-/* Whether the dependency turned away enough attempts to show that its quota is a limit. */
-bool proposal_meets_quota(const trace_facts *facts);
-
-/* evidence.c and notes.c. `results` has each trial's variants: before, then after. */
-void proposal_explain(proposal *plan, const comparison results[TRIAL_COUNT]);
-void proposal_add_notes(proposal *plan, const comparison results[TRIAL_COUNT]);
-
 #endif

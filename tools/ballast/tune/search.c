@@ -1,10 +1,10 @@
-/* The search: from a start that the trace suggests, turn one knob at a time while that helps. */
+#include "tune/search.h"
+
 #include <ballast/config.h>
 #include <string.h>
 
+#include "common/progress.h"
 #include "core/base/arith.h"
-#include "show/progress.h"
-#include "tune/proposal.h"
 
 #define MS BALLAST_MILLISECOND
 

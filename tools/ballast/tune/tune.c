@@ -4,12 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/progress.h"
 #include "core/base/arith.h"
 #include "core/base/fields.h"
 #include "core/base/name.h"
-#include "show/progress.h"
+#include "show/page.h"
+#include "show/terminal.h"
 #include "target.h"
-#include "tune/proposal.h"
+#include "trace/read.h"
+#include "tune/evidence.h"
+#include "tune/notes.h"
+#include "tune/search.h"
 
 #define LEAST_USER_WAIT (3 * BALLAST_MILLISECOND)
 

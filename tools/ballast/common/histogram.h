@@ -1,6 +1,6 @@
 /* Durations counted in buckets, each under 1% wide. Zero it to begin. */
-#ifndef BALLAST_COMMAND_SIM_HISTOGRAM_H
-#define BALLAST_COMMAND_SIM_HISTOGRAM_H
+#ifndef BALLAST_COMMAND_COMMON_HISTOGRAM_H
+#define BALLAST_COMMAND_COMMON_HISTOGRAM_H
 
 #include <ballast/base.h>
 

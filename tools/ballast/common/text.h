@@ -1,6 +1,6 @@
 /* Figures as people read them. Each result lasts to the end of the expression that makes it. */
-#ifndef BALLAST_COMMAND_SHOW_TEXT_H
-#define BALLAST_COMMAND_SHOW_TEXT_H
+#ifndef BALLAST_COMMAND_COMMON_TEXT_H
+#define BALLAST_COMMAND_COMMON_TEXT_H
 
 #include <ballast/base.h>
 

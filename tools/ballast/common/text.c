@@ -1,4 +1,4 @@
-#include "show/text.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* A heap of times, as the command uses it. */
-#ifndef BALLAST_COMMAND_AGENDA_H
-#define BALLAST_COMMAND_AGENDA_H
+#ifndef BALLAST_COMMAND_COMMON_AGENDA_H
+#define BALLAST_COMMAND_COMMON_AGENDA_H
 
 #include "cli.h"
 #include "core/base/heap.h"

@@ -1,4 +1,4 @@
-#include "sim/histogram.h"
+#include "common/histogram.h"
 
 #include "core/base/arith.h"
 

@@ -1,6 +1,6 @@
 /* A line that says what a long job is doing. It shows only if standard error is a terminal. */
-#ifndef BALLAST_COMMAND_SHOW_PROGRESS_H
-#define BALLAST_COMMAND_SHOW_PROGRESS_H
+#ifndef BALLAST_COMMAND_COMMON_PROGRESS_H
+#define BALLAST_COMMAND_COMMON_PROGRESS_H
 
 #include <stdio.h>
 #include <unistd.h>
