@@ -33,10 +33,8 @@ scripts = []
 foreach folder : [
   'core',
   'interleave',
-  'simulate',
-  'tune',
+  'command',
   'examples',
-  'fetch',
   'fleet',
   'fuzz',
   'http',

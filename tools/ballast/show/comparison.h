@@ -1,4 +1,4 @@
-/* Variants that met the same scenario, and the ways to show them. */
+/* Variants that met the same scenario, and what every display of them says. */
 #ifndef BALLAST_COMMAND_SHOW_COMPARISON_H
 #define BALLAST_COMMAND_SHOW_COMPARISON_H
 

@@ -4,6 +4,7 @@
 #include "sim/sim.h"
 #include "support/fake_clock.h"
 #include "support/suite.h"
+#include "trace/read.h"
 #include "trace/value.h"
 
 static char *with_quotes(const char *text)

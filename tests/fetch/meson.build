@@ -1,3 +1,0 @@
-if with_command
-  suites += {'fetch/command': [core_suite, servers, jansson, libcurl]}
-endif
