@@ -1,6 +1,7 @@
 /*
- * A guard and an HTTP client for each dependency in a settings file, kept up to date as the file
- * changes. Every function but _free is safe from any thread, and in a child after fork().
+ * A guard for each dependency in a settings file, and an HTTP client once you ask for one, kept up
+ * to date as the file changes. Every function but _free is safe from any thread, and in a child
+ * after fork().
  */
 #ifndef BALLAST_REGISTRY_H
 #define BALLAST_REGISTRY_H

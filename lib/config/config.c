@@ -1,66 +1,10 @@
-/* A config as programs see it. load.c makes one. */
-#include <stdlib.h>
-#include <string.h>
+#include "config/config.h"
 
-#include "config/files.h"
-#include "config/load.h"
+#include <stdlib.h>
+
+#include "config/secrets.h"
 #include "core/base/arith.h"
 #include "core/base/fail.h"
-#include "core/base/fields.h"
-
-extern char **environ;
-
-void ballast_config_options_init(ballast_config_options *options)
-{
-    *options = (ballast_config_options){.environment = (const char *const *)environ};
-}
-
-/* Reads `path` unless `given` has its text. */
-static ballast_config *build(const char *path, const ballast_file *given,
-                             const ballast_config_options *options, ballast_problems *problems)
-{
-    if (!path)
-        return ballast_config_build(NULL, NULL, 0, options, NULL, problems);
-    ballast_error error;
-    ballast_file read = {0};
-    ballast_config *config = NULL;
-    const char *absolute = ballast_path_absolute(&problems->arena, path, &error);
-    if (absolute && (given || ballast_source_read(path, false, &read, &error))) {
-        const ballast_file *file = given ? given : &read;
-        config = ballast_config_build(absolute, file->bytes, file->size, options, NULL, problems);
-    } else {
-        ballast_problems_add(problems, error.code, (ballast_place){0}, "%s", error.message);
-    }
-    free(read.bytes);
-    return config;
-}
-
-static ballast_config *load(const char *path, const ballast_file *given,
-                            const ballast_config_options *options, ballast_error *error)
-{
-    ballast_config_options usual;
-    ballast_config_options_init(&usual);
-    options = options ? options : &usual;
-    ballast_problems problems = {.path = path};
-    ballast_config *config = build(path, given, options, &problems);
-    if (!config)
-        ballast_problems_summarize(&problems, error);
-    ballast_problems_tell(&problems, options->on_problem, options->user);
-    ballast_problems_free(&problems);
-    return config;
-}
-
-ballast_config *ballast_config_load(const char *path, const ballast_config_options *options,
-                                    ballast_error *error)
-{
-    return load(path, NULL, options, error);
-}
-
-ballast_config *ballast_config_parse(const char *path, const void *text, size_t size,
-                                     const ballast_config_options *options, ballast_error *error)
-{
-    return load(path ? path : "settings", &(ballast_file){(char *)text, size}, options, error);
-}
 
 ballast_config *ballast_config_retain(ballast_config *config)
 {
@@ -96,27 +40,45 @@ const ballast_dependency *ballast_config_find(const ballast_config *config, cons
         return found;
     for (size_t i = 0; i < config->count; i++)
         ballast_suggestion_offer(&suggestion, config->sections[i]->dependency.name);
+    ballast_arena arena = {0};
+    const char *typed = ballast_name_to_show(&arena, suggestion.typed);
     if (suggestion.best)
         ballast_error_set(error, BALLAST_ERROR_NOT_FOUND,
-                          "unknown dependency \"%.80s\" (did you mean \"%s\"?)", suggestion.typed,
-                          suggestion.best);
+                          "unknown dependency \"%.80s\" (did you mean \"%s\"?)", typed,
+                          ballast_name_to_show(&arena, suggestion.best));
     else
         ballast_error_set(error, BALLAST_ERROR_NOT_FOUND,
-                          "unknown dependency \"%.80s\" (add it under \"dependencies:\")",
-                          suggestion.typed);
+                          "unknown dependency \"%.80s\" (add it under \"dependencies:\")", typed);
+    ballast_arena_free(&arena);
     return NULL;
+}
+
+const ballast_assignment *ballast_assignment_of(const ballast_dependency *dependency,
+                                                ballast_key key)
+{
+    const ballast_assignment *assignment = ((const ballast_section *)dependency)->latest;
+    while (assignment && assignment->key.row != key.row)
+        assignment = assignment->earlier;
+    return assignment;
+}
+
+void ballast_dependency_blame(const ballast_dependency *dependency, const char *key,
+                              const ballast_error *error, ballast_problems *problems)
+{
+    const ballast_assignment *given = ballast_assignment_of(dependency, ballast_key_named(key));
+    ballast_place place = given ? given->place : (ballast_place){.line = dependency->line};
+    place.dependency = dependency->name;
+    ballast_problems_add(problems, error->code, place, "%s", error->message);
 }
 
 bool ballast_dependency_get(const ballast_dependency *dependency, const char *key,
                             ballast_setting *setting)
 {
-    const ballast_section *section = (const ballast_section *)dependency;
-    const ballast_keys *keys = &section->config->keys;
-    size_t index = key ? ballast_keys_find(keys, key) : NO_KEY;
-    if (index == NO_KEY)
+    ballast_key found = ballast_key_named(key);
+    if (!found.row)
         return false;
-    *setting = (ballast_setting){.value = ballast_keys_get(keys, index, dependency)};
-    const ballast_assignment *assignment = section->assigned[index];
+    *setting = (ballast_setting){.value = ballast_key_get(found, dependency)};
+    const ballast_assignment *assignment = ballast_assignment_of(dependency, found);
     if (!assignment)
         return true;
     setting->origin = assignment->origin;

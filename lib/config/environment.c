@@ -1,8 +1,9 @@
-/* BALLAST_<DEPENDENCY>_<KEY>. Both parts may hold underscores, so each split is tried. */
+#include "config/environment.h"
+
 #include <string.h>
 
-#include "config/links.h"
-#include "config/load.h"
+#include "config/secrets.h"
+#include "config/service_links.h"
 #include "core/base/units.h"
 
 /* A dependency's name as a variable spells it. */
@@ -14,7 +15,7 @@ typedef struct spelling {
 
 typedef struct reading {
     const spelling *dependency;
-    size_t key;
+    ballast_key key;
 } reading;
 
 /* What a variable's name could mean. */
@@ -62,17 +63,18 @@ static bool index_spellings(ballast_config *config, ballast_map *spellings)
     return true;
 }
 
-static meanings interpret(const ballast_keys *keys, const ballast_map *spellings, char *name)
+/* Both the dependency and the key may hold underscores, so each split is tried. */
+static meanings interpret(const ballast_map *spellings, char *name)
 {
-    meanings found = {.ends_in_key = ballast_keys_find(keys, name) != NO_KEY};
+    meanings found = {.ends_in_key = ballast_key_named(name).row != NULL};
     for (char *split = strchr(name, '_'); split; split = strchr(split + 1, '_')) {
         *split = '\0';
-        reading here = {ballast_map_named(spellings, name), ballast_keys_find(keys, split + 1)};
+        reading here = {ballast_map_named(spellings, name), ballast_key_named(split + 1)};
         *split = '_';
-        found.ends_in_key |= here.key != NO_KEY;
+        found.ends_in_key |= here.key.row != NULL;
         if (here.dependency)
             found.owner = here.dependency;
-        if (here.dependency && here.key != NO_KEY)
+        if (here.dependency && here.key.row)
             *(found.first.dependency ? &found.second : &found.first) = here;
     }
     return found;
@@ -80,29 +82,32 @@ static meanings interpret(const ballast_keys *keys, const ballast_map *spellings
 
 static void assign(ballast_loader *loader, const meanings *found, ballast_assignment draft)
 {
-    const char *const *keys = loader->config->keys.names;
+    ballast_arena *arena = &loader->config->arena;
     ballast_section *section = found->first.dependency->section;
-    size_t key = found->first.key;
+    draft.key = found->first.key;
     const ballast_section *rival = found->first.dependency->rival;
-    size_t rival_key = key;
+    ballast_key rival_key = draft.key;
     if (found->second.dependency) {
         rival = found->second.dependency->section;
         rival_key = found->second.key;
     }
 
-    const ballast_assignment *earlier = section->assigned[key];
+    const ballast_assignment *earlier = ballast_assignment_of(&section->dependency, draft.key);
     if (rival)
-        ballast_problems_add(loader->problems, BALLAST_ERROR_INVALID, draft.place,
-                             "could be %s of \"%.60s\" or %s of \"%.60s\" (rename one dependency, "
-                             "or set it in the file)",
-                             keys[key], section->dependency.name, keys[rival_key],
-                             rival->dependency.name);
+        ballast_problems_add(
+            loader->problems, BALLAST_ERROR_INVALID, draft.place,
+            "could be %s of \"%.60s\" or %s of \"%.60s\" (rename one dependency, "
+            "or set it in the file)",
+            draft.key.row->key, ballast_name_to_show(arena, section->dependency.name),
+            rival_key.row->key, ballast_name_to_show(arena, rival->dependency.name));
     else if (earlier && earlier->origin == BALLAST_ORIGIN_ENVIRONMENT)
         ballast_problems_add(loader->problems, BALLAST_ERROR_INVALID, draft.place,
-                             "%s is also set by %s (unset one)", keys[key], earlier->place.source);
+                             "%s is also set by %s (unset one)", draft.key.row->key,
+                             earlier->place.source);
     else {
         draft.place.dependency = section->dependency.name;
-        section->assigned[key] = ballast_loader_offer(loader, key, draft);
+        ballast_loader_check(loader, &draft);
+        ballast_loader_assign(loader, section, &draft);
     }
 }
 
@@ -118,7 +123,7 @@ static void report_stray(ballast_loader *loader, const meanings *found, const ch
     } else if (found->owner) {
         const char *typed = name + strlen(found->owner->name) + 1;
         ballast_error error;
-        ballast_keys_refuse(&loader->config->keys, typed, &error);
+        ballast_key_refuse(typed, &error);
         place.dependency = found->owner->section->dependency.name;
         /* STOCK_EU_URL may be left over from "stock_eu", rather than mistyped for "stock". */
         ballast_problems_add(loader->problems, found->ends_in_key ? BALLAST_ERROR_NONE : error.code,
@@ -141,7 +146,7 @@ static void read_variable(ballast_loader *loader, const ballast_map *spellings,
 
     ballast_assignment draft = {
         .origin = BALLAST_ORIGIN_ENVIRONMENT, .place.source = copy, .text = equals + 1};
-    meanings found = interpret(&config->keys, spellings, name);
+    meanings found = interpret(spellings, name);
     if (found.first.dependency)
         assign(loader, &found, draft);
     else if (!ballast_is_service_link(copy, draft.text, environment))

@@ -1,46 +1,60 @@
 #include "config/keys.h"
 
-#include <string.h>
-
+#include "core/base/arith.h"
 #include "core/base/fail.h"
-#include "core/base/fields.h"
 #include "core/base/units.h"
+#include "core/guard/fields.h"
+#include "fleet/options.h"
+#include "http/client/options.h"
 
-static size_t add_names(ballast_keys *keys, size_t count, const char *(*name)(size_t index))
+/* A policy is set and read through its own functions, which apply presets and work out "auto". */
+enum {
+    POLICY
+};
+
+static const struct {
+    const ballast_field *rows;
+    size_t offset; /* in a dependency */
+} tables[] = {
+    [POLICY] = {ballast_policy_fields, offsetof(ballast_dependency, policy)},
+    {ballast_http_fields, offsetof(ballast_dependency, http)},
+    {ballast_fleet_fields, offsetof(ballast_dependency, fleet)},
+};
+
+ballast_key ballast_key_first(void)
 {
-    for (size_t i = 0; name(i) && count < MOST_KEYS; i++)
-        keys->names[count++] = name(i);
-    return count;
+    return (ballast_key){tables[0].rows, 0};
 }
 
-void ballast_keys_init(ballast_keys *keys)
+ballast_key ballast_key_next(ballast_key key)
 {
-    *keys = (ballast_keys){0};
-    keys->first_http = add_names(keys, 0, ballast_policy_key);
-    keys->first_fleet = add_names(keys, keys->first_http, ballast_http_options_key);
-    add_names(keys, keys->first_fleet, ballast_fleet_options_key);
+    if (key.row[1].key)
+        return (ballast_key){key.row + 1, key.table};
+    unsigned next = key.table + 1;
+    return next < COUNT_OF(tables) ? (ballast_key){tables[next].rows, next} : (ballast_key){0};
 }
 
 const char *ballast_config_key(size_t index)
 {
-    ballast_keys keys;
-    ballast_keys_init(&keys);
-    return index < MOST_KEYS ? keys.names[index] : NULL;
+    ballast_key key = ballast_key_first();
+    for (; key.row && index > 0; index--)
+        key = ballast_key_next(key);
+    return key.row ? key.row->key : NULL;
 }
 
-size_t ballast_keys_find(const ballast_keys *keys, const char *typed)
+ballast_key ballast_key_named(const char *name)
 {
-    for (size_t key = 0; keys->names[key]; key++)
-        if (ballast_is_word(typed, keys->names[key]))
-            return key;
-    return NO_KEY;
+    ballast_key key = name ? ballast_key_first() : (ballast_key){0};
+    while (key.row && !ballast_is_word(name, key.row->key))
+        key = ballast_key_next(key);
+    return key;
 }
 
-void ballast_keys_refuse(const ballast_keys *keys, const char *typed, ballast_error *error)
+void ballast_key_refuse(const char *typed, ballast_error *error)
 {
     ballast_suggestion suggestion = {.typed = typed};
-    for (size_t key = 0; keys->names[key]; key++)
-        ballast_suggestion_offer(&suggestion, keys->names[key]);
+    for (ballast_key key = ballast_key_first(); key.row; key = ballast_key_next(key))
+        ballast_suggestion_offer(&suggestion, key.row->key);
     if (suggestion.best)
         ballast_error_set(error, BALLAST_ERROR_NOT_FOUND,
                           "unknown key \"%.60s\" (did you mean \"%s\"?)", typed, suggestion.best);
@@ -49,47 +63,28 @@ void ballast_keys_refuse(const ballast_keys *keys, const char *typed, ballast_er
                           "unknown key \"%.60s\" (\"ballast check --keys\" lists them)", typed);
 }
 
-void ballast_keys_reset(ballast_dependency *settings)
+ballast_dependency ballast_default_settings(void)
 {
-    ballast_policy_init(&settings->policy, BALLAST_PRESET_DEFAULT);
-    ballast_http_options_init(&settings->http);
-    ballast_fleet_options_init(&settings->fleet);
+    ballast_dependency settings = {0};
+    ballast_policy_init(&settings.policy, BALLAST_PRESET_DEFAULT);
+    ballast_http_options_init(&settings.http);
+    ballast_fleet_options_init(&settings.fleet);
+    return settings;
 }
 
-bool ballast_keys_set(const ballast_keys *keys, size_t key, ballast_dependency *settings,
-                      const char *text, ballast_error *error)
+bool ballast_key_set(ballast_key key, ballast_dependency *settings, const char *text,
+                     ballast_error *error)
 {
-    const char *name = keys->names[key];
-    if (key < keys->first_http)
-        return ballast_policy_set(&settings->policy, name, text, error);
-    if (key < keys->first_fleet)
-        return ballast_http_options_set(&settings->http, name, text, error);
-    return ballast_fleet_options_set(&settings->fleet, name, text, error);
+    if (key.table == POLICY)
+        return ballast_policy_set(&settings->policy, key.row->key, text, error);
+    return ballast_field_set(key.row, (char *)settings + tables[key.table].offset, text, error);
 }
 
-ballast_value ballast_keys_get(const ballast_keys *keys, size_t key,
-                               const ballast_dependency *settings)
+ballast_value ballast_key_get(ballast_key key, const ballast_dependency *settings)
 {
-    const char *name = keys->names[key];
+    if (key.table != POLICY)
+        return ballast_field_get(key.row, (const char *)settings + tables[key.table].offset);
     ballast_value value = {0};
-    if (key < keys->first_http)
-        ballast_policy_get(&settings->policy, name, &value);
-    else if (key < keys->first_fleet)
-        ballast_http_options_get(&settings->http, name, &value);
-    else
-        ballast_fleet_options_get(&settings->fleet, name, &value);
+    ballast_policy_get(&settings->policy, key.row->key, &value);
     return value;
-}
-
-ballast_value ballast_keys_default(const ballast_keys *keys, size_t key)
-{
-    ballast_dependency unset;
-    ballast_keys_reset(&unset);
-    return ballast_keys_get(keys, key, &unset);
-}
-
-bool ballast_key_holds_path(const char *name)
-{
-    return strcmp(name, "ca_file") == 0 || strcmp(name, "client_cert") == 0 ||
-           strcmp(name, "client_key") == 0;
 }

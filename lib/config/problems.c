@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "config/secrets.h"
 #include "core/base/fail.h"
 
 enum {
@@ -76,6 +77,7 @@ void ballast_problems_add(ballast_problems *problems, ballast_error_code code, b
     va_start(values, format);
     vsnprintf(error.message, sizeof error.message, format, values);
     va_end(values);
+    place.dependency = ballast_name_to_show(&problems->arena, place.dependency);
     locate(problems, place, &error);
     list(problems, place, &error);
 }

@@ -157,10 +157,20 @@ bool ballast_url_surely_holds_secret(const char *url)
 {
     for (const char *name = url; (name = strpbrk(name, PARAMETER_START "#"));) {
         size_t length = strcspn(++name, PARAMETER_START "#=");
-        if (name[length] == '=' && names_a_secret(name, length))
+        if (name[length] == '=' && name[length + 1] && name[length + 1] != '&' &&
+            names_a_secret(name, length))
             return true;
     }
-    return find_login_end(find_authority(url)) != NULL;
+    const char *authority = find_authority(url);
+    const char *login_end = find_login_end(authority);
+    const char *colon = memchr(authority, ':', strcspn(authority, "@"));
+    return login_end && (colon ? colon + 1 : authority) < login_end;
+}
+
+const char *ballast_name_to_show(ballast_arena *arena, const char *name)
+{
+    bool has_login = name && strstr(name, "://") && find_login_end(find_authority(name));
+    return has_login ? ballast_without_secrets(arena, name) : name;
 }
 
 void ballast_drop_quoted_url(char *message)

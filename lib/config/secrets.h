@@ -12,7 +12,13 @@ const char *ballast_without_secrets(ballast_arena *arena, const char *text);
 /* The same, and *** for the path too. */
 const char *ballast_without_path_or_secrets(ballast_arena *arena, const char *text);
 
-/* Whether `url` has user information, or a parameter with a name such as `token`. */
+/* A dependency's name, or NULL, as it may be printed: masked only if it is a URL with a user. */
+const char *ballast_name_to_show(ballast_arena *arena, const char *name);
+
+/*
+ * Whether `url` has a password, a user with no colon after it, or a value for a parameter with a
+ * name such as `token`. Such a name is refused, so widening this would stop stored files loading.
+ */
 bool ballast_url_surely_holds_secret(const char *url);
 
 /* Takes out a URL that `message` quotes, for events and the status, which hold none. */

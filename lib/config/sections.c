@@ -1,12 +1,15 @@
-/* The shape of a settings file: `defaults`, `dependencies`, and the keys under them. */
+#include "config/sections.h"
+
 #include <string.h>
 
 #include "config/list.h"
-#include "config/load.h"
 #include "config/secrets.h"
-#include "core/base/fields.h"
 #include "core/base/name.h"
 #include "core/base/units.h"
+
+enum {
+    MOST_DEPENDENCIES = 100000
+};
 
 #define COMPLAIN(loader, ...) \
     ballast_problems_add((loader)->problems, BALLAST_ERROR_INVALID, __VA_ARGS__)
@@ -16,9 +19,9 @@ static bool is_empty(const ballast_node *node)
     return node->kind == NODE_BLANK || node->kind == NODE_NULL;
 }
 
-static bool is_setting(const ballast_loader *loader, const ballast_node *key)
+static bool is_setting(const ballast_node *key)
 {
-    return ballast_keys_find(&loader->config->keys, key->text) != NO_KEY;
+    return ballast_key_named(key->text).row != NULL;
 }
 
 /* True if `earlier`, which may be NULL, stands in the way. That is an error, except in a merge. */
@@ -27,32 +30,32 @@ static bool is_taken(ballast_loader *loader, const ballast_entry *entry,
 {
     if (earlier && entry_repeats(entry, earlier))
         COMPLAIN(loader, (ballast_place){.line = entry->key->line, .dependency = dependency},
-                 "\"%.60s\" is repeated, first on line %u (keep one)", entry->key->text,
+                 "\"%.60s\" is repeated, first on line %u (keep one)",
+                 ballast_name_to_show(&loader->config->arena, entry->key->text),
                  earlier->key->line);
     return earlier != NULL;
 }
 
-/* Why `value` cannot be given to a key whose default is `usual`, or NULL. */
-static const char *misfit(const ballast_value *usual, const ballast_node *value)
+/* Why `value` cannot be given to the key of that row, or NULL. */
+static const char *misfit(const ballast_field *row, const ballast_node *value)
 {
-    if (value->kind == NODE_TEXT || (value->kind == NODE_LIST && usual->list) ||
-        (value->kind == NODE_NULL && usual->kind == BALLAST_VALUE_TEXT))
+    if (value->kind == NODE_TEXT || (value->kind == NODE_LIST && row->flags & IS_LIST) ||
+        (value->kind == NODE_NULL && row->kind == BALLAST_VALUE_TEXT))
         return NULL;
     if (is_empty(value))
         return "has no value (give one, or leave the key out)";
-    if (usual->list)
+    if (row->flags & IS_LIST)
         return "takes a list, not a group (write it as [a, b])";
     return "takes one value, not a list or a group (check the indentation, and put quotes around "
            "text that starts with { or [)";
 }
 
-static void take_value(ballast_loader *loader, size_t key, ballast_assignment *draft)
+static void take_value(ballast_loader *loader, ballast_assignment *draft)
 {
     ballast_config *config = loader->config;
-    const char *name = config->keys.names[key];
+    const char *name = draft->key.row->key;
     const ballast_node *value = draft->entry->value;
-    ballast_value usual = ballast_keys_default(&config->keys, key);
-    const char *problem = misfit(&usual, value);
+    const char *problem = misfit(draft->key.row, value);
     if (problem) {
         COMPLAIN(loader, draft->place, "%s: %s", name, problem);
         draft->refused = true;
@@ -79,16 +82,17 @@ static void read_setting(ballast_loader *loader, ballast_section *section, balla
         .place = {.line = entry->key->line, .dependency = section->dependency.name},
         .entry = entry,
     };
-    size_t key = ballast_loader_key(loader, entry->key->text, draft.place);
-    if (key == NO_KEY)
+    draft.key = ballast_loader_key(loader, entry->key->text, draft.place);
+    if (!draft.key.row)
         return;
-    const ballast_assignment *earlier = section->assigned[key];
+    const ballast_assignment *earlier = ballast_assignment_of(&section->dependency, draft.key);
     if (earlier && earlier->origin == origin &&
         is_taken(loader, entry, earlier->entry, draft.place.dependency))
         return;
 
-    take_value(loader, key, &draft);
-    section->assigned[key] = ballast_loader_offer(loader, key, draft);
+    take_value(loader, &draft);
+    ballast_loader_check(loader, &draft);
+    ballast_loader_assign(loader, section, &draft);
 }
 
 static void read_settings(ballast_loader *loader, ballast_section *section, ballast_origin origin,
@@ -100,7 +104,7 @@ static void read_settings(ballast_loader *loader, ballast_section *section, ball
         for (const ballast_entry *entry = group->entries;
              entry && !ballast_problems_full(loader->problems); entry = entry->next)
             read_setting(loader, section, origin, entry);
-    } else if (is_setting(loader, heading->key)) {
+    } else if (is_setting(heading->key)) {
         ballast_problems_add(
             loader->problems, error_unless(is_empty(group)), place,
             "this is a setting, not a dependency (indent it under one, or write {} after it "
@@ -125,8 +129,13 @@ static bool check_name(ballast_loader *loader, const char *name, ballast_place p
         if (surely)
             return false;
     }
-    ballast_error error;
-    return ballast_name_check(name, &error) || REFUSE(loader->problems, place, "%s", error.message);
+    if (ballast_name_check(name, NULL))
+        return true;
+    ballast_error error; /* which quotes the name, unless it is only too long with its secret */
+    if (ballast_name_check(ballast_name_to_show(&loader->config->arena, name), &error))
+        return REFUSE(loader->problems, place, "the name is over %d bytes (shorten it)",
+                      LONGEST_NAME);
+    return REFUSE(loader->problems, place, "%s", error.message);
 }
 
 static void read_dependency(ballast_loader *loader, const ballast_entry *entry)
@@ -196,7 +205,7 @@ static void check_other_section(ballast_loader *loader, const ballast_entry *ent
         COMPLAIN(loader, place, "unknown section \"%.60s\" (did you mean \"%s\"?%s)", name,
                  suggestion.best,
                  entry->value->aliased ? " If it only holds anchors, start its name with x-" : "");
-    else if (is_setting(loader, entry->key))
+    else if (is_setting(entry->key))
         ballast_problems_add(loader->problems, error_unless(entry->value->aliased), place,
                              "%s: a setting goes under \"defaults:\" or under a dependency", name);
     else if (!entry->value->aliased)

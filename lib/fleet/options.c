@@ -2,30 +2,9 @@
 
 #include <string.h>
 
-#include "core/base/arith.h"
 #include "core/base/fail.h"
-#include "core/base/units.h"
 #include "fleet/address.h"
 #include "fleet/with.h"
-
-const ballast_field ballast_fleet_fields[] = {
-    TEXT_FIELD(ballast_fleet_options, rate_store),
-    TEXT_FIELD(ballast_fleet_options, rate_key),
-    FIELD(ballast_fleet_options, rate_replicas, COUNT, 1, 1000000, MAY_BE_OFF),
-    {0},
-};
-
-void ballast_fleet_options_init(ballast_fleet_options *options)
-{
-    *options = (ballast_fleet_options){.rate_replicas = BALLAST_COUNT_OFF};
-}
-
-bool ballast_fleet_options_shared(const ballast_fleet_options *options)
-{
-    const char *store = options ? options->rate_store : NULL;
-    return store && !ballast_is_word(store, "") && !ballast_is_word(store, "off") &&
-           !ballast_is_word(store, "false");
-}
 
 static bool check_store(const char *url, ballast_error *error)
 {
@@ -43,23 +22,40 @@ static bool check_store(const char *url, ballast_error *error)
     return true;
 }
 
-static bool check_text(const ballast_fleet_options *options, ballast_error *error)
+static bool check_key(const char *key, ballast_error *error)
 {
-    if (options->rate_key && strnlen(options->rate_key, RATE_KEY_MAX + 1) > RATE_KEY_MAX)
-        return FAIL_INVALID(error, "rate_key: \"%.40s...\" is over %d bytes", options->rate_key,
-                            RATE_KEY_MAX);
-    return !ballast_fleet_options_shared(options) || check_store(options->rate_store, error);
+    return strnlen(key, RATE_KEY_MAX + 1) <= RATE_KEY_MAX ||
+           FAIL_INVALID(error, "rate_key: \"%.40s...\" is over %d bytes", key, RATE_KEY_MAX);
+}
+
+enum {
+    STORE_ROW
+};
+
+const ballast_field ballast_fleet_fields[] = {
+    [STORE_ROW] = TEXT_FIELD(ballast_fleet_options, rate_store, MAY_BE_OFF, .check = check_store,
+                             .checked_against = WORDS("rate_limit", "rate_replicas")),
+    TEXT_FIELD(ballast_fleet_options, rate_key, 0, .check = check_key, .needs = "rate_store"),
+    FIELD(ballast_fleet_options, rate_replicas, COUNT, 1, 1000000, MAY_BE_OFF, .initial = FIELD_OFF,
+          .needs = "rate_store"),
+    {0},
+};
+
+void ballast_fleet_options_init(ballast_fleet_options *options)
+{
+    *options = (ballast_fleet_options){0};
+    ballast_fields_init(ballast_fleet_fields, options);
+}
+
+bool ballast_fleet_options_shared(const ballast_fleet_options *options)
+{
+    return options && ballast_field_is_set(&ballast_fleet_fields[STORE_ROW], options->rate_store);
 }
 
 bool ballast_fleet_options_set(ballast_fleet_options *options, const char *key, const char *value,
                                ballast_error *error)
 {
-    /* On blank options first, so that only this value is judged. */
-    ballast_fleet_options trial;
-    ballast_fleet_options_init(&trial);
-    const ballast_field *field = ballast_fields_find(ballast_fleet_fields, key, error);
-    return field && ballast_field_set(field, &trial, value, error) && check_text(&trial, error) &&
-           ballast_field_set(field, options, value, error);
+    return ballast_fields_set(ballast_fleet_fields, options, key, value, error);
 }
 
 bool ballast_fleet_options_get(const ballast_fleet_options *options, const char *key,
@@ -70,13 +66,13 @@ bool ballast_fleet_options_get(const ballast_fleet_options *options, const char 
 
 const char *ballast_fleet_options_key(size_t index)
 {
-    return index < COUNT_OF(ballast_fleet_fields) ? ballast_fleet_fields[index].key : NULL;
+    return ballast_fields_key(ballast_fleet_fields, index);
 }
 
 bool ballast_fleet_options_check(const ballast_fleet_options *options, const ballast_policy *policy,
                                  ballast_error *error)
 {
-    if (!ballast_fields_check(ballast_fleet_fields, options, error) || !check_text(options, error))
+    if (!ballast_fields_check(ballast_fleet_fields, options, error))
         return false;
     if (!ballast_fleet_options_shared(options))
         return true;

@@ -3,67 +3,64 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/certificates.h"
-#include "config/load.h"
+#include "config/config.h"
+#include "core/base/fail.h"
 #include "core/base/hash.h"
 #include "fleet/change.h"
-#include "http/client/client.h"
+#include "registry/certificate_cache.h"
 
 /* What is ready for one dependency. */
 typedef struct step {
-    ballast_http *client;
-    http_settings *settings; /* NULL if the client has these already */
+    registry_entry *entry;
+    http_settings *settings;
     ballast_fleet_change *sharing;
+    const char *culprit; /* after a failure: the key at fault, or NULL */
 } step;
 
-static ballast_http *new_client(const ballast_dependency *dependency, http_settings *settings,
-                                const ballast_guard_maker *maker, ballast_error *error)
+static registry_entry *new_entry(const ballast_dependency *dependency, http_settings *settings,
+                                 const ballast_guard_maker *maker, ballast_error *error)
 {
     ballast_guard_options options = maker->options;
+    const char *name = dependency->name;
     if (options.seed != BALLAST_UNSEEDED) /* or they would all retry in step */
-        options.seed =
-            hash_bytes(options.seed ^ HASH_START, dependency->name, strlen(dependency->name)) >> 1;
-    ballast_guard *guard =
-        ballast_guard_new_with(dependency->name, &dependency->policy, &options, error);
-    ballast_http *client = guard ? ballast_http_new_from(guard, settings, error) : NULL;
+        options.seed = hash_bytes(options.seed ^ HASH_START, name, strlen(name)) >> 1;
+    ballast_guard *guard = ballast_guard_new_with(name, &dependency->policy, &options, error);
+    if (!guard)
+        return NULL;
+    registry_entry *entry = ballast_registry_entry_new(guard, settings);
     ballast_guard_free(guard);
-    return client;
+    return entry ? entry : ballast_out_of_memory(error);
 }
 
-/* A client whose settings are the same keeps its connections, and needs no second copy. */
-static void drop_settings_in_force(step *ready)
+/* HTTP settings are made even with no client, so that a bad certificate file is refused now. */
+static bool prepare(step *ready, const ballast_dependency *dependency, registry_entry *existing,
+                    const ballast_guard_maker *maker, ballast_certificate_cache *certificates,
+                    ballast_error *error)
 {
-    http_settings *current = ballast_http_settings_of(ready->client);
-    if (ballast_http_settings_equal(current, ready->settings)) {
-        ballast_http_settings_release(ready->settings);
-        ready->settings = NULL;
-    }
-    ballast_http_settings_release(current);
-}
-
-static bool prepare(step *ready, const ballast_dependency *dependency, ballast_http *existing,
-                    const ballast_guard_maker *maker, ballast_trials *trials, ballast_error *error)
-{
-    ready->settings = ballast_trials_settings(trials, &dependency->http, error);
+    ready->settings =
+        ballast_certificate_cache_settings(certificates, &dependency->http, &ready->culprit, error);
     if (!ready->settings)
         return false;
-    ready->client = existing ? ballast_http_retain(existing)
-                             : new_client(dependency, ready->settings, maker, error);
-    if (!ready->client)
+    if (existing && ballast_http_settings_equal(existing->settings, ready->settings)) {
+        ballast_http_settings_release(ready->settings); /* so as not to hold two copies */
+        ready->settings = ballast_http_settings_retain(existing->settings);
+    }
+    ready->entry = existing ? ballast_registry_entry_retain(existing)
+                            : new_entry(dependency, ready->settings, maker, error);
+    if (!ready->entry)
         return false;
-    drop_settings_in_force(ready);
-    ready->sharing = ballast_fleet_prepare(maker->fleet, ballast_http_guard(ready->client),
-                                           &dependency->fleet, &dependency->policy, error);
+    ready->culprit = "rate_store";
+    ready->sharing = ballast_fleet_prepare(maker->fleet, ready->entry->guard, &dependency->fleet,
+                                           &dependency->policy, error);
     return ready->sharing != NULL;
 }
 
 static void commit(step *ready, const ballast_dependency *dependency)
 {
-    if (ready->settings)
-        ballast_http_install(ready->client, ready->settings);
+    ballast_registry_entry_configure(ready->entry, ready->settings);
 
     /* It fails only for an invalid policy, which no config holds. */
-    ballast_guard_update(ballast_http_guard(ready->client), &dependency->policy, NULL);
+    ballast_guard_update(ready->entry->guard, &dependency->policy, NULL);
     ballast_fleet_commit(ready->sharing);
     ready->sharing = NULL;
 }
@@ -71,31 +68,33 @@ static void commit(step *ready, const ballast_dependency *dependency)
 static void discard(step *ready)
 {
     ballast_fleet_discard(ready->sharing);
-    ballast_http_free(ready->client);
+    ballast_registry_entry_release(ready->entry);
     ballast_http_settings_release(ready->settings);
 }
 
 /* Even a removed dependency that looks unused stays, for a lookup may be about to return it. */
-static ballast_roster *next_roster(const ballast_roster *before, ballast_config *config,
-                                   const step *steps)
+static ballast_dependency_set *next_set(const ballast_dependency_set *before,
+                                        ballast_config *config, const step *steps)
 {
     size_t count = ballast_config_count(config);
     size_t earlier = before ? before->count : 0;
-    ballast_roster *roster = ballast_roster_new(config, count + earlier);
-    bool whole = roster != NULL;
+    ballast_dependency_set *set = ballast_dependency_set_new(config, count + earlier);
+    bool whole = set != NULL;
     for (size_t i = 0; whole && i < count; i++)
-        whole = ballast_roster_add(roster, steps[i].client);
+        whole = ballast_dependency_set_add(set, steps[i].entry);
     for (size_t i = 0; whole && i < earlier; i++)
-        if (!ballast_roster_find(roster, before->members[i].name))
-            whole = ballast_roster_add(roster, before->members[i].client);
+        if (!ballast_dependency_set_find(set, before->entries[i]->name))
+            whole = ballast_dependency_set_add(set, before->entries[i]);
     if (whole)
-        return roster;
-    ballast_roster_release(roster);
+        return set;
+    ballast_dependency_set_release(set);
     return NULL;
 }
 
-ballast_roster *ballast_roster_change(const ballast_roster *before, ballast_config *config,
-                                      const ballast_guard_maker *maker, ballast_problems *problems)
+ballast_dependency_set *ballast_dependency_set_change(const ballast_dependency_set *before,
+                                                      ballast_config *config,
+                                                      const ballast_guard_maker *maker,
+                                                      ballast_problems *problems)
 {
     size_t count = ballast_config_count(config);
     step *steps = calloc(count + 1, sizeof *steps);
@@ -103,26 +102,26 @@ ballast_roster *ballast_roster_change(const ballast_roster *before, ballast_conf
         problems->out_of_memory = true;
         return NULL;
     }
-    ballast_trials trials = {0};
+    ballast_certificate_cache certificates = {0};
     for (size_t i = 0; i < count && !ballast_problems_full(problems); i++) {
         const ballast_dependency *dependency = ballast_config_at(config, i);
-        ballast_http *existing = ballast_roster_find(before, dependency->name);
+        registry_entry *existing = ballast_dependency_set_find(before, dependency->name);
         ballast_error error;
-        if (!prepare(&steps[i], dependency, existing, maker, &trials, &error))
-            ballast_dependency_blame(dependency, &error, problems);
+        if (!prepare(&steps[i], dependency, existing, maker, &certificates, &error))
+            ballast_dependency_blame(dependency, steps[i].culprit, &error, problems);
     }
-    ballast_trials_free(&trials);
+    ballast_certificate_cache_free(&certificates);
 
-    ballast_roster *roster = NULL;
+    ballast_dependency_set *set = NULL;
     if (!ballast_problems_fatal(problems)) {
-        roster = next_roster(before, config, steps);
-        problems->out_of_memory = !roster;
+        set = next_set(before, config, steps);
+        problems->out_of_memory = !set;
     }
     for (size_t i = 0; i < count; i++) {
-        if (roster)
+        if (set)
             commit(&steps[i], ballast_config_at(config, i));
         discard(&steps[i]);
     }
     free(steps);
-    return roster;
+    return set;
 }

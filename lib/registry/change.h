@@ -3,7 +3,7 @@
 #define BALLAST_REGISTRY_CHANGE_H
 
 #include "config/problems.h"
-#include "registry/roster.h"
+#include "registry/dependency_set.h"
 
 /* How a new dependency's guard is made. */
 typedef struct ballast_guard_maker {
@@ -12,10 +12,12 @@ typedef struct ballast_guard_maker {
 } ballast_guard_maker;
 
 /*
- * Brings the members of `before`, which may be NULL, up to `config`, and returns the roster that
+ * Brings the entries of `before`, which may be NULL, up to `config`, and returns the set that
  * follows it. After adding a problem it returns NULL, and nothing has changed.
  */
-ballast_roster *ballast_roster_change(const ballast_roster *before, ballast_config *config,
-                                      const ballast_guard_maker *maker, ballast_problems *problems);
+ballast_dependency_set *ballast_dependency_set_change(const ballast_dependency_set *before,
+                                                      ballast_config *config,
+                                                      const ballast_guard_maker *maker,
+                                                      ballast_problems *problems);
 
 #endif

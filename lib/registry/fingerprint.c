@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "config/load.h"
+#include "config/config.h"
 #include "core/base/hash.h"
 
 /* One that cannot be read counts as empty. Loading it is what says why. */
@@ -19,11 +19,12 @@ uint64_t ballast_fingerprint(const ballast_file *settings, const ballast_config 
 {
     uint64_t hash = hash_bytes(HASH_START, settings->bytes, settings->size);
     ballast_map seen = {0}; /* many dependencies may name one file */
-    for (size_t key = 0; config && config->keys.names[key]; key++) {
-        if (!ballast_key_holds_path(config->keys.names[key]))
+    for (ballast_key key = ballast_key_first(); config && key.row; key = ballast_key_next(key)) {
+        if (!(key.row->flags & IS_PATH))
             continue;
         for (size_t i = 0; i < config->count; i++) {
-            const ballast_assignment *path = config->sections[i]->assigned[key];
+            const ballast_assignment *path =
+                ballast_assignment_of(ballast_config_at(config, i), key);
             if (!path || !path->text || ballast_map_named(&seen, path->text))
                 continue;
             ballast_map_add(&seen, (void *)&path->text);

@@ -1,8 +1,11 @@
 ballast_sources += files(
+  'certificate_cache.c',
   'change.c',
+  'dependency_set.c',
+  'entry.c',
   'fingerprint.c',
+  'open.c',
   'registry.c',
   'reload.c',
-  'roster.c',
   'watcher.c',
 )

@@ -1,3 +1,4 @@
+/* What a registry holds, and what programs ask of it. */
 #ifndef BALLAST_REGISTRY_REGISTRY_H
 #define BALLAST_REGISTRY_REGISTRY_H
 
@@ -24,7 +25,7 @@ struct ballast_registry {
 
     /* Held for moments, through ballast_registry_lock(). */
     ballast_mutex mutex;
-    ballast_roster *roster; /* only the holder of `reloading` replaces it */
+    ballast_dependency_set *dependencies; /* only the holder of `reloading` replaces it */
     ballast_reload_status status;
     bool has_reloader, has_watcher;
     pthread_t reloader, watcher;
@@ -32,12 +33,5 @@ struct ballast_registry {
 };
 
 void ballast_registry_lock(ballast_registry *registry);
-
-/*
- * One look at the files, which loads them if they are not those in force. With `last_seen`, that
- * is done only if they are as the look before this one saw them.
- */
-ballast_reload ballast_registry_look(ballast_registry *registry, uint64_t *last_seen,
-                                     ballast_error *error);
 
 #endif

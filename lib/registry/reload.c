@@ -1,4 +1,5 @@
-/* Noticing that the files have changed, applying them, and saying how that went. */
+#include "registry/reload.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +7,6 @@
 #include "config/secrets.h"
 #include "core/base/fail.h"
 #include "registry/fingerprint.h"
-#include "registry/registry.h"
 
 /* What one look found. */
 typedef struct finding {
@@ -42,15 +42,15 @@ static void end_turn(ballast_registry *registry)
     ballast_mutex_unlock(&registry->reloading);
 }
 
-static void publish(ballast_registry *registry, ballast_roster *roster)
+static void publish(ballast_registry *registry, ballast_dependency_set *set)
 {
-    if (!roster)
+    if (!set)
         return;
     ballast_registry_lock(registry);
-    ballast_roster *before = registry->roster;
-    registry->roster = roster;
+    ballast_dependency_set *before = registry->dependencies;
+    registry->dependencies = set;
     ballast_mutex_unlock(&registry->mutex);
-    ballast_roster_release(before);
+    ballast_dependency_set_release(before);
 }
 
 static bool apply(ballast_registry *registry, const ballast_file *file, ballast_problems *problems)
@@ -60,14 +60,14 @@ static bool apply(ballast_registry *registry, const ballast_file *file, ballast_
                              registry->working_folder, problems);
     if (!config)
         return false;
-    /* Before the clients read the certificates, so that a rotation in between is seen next time. */
+    /* Before the certificates are read, so that a rotation in between is seen next time. */
     uint64_t fingerprint = ballast_fingerprint(file, config);
-    ballast_roster *roster =
-        ballast_roster_change(registry->roster, config, &registry->maker, problems);
+    ballast_dependency_set *set =
+        ballast_dependency_set_change(registry->dependencies, config, &registry->maker, problems);
     ballast_config_free(config);
-    if (!roster)
+    if (!set)
         return false;
-    publish(registry, roster);
+    publish(registry, set);
     registry->in_force = fingerprint;
     if (atomic_load(&registry->shut_down)) /* meanwhile: it missed the new guards */
         ballast_registry_shutdown(registry);
@@ -80,7 +80,7 @@ static void examine(ballast_registry *registry, uint64_t *last_seen, finding *fo
     ballast_error error;
     bool readable = ballast_source_read(registry->path, true, &file, &error);
     found->fingerprint =
-        ballast_fingerprint(&file, registry->roster ? registry->roster->config : NULL);
+        ballast_fingerprint(&file, registry->dependencies ? registry->dependencies->config : NULL);
     bool settled = !last_seen || *last_seen == found->fingerprint;
     if (last_seen)
         *last_seen = found->fingerprint;
@@ -141,11 +141,11 @@ ballast_reload ballast_registry_look(ballast_registry *registry, uint64_t *last_
                                     : "from an event that a reload caused (wait for RELOADED)");
         return BALLAST_RELOAD_FAILED;
     }
-    bool opening = !registry->roster;
+    bool opening = !registry->dependencies;
     finding found = {.problems.path = registry->path_as_given};
     examine(registry, last_seen, &found);
     if (!opening) {
-        publish(registry, ballast_roster_sweep(registry->roster));
+        publish(registry, ballast_dependency_set_sweep(registry->dependencies));
         if (found.result != BALLAST_RELOAD_UNCHANGED)
             record(registry, &found);
     }

@@ -2,7 +2,7 @@
 #include "core/base/arith.h"
 #include "core/base/fail.h"
 #include "core/base/thread.h"
-#include "registry/registry.h"
+#include "registry/reload.h"
 
 static ballast_time next_look(ballast_registry *registry)
 {

@@ -20,7 +20,7 @@ stock() {
 }
 
 shows_values_and_origins() {
-    BALLAST_STOCK_WINDOW=20s exits 0 sample.yaml --dep stock --set max_delay=9s --strict
+    BALLAST_STOCK_WINDOW=20s exits 0 sample.yaml --dep stock --set max_delay=9s --strict --all
     grep -E '^  max_retries +3 +preset$' out
     grep -E '^  preset +internal +defaults, line 7$' out
     grep -E '^  breaker_failures +3 +line 13$' out
@@ -30,6 +30,26 @@ shows_values_and_origins() {
     grep -E '^  longest call +2000 ms$' out
     grep -E '^  attempts that fit +3 of 4' out
     grep -x '1 dependency, 0 warnings' out
+}
+
+shows_only_the_keys_that_were_set() {
+    printf '%s\n' 'defaults: {preset: batch}' 'dependencies: {stock: {max_retries: 6}}' >few.yaml
+    BALLAST_STOCK_WINDOW=20s exits 0 few.yaml --set max_delay=9s
+    [[ $(sed -n '2,/^$/p' out | awk '{ print $1 }' | xargs) == 'preset max_retries max_delay window' ]]
+    grep -E '^  longest call' out
+    exits 0 few.yaml --all
+    diff <(sed -n '2,/^$/p' out | awk 'NF { print $1 }') <("$BALLAST" check --keys | awk '{ print $1 }')
+    stock | exits 0 -
+    grep -F 'every key has its default' out
+}
+
+hides_a_user_in_a_name() {
+    echo 'dependencies: {"https://hunter2:@shop.example": {ca_file: absent.pem}}' >named.yaml
+    for format in --json --all; do
+        exits 0 named.yaml "$format"
+        grep -F 'https://***@shop.example' out
+        [[ $(cat out err) != *hunter2* ]]
+    done
 }
 
 adds_up_the_waits() {
@@ -134,7 +154,8 @@ lists_the_keys() {
 
 for name in shows_values_and_origins adds_up_the_waits strict_fails_on_any_warning prints_json \
     hides_passwords lists_every_error tries_certificates reads_standard_input refuses_wrong_usage \
-    keeps_odd_text_as_text prints_lists lists_the_keys; do
+    keeps_odd_text_as_text prints_lists lists_the_keys shows_only_the_keys_that_were_set \
+    hides_a_user_in_a_name; do
     check "$name" "$name"
 done
 finish

@@ -14,6 +14,7 @@ foreach name : [
   'lists',
   'load',
   'review',
+  'rows',
   'secrets',
 ]
   suites += {'config' / name: [config_suite]}

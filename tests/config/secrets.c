@@ -93,11 +93,49 @@ TEST_EACH(an_error_gives_the_real_cause_and_no_secret, refused)
 TEST(a_name_that_is_a_url_is_refused_only_if_it_surely_holds_a_secret)
 {
     told problems;
-    ck_assert_ptr_null(try_load("dependencies: {'http://KEY:@host': }", NULL, NULL, &problems));
+    ck_assert_ptr_null(try_load("dependencies: {'http://KEY@host': }", NULL, NULL, &problems));
+    ck_assert_ptr_null(try_load("dependencies: {'http://me:KEY@host': }", NULL, NULL, &problems));
     ck_assert_ptr_null(try_load("dependencies: {'http://h/?token=1': }", NULL, NULL, &problems));
     ballast_config_free(must(try_load("dependencies: {'http://h/?v=1': }", NULL, NULL, &problems)));
     ck_assert_contains(problems.text, "\"http://h/?v=***\" may hold a secret");
     ballast_config_free(must_load("dependencies: {'http://h/v1': }", NULL, NULL));
+}
+
+#define LOGIN "https://HUSH:@host"
+
+static const struct {
+    const char *file;
+    bool loads;
+} named_with_a_login[] = {
+    {"dependencies: {'" LOGIN "': }", true},
+    {"dependencies: {'" LOGIN "': {rate_key: a}}", true},
+    {"dependencies: {'https://host/?token=&HUSH': }", true},
+    {"dependencies: {'" LOGIN "': {max_retries: many}}", false},
+    {"dependencies: {'" LOGIN "': , '" LOGIN "': }", false},
+};
+
+TEST_ROUNDS(a_name_with_an_empty_password_loads_and_no_problem_shows_it,
+            sizeof named_with_a_login / sizeof *named_with_a_login)
+{
+    told problems;
+    ballast_config *config = try_load(named_with_a_login[_i].file, NULL, NULL, &problems);
+    ck_assert_int_eq(config != NULL, named_with_a_login[_i].loads);
+    ck_assert_contains(problems.text, "may hold a secret");
+    ck_assert_msg(!strstr(problems.text, "HUSH"), "%s", problems.text);
+    ballast_config_free(config);
+}
+
+TEST(such_a_name_is_found_as_written_and_suggested_masked)
+{
+    told problems;
+    ballast_config *config = must(try_load("dependencies: {'" LOGIN "': }", NULL, NULL, &problems));
+    ck_assert_ptr_nonnull(ballast_config_find(config, LOGIN, NULL));
+    ballast_error error;
+    ck_assert_ptr_null(ballast_config_find(config, LOGIN "s", &error));
+    ck_assert_str_eq(
+        error.message,
+        "unknown dependency \"https://***@hosts\" (did you mean \"https://***@host\"?)");
+    ballast_config_free(config);
 }
 
 TEST(each_item_of_a_list_is_masked_by_itself)

@@ -2,7 +2,7 @@ if not with_http
   subdir_done()
 endif
 
-foreach name : ['certificates', 'mixed', 'reload', 'watch']
+foreach name : ['certificates', 'clients', 'mixed', 'reload', 'watch']
   suites += {'registry' / name: [config_suite]}
 endforeach
 if with_command and 'retuned' in examples

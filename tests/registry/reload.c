@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "config/live.h"
-#include "registry/registry.h"
+#include "registry/reload.h"
 #include "support/nginx.h"
 
 TEST(an_unknown_name_is_an_error)

@@ -1,6 +1,7 @@
 #include "target.h"
 
-#include "config/load.h"
+#include "config/config.h"
+#include "http/client/client.h"
 
 #define STORE_PATIENCE (2 * BALLAST_SECOND)
 
@@ -48,13 +49,21 @@ bool cli_target_sets(const cli_target *target, const char *key)
            setting.origin != BALLAST_ORIGIN_PRESET;
 }
 
-bool cli_target_blame(const cli_target *target, const ballast_error *error)
+ballast_http *cli_target_client(const cli_target *target, ballast_guard *guard)
 {
+    ballast_error error;
+    const char *culprit = NULL;
+    http_settings *settings =
+        ballast_http_settings_new_sharing(&target->http, NULL, &culprit, &error);
+    ballast_http *client = settings ? ballast_http_new_from(guard, settings, &error) : NULL;
+    ballast_http_settings_release(settings);
+    if (client)
+        return client;
     ballast_problems problems = {.path = target->path};
-    ballast_dependency_blame(ballast_config_at(target->config, 0), error, &problems);
+    ballast_dependency_blame(ballast_config_at(target->config, 0), culprit, &error, &problems);
     ballast_problems_tell(&problems, cli_print_problem, NULL);
     ballast_problems_free(&problems);
-    return false;
+    return NULL;
 }
 
 /* A store that is down is no reason to stop: the guard keeps to its own share. */

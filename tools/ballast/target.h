@@ -28,8 +28,8 @@ ballast_guard *cli_target_guard(const cli_target *target, const ballast_guard_op
 /* Whether the file, the environment or --set gave `key` a value. A preset does not count. */
 bool cli_target_sets(const cli_target *target, const char *key);
 
-/* Complains of `error`, whose message starts with a key, at the place that set it. False. */
-bool cli_target_blame(const cli_target *target, const ballast_error *error);
+/* NULL after complaining, at the place that set the key at fault. */
+ballast_http *cli_target_client(const cli_target *target, ballast_guard *guard);
 
 /* Prints a problem with the settings on standard error. */
 void cli_print_problem(const ballast_problem *problem, void *unused);

@@ -7,10 +7,6 @@
 #include "core/base/fail.h"
 #include "core/base/units.h"
 
-/* Every numeric field passes through a double, in which these stand for "off" and "auto". */
-#define OFF HUGE_VAL
-#define AUTO (-HUGE_VAL)
-
 size_t ballast_field_size(const ballast_field *field)
 {
     if (field->kind == BALLAST_VALUE_TEXT)
@@ -22,14 +18,14 @@ size_t ballast_field_size(const ballast_field *field)
 static double from_integer(uint64_t value, uint64_t off)
 {
     if (value >= off - 1)
-        return value == off ? OFF : AUTO;
+        return value == off ? FIELD_OFF : FIELD_AUTO;
     return (double)value;
 }
 
 static uint64_t to_integer(double number, uint64_t off)
 {
     if (isinf(number))
-        return number == OFF ? off : off - 1;
+        return number == FIELD_OFF ? off : off - 1;
     return time_from_double(number);
 }
 
@@ -75,7 +71,7 @@ static const char *choice_name(const ballast_field *field, double number)
 
 static ballast_value describe(const ballast_field *field, double number)
 {
-    ballast_value value = {.kind = field->kind, .off = number == OFF, .number = number};
+    ballast_value value = {.kind = field->kind, .off = number == FIELD_OFF, .number = number};
     const char *word = field->choices ? choice_name(field, number) : NULL;
     if (isinf(number))
         word = value.off ? "off" : "auto";
@@ -112,8 +108,8 @@ static bool check(const ballast_field *field, double number, ballast_error *erro
         return choice_name(field, number) ||
                refuse_choice(field, describe(field, number).text, error);
     if ((number >= field->min && number <= field->max) ||
-        (number == OFF && field->flags & MAY_BE_OFF) ||
-        (number == AUTO && field->flags & MAY_BE_AUTO))
+        (number == FIELD_OFF && field->flags & MAY_BE_OFF) ||
+        (number == FIELD_AUTO && field->flags & MAY_BE_AUTO))
         return true;
     return FAIL_INVALID(error, "%s: %s is out of range (use %s to %s%s)", field->key,
                         describe(field, number).text, describe(field, field->min).text,
@@ -121,11 +117,34 @@ static bool check(const ballast_field *field, double number, ballast_error *erro
                         field->flags & MAY_BE_OFF ? ", or off" : "");
 }
 
-bool ballast_fields_check(const ballast_field *table, const void *settings, ballast_error *error)
+bool ballast_field_is_set(const ballast_field *field, const char *text)
+{
+    if (text && field->flags & MAY_BE_OFF)
+        return !ballast_is_word(text, "") && !ballast_means_off(text);
+    return text && (*text || field->flags & IS_VERBATIM);
+}
+
+static bool check_text(const ballast_field *field, const char *text, ballast_error *error)
+{
+    return !field->check || !ballast_field_is_set(field, text) || field->check(text, error);
+}
+
+void ballast_fields_init(const ballast_field *table, void *settings)
 {
     for (const ballast_field *field = table; field->key; field++)
-        if (field->kind != BALLAST_VALUE_TEXT && !check(field, load(field, settings), error))
+        if (field->kind != BALLAST_VALUE_TEXT)
+            store(field, settings, field->initial);
+}
+
+bool ballast_fields_check(const ballast_field *table, const void *settings, ballast_error *error)
+{
+    for (const ballast_field *field = table; field->key; field++) {
+        bool valid = field->kind == BALLAST_VALUE_TEXT
+                         ? check_text(field, ballast_field_get(field, settings).string, error)
+                         : check(field, load(field, settings), error);
+        if (!valid)
             return false;
+    }
     return true;
 }
 
@@ -148,7 +167,7 @@ static bool parse(const ballast_field *field, const char *text, double *number,
         return refuse_choice(field, text, error);
     }
     if (ballast_means_off(text) || ballast_is_word(text, "auto")) {
-        *number = ballast_means_off(text) ? OFF : AUTO;
+        *number = ballast_means_off(text) ? FIELD_OFF : FIELD_AUTO;
         return true;
     }
     const char *problem = ballast_units_parse(field->kind, text, number);
@@ -161,6 +180,8 @@ bool ballast_field_set(const ballast_field *field, void *settings, const char *t
     if (!text)
         return FAIL_INVALID(error, "%s: the value is NULL", field->key);
     if (field->kind == BALLAST_VALUE_TEXT) {
+        if (!check_text(field, text, error))
+            return false;
         memcpy((char *)settings + field->offset, &text, sizeof text);
         return true;
     }
@@ -225,6 +246,20 @@ const ballast_field *ballast_fields_find(const ballast_field *table, const char 
         ballast_error_set(error, BALLAST_ERROR_NOT_FOUND, "unknown key \"%.60s\"",
                           suggestion.typed);
     return NULL;
+}
+
+const char *ballast_fields_key(const ballast_field *table, size_t index)
+{
+    for (; table->key && index > 0; index--)
+        table++;
+    return table->key;
+}
+
+bool ballast_fields_set(const ballast_field *table, void *settings, const char *key,
+                        const char *text, ballast_error *error)
+{
+    const ballast_field *field = ballast_fields_find(table, key, error);
+    return field && ballast_field_set(field, settings, text, error);
 }
 
 bool ballast_fields_get(const ballast_field *fields, const void *settings, const char *key,

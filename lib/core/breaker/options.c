@@ -2,19 +2,15 @@
 #include <ballast/clock.h>
 
 #include "core/base/fail.h"
-#include "core/base/fields.h"
 #include "core/breaker/breaker.h"
+#include "core/breaker/fields.h"
+
+static const ballast_field fields[] = {BREAKER_FIELDS(ballast_breaker_options, ), {0}};
 
 void ballast_breaker_options_init(ballast_breaker_options *options)
 {
-    *options = (ballast_breaker_options){
-        .failures = 5,
-        .probes = 1,
-        .successes = 1,
-        .silence = 2 * BALLAST_SECOND,
-        .open = 100 * BALLAST_MILLISECOND,
-        .open_max = BALLAST_AUTO,
-    };
+    *options = (ballast_breaker_options){0};
+    ballast_fields_init(fields, options);
 }
 
 ballast_time ballast_breaker_open_max(const ballast_breaker_options *options)
@@ -25,16 +21,6 @@ ballast_time ballast_breaker_open_max(const ballast_breaker_options *options)
 
 bool ballast_breaker_check(const ballast_breaker_options *options, ballast_error *error)
 {
-    typedef ballast_breaker_options type;
-    static const ballast_field fields[] = {
-        FIELD(type, failures, COUNT, 1, BREAKER_MAX_COUNT, MAY_BE_OFF),
-        FIELD(type, probes, COUNT, 1, BALLAST_BREAKER_MAX_PROBES, 0),
-        FIELD(type, successes, COUNT, 1, BREAKER_MAX_COUNT, 0),
-        FIELD(type, silence, DURATION, 0, LONGEST_SETTING, 0),
-        FIELD(type, open, DURATION, BALLAST_MILLISECOND, LONGEST_SETTING, 0),
-        FIELD(type, open_max, DURATION, BALLAST_MILLISECOND, LONGEST_SETTING, MAY_BE_AUTO),
-        {0},
-    };
     if (!ballast_fields_check(fields, options, error))
         return false;
     return ballast_breaker_open_max(options) >= options->open ||

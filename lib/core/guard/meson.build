@@ -9,3 +9,5 @@ core_sources += files(
   'rules.c',
   'run.c',
 )
+
+base_sources += files('fields.c')

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/fail.h"
+#include "core/retry/fields.h"
 
 #define BUDGET_WINDOW (10 * BALLAST_SECOND)
 
@@ -14,23 +15,12 @@ enum {
     PREVIOUS_DRAW
 }; /* in a ballast_retry's `reserved` */
 
-const char *const ballast_jitter_names[] = {
-    "full", "equal", "decorrelated", "proportional", "fixed", "none", NULL};
+static const ballast_field fields[] = {RETRY_FIELDS(ballast_retrier_options), {0}};
 
 void ballast_retrier_options_init(ballast_retrier_options *options)
 {
-    *options = (ballast_retrier_options){
-        .max_retries = 4,
-        .jitter = BALLAST_JITTER_FULL,
-        .base_delay = 200 * BALLAST_MILLISECOND,
-        .max_delay = 30 * BALLAST_SECOND,
-        .multiplier = 2,
-        .jitter_factor = 1,
-        .jitter_range = 100 * BALLAST_MILLISECOND,
-        .retry_budget = 1,
-        .retry_reserve = 100,
-        .seed = BALLAST_UNSEEDED,
-    };
+    *options = (ballast_retrier_options){.seed = BALLAST_UNSEEDED};
+    ballast_fields_init(fields, options);
 }
 
 bool ballast_retrier_init(ballast_retrier *retrier, const ballast_retrier_options *options,
@@ -50,7 +40,6 @@ void ballast_retrier_destroy(ballast_retrier *retrier)
 
 ballast_retrier *ballast_retrier_new(const ballast_retrier_options *options, ballast_error *error)
 {
-    static const ballast_field fields[] = {RETRY_FIELDS(ballast_retrier_options), {0}};
     ballast_retrier_options defaults;
     ballast_retrier_options_init(&defaults);
     options = options ? options : &defaults;

@@ -2,24 +2,9 @@
 #ifndef BALLAST_CORE_RETRY_RETRIER_H
 #define BALLAST_CORE_RETRY_RETRIER_H
 
-#include "core/base/fields.h"
 #include "core/base/random.h"
 #include "core/base/tally.h"
 #include "core/retry/backoff.h"
-
-extern const char *const ballast_jitter_names[];
-
-/* For the retrier's options and for a policy, which name these alike. */
-#define RETRY_FIELDS(type)                                                \
-    FIELD(type, max_retries, COUNT, 0, 1000000, 0),                       \
-        FIELD(type, base_delay, DURATION, 0, LONGEST_SETTING, 0),         \
-        FIELD(type, max_delay, DURATION, 0, LONGEST_SETTING, MAY_BE_OFF), \
-        FIELD(type, multiplier, NUMBER, 1, 100, 0),                       \
-        CHOICE_FIELD(type, jitter, ballast_jitter_names),                 \
-        FIELD(type, jitter_factor, NUMBER, 0, 1, 0),                      \
-        FIELD(type, jitter_range, DURATION, 0, LONGEST_SETTING, 0),       \
-        FIELD(type, retry_budget, SHARE, 0, 100, MAY_BE_OFF),             \
-        FIELD(type, retry_reserve, COUNT, 0, 1000000000, 0)
 
 struct ballast_retrier {
     ballast_tally budget; /* successful calls and retries */

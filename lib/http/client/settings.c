@@ -19,8 +19,7 @@ static bool own_strings(ballast_http_options *options)
         if (field->kind != BALLAST_VALUE_TEXT)
             continue;
         char **text = text_in(options, field);
-        bool set =
-            *text && (**text || field->offset == offsetof(ballast_http_options, fallback_body));
+        bool set = ballast_field_is_set(field, *text);
         *text = set ? strdup(*text) : NULL;
         whole &= !set || *text;
     }

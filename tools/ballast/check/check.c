@@ -5,21 +5,23 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "config/certificates.h"
+#include "config/config.h"
 #include "config/files.h"
-#include "config/load.h"
+#include "config/secrets.h"
 #include "findings.h"
+#include "registry/certificate_cache.h"
 #include "target.h"
 
 enum {
     FLAG_USER_WAIT = CLI_FIRST_FLAG,
     FLAG_STRICT,
+    FLAG_ALL,
     FLAG_KEYS
 };
 
 typedef struct check_options {
     ballast_time user_wait; /* 0 if not given */
-    bool strict, keys;
+    bool strict, all, keys;
 } check_options;
 
 /* What has been found so far. */
@@ -32,6 +34,7 @@ static bool take_flag(void *opaque, int code, const char *value)
 {
     check_options *options = opaque;
     options->strict |= code == FLAG_STRICT;
+    options->all |= code == FLAG_ALL;
     options->keys |= code == FLAG_KEYS;
     if (code != FLAG_USER_WAIT)
         return true;
@@ -52,18 +55,20 @@ static void note_problem(const ballast_problem *problem, void *user)
 static void try_certificates(const ballast_config *config, const char *path, tally *found)
 {
     ballast_problems problems = {.path = path};
-    ballast_trials trials = {0};
+    ballast_certificate_cache cache = {0};
     for (size_t i = 0; i < ballast_config_count(config); i++) {
         const ballast_dependency *dependency = ballast_config_at(config, i);
         ballast_error error;
-        http_settings *settings = ballast_trials_settings(&trials, &dependency->http, &error);
+        const char *culprit = NULL;
+        http_settings *settings =
+            ballast_certificate_cache_settings(&cache, &dependency->http, &culprit, &error);
         if (!settings) {
             error.code = error.code == BALLAST_ERROR_IO ? BALLAST_ERROR_NONE : error.code;
-            ballast_dependency_blame(dependency, &error, &problems);
+            ballast_dependency_blame(dependency, culprit, &error, &problems);
         }
         ballast_http_settings_release(settings);
     }
-    ballast_trials_free(&trials);
+    ballast_certificate_cache_free(&cache);
     ballast_problems_tell(&problems, note_problem, found);
     ballast_problems_free(&problems);
 }
@@ -115,17 +120,19 @@ static int check_file(const char *path, const check_options *options,
     bool valid = config != NULL;
     size_t count = valid ? ballast_config_count(config) : 0;
     ballast_time user_wait = options->user_wait ? options->user_wait : BALLAST_OFF;
+    ballast_arena names = {0};
 
     if (arguments->json)
         check_json_begin();
     for (size_t i = 0; i < count; i++) {
         check_findings findings = {.dependency = ballast_config_at(config, i)};
+        findings.name = ballast_name_to_show(&names, findings.dependency->name);
         ballast_policy_review(&findings.dependency->policy, user_wait, &findings.review, NULL);
         found.warning_count += findings.review.warning_count;
         if (arguments->json)
             check_json_add(&findings, i == 0);
         else
-            check_print(&findings);
+            check_print(&findings, options->all);
     }
     if (arguments->json)
         check_json_end(found.errors, found.warnings);
@@ -133,6 +140,7 @@ static int check_file(const char *path, const check_options *options,
         printf("%zu %s, %zu warning%s\n", count, count == 1 ? "dependency" : "dependencies",
                found.warning_count, found.warning_count == 1 ? "" : "s");
 
+    ballast_arena_free(&names);
     ballast_config_free(config);
     json_decref(found.errors);
     json_decref(found.warnings);
@@ -147,7 +155,10 @@ static int list_keys(const cli_arguments *arguments)
         cli_complain("--keys lists the defaults, and checks nothing (give it no file or settings)");
         return EXIT_USAGE;
     }
-    ballast_config_options nothing = {.only = "default"};
+    ballast_config_options nothing;
+    ballast_config_options_init(&nothing);
+    nothing.environment = NULL;
+    nothing.only = "default";
     ballast_config *config = cli_must(ballast_config_load(NULL, &nothing, NULL));
     (arguments->json ? check_json_keys : check_print_keys)(ballast_config_at(config, 0));
     ballast_config_free(config);
@@ -172,14 +183,16 @@ const cli_command check_command = {
     .summary = "show what a settings file comes to, and warn of unwise values",
     .help = "Usage: ballast check FILE [OPTIONS]\n"
             "\n"
-            "Shows each dependency's settings, where they came from and how long a call can take.\n"
+            "Shows the keys that were set for each dependency, and how long a call can take.\n"
             "FILE may be - for standard input.\n"
             "\n"
             "  --user-wait DURATION how long your own user will wait, such as 3s\n"
             "  --strict             exit with 1 if there is a warning\n"
+            "  --all                show every key, also those that were not set\n"
             "  --keys               only list every key with its default\n",
     .flags = (const struct option[]){{"user-wait", required_argument, NULL, FLAG_USER_WAIT},
                                      {"strict", no_argument, NULL, FLAG_STRICT},
+                                     {"all", no_argument, NULL, FLAG_ALL},
                                      {"keys", no_argument, NULL, FLAG_KEYS},
                                      {0}},
     .options_size = sizeof(check_options),

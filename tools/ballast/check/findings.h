@@ -11,10 +11,12 @@ enum {
 
 typedef struct check_findings {
     const ballast_dependency *dependency;
+    const char *name; /* without its secrets */
     ballast_review review;
 } check_findings;
 
-void check_print(const check_findings *findings);
+/* Only the keys that were set, unless `all`. */
+void check_print(const check_findings *findings, bool all);
 
 /* One dependency at a time, as the JSON of a large file would take gigabytes in memory. */
 void check_json_begin(void);

@@ -68,7 +68,7 @@ void check_json_begin(void)
 
 void check_json_add(const check_findings *findings, bool first)
 {
-    json_t *name = cli_must(json_string(findings->dependency->name));
+    json_t *name = cli_must(json_string(findings->name));
     json_t *found = findings_of(findings);
     print_after(first ? "" : ", ", name);
     print_after(": ", found);

@@ -47,18 +47,24 @@ static void print_origin(const ballast_setting *setting)
                setting->line);
 }
 
-static void print_settings(const ballast_dependency *dependency)
+static void print_settings(const ballast_dependency *dependency, bool all)
 {
+    bool any = false;
     ballast_setting setting;
     const char *key;
     for (size_t i = 0; ballast_dependency_get(dependency, key = ballast_config_key(i), &setting);
          i++) {
+        if (!all && setting.origin == BALLAST_ORIGIN_PRESET)
+            continue;
+        any = true;
         printf("  %-24s ", key);
         int columns = print_value(&setting.value);
         printf("%*s  ", columns < VALUE_COLUMNS ? VALUE_COLUMNS - columns : 0, "");
         print_origin(&setting);
         putchar('\n');
     }
+    if (!any)
+        puts("  every key has its default (--all shows them)");
 }
 
 static void print_backoff(const ballast_policy *policy)
@@ -83,12 +89,12 @@ static void print_time(const char *label, ballast_time time)
         printf("%.15g ms\n", (double)time / (double)BALLAST_MILLISECOND);
 }
 
-void check_print(const check_findings *findings)
+void check_print(const check_findings *findings, bool all)
 {
     const ballast_dependency *dependency = findings->dependency;
-    print_safely(dependency->name);
+    print_safely(findings->name);
     putchar('\n');
-    print_settings(dependency);
+    print_settings(dependency, all);
     putchar('\n');
     print_backoff(&dependency->policy);
     print_time("longest waits in all", findings->review.worst_wait);

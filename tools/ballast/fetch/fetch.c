@@ -122,9 +122,8 @@ static bool open_client(fetch *self)
     self->guard = cli_target_guard(&self->target, &options);
     if (!self->guard)
         return false;
-    ballast_error error;
-    self->client = ballast_http_new(self->guard, &self->target.http, &error);
-    return self->client || cli_target_blame(&self->target, &error);
+    self->client = cli_target_client(&self->target, self->guard);
+    return self->client != NULL;
 }
 
 static void close_all(fetch *self)

@@ -1,4 +1,4 @@
-#include "config/certificates.h"
+#include "registry/certificate_cache.h"
 
 #include <string.h>
 
@@ -8,6 +8,7 @@
 typedef struct trial {
     const char *paths;
     http_settings *settings; /* of the first to name them; NULL if they were refused */
+    const char *culprit;
     ballast_error error;
     struct trial *older;
 } trial;
@@ -28,41 +29,44 @@ static const char *list_paths(ballast_arena *arena, const ballast_http_options *
     return list;
 }
 
-static const trial *try_once(ballast_trials *trials, const ballast_http_options *options)
+static const trial *try_once(ballast_certificate_cache *cache, const ballast_http_options *options)
 {
-    const char *paths = list_paths(&trials->arena, options);
-    trial *tried = paths ? ballast_map_named(&trials->by_paths, paths) : NULL;
+    const char *paths = list_paths(&cache->arena, options);
+    trial *tried = paths ? ballast_map_named(&cache->by_paths, paths) : NULL;
     if (tried || !paths)
         return tried;
-    tried = ballast_arena_take(&trials->arena, sizeof *tried);
+    tried = ballast_arena_take(&cache->arena, sizeof *tried);
     if (!tried)
         return NULL;
     tried->paths = paths;
-    tried->settings = ballast_http_settings_new(options, &tried->error);
-    tried->older = trials->newest;
-    trials->newest = tried;
-    return ballast_map_add(&trials->by_paths, tried);
+    tried->settings =
+        ballast_http_settings_new_sharing(options, NULL, &tried->culprit, &tried->error);
+    tried->older = cache->newest;
+    cache->newest = tried;
+    return ballast_map_add(&cache->by_paths, tried);
 }
 
-http_settings *ballast_trials_settings(ballast_trials *trials, const ballast_http_options *options,
-                                       ballast_error *error)
+http_settings *ballast_certificate_cache_settings(ballast_certificate_cache *cache,
+                                                  const ballast_http_options *options,
+                                                  const char **culprit, ballast_error *error)
 {
     if (!options->ca_file && !options->client_cert && !options->client_key)
         return ballast_http_settings_new(options, error);
-    const trial *tried = try_once(trials, options);
+    const trial *tried = try_once(cache, options);
     if (!tried)
         return ballast_out_of_memory(error);
     if (!tried->settings) { /* a config's other options are valid, so it was these files */
+        *culprit = tried->culprit;
         *error = tried->error;
         return NULL;
     }
-    return ballast_http_settings_new_sharing(options, tried->settings, &(const char *){0}, error);
+    return ballast_http_settings_new_sharing(options, tried->settings, culprit, error);
 }
 
-void ballast_trials_free(ballast_trials *trials)
+void ballast_certificate_cache_free(ballast_certificate_cache *cache)
 {
-    ballast_map_clear(&trials->by_paths);
-    for (const trial *tried = trials->newest; tried; tried = tried->older)
+    ballast_map_clear(&cache->by_paths);
+    for (const trial *tried = cache->newest; tried; tried = tried->older)
         ballast_http_settings_release(tried->settings);
-    ballast_arena_free(&trials->arena);
+    ballast_arena_free(&cache->arena);
 }

@@ -1,4 +1,4 @@
-#include "config/links.h"
+#include "config/service_links.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -2,8 +2,8 @@
  * Kubernetes and Docker give a container variables for each service that it can reach. Those of a
  * service named ballast or ballast-stock start as ours do.
  */
-#ifndef BALLAST_CONFIG_LINKS_H
-#define BALLAST_CONFIG_LINKS_H
+#ifndef BALLAST_CONFIG_SERVICE_LINKS_H
+#define BALLAST_CONFIG_SERVICE_LINKS_H
 
 #include <stdbool.h>
 

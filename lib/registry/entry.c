@@ -1,0 +1,73 @@
+#include "registry/entry.h"
+
+#include <stdlib.h>
+
+#include "http/client/client.h"
+
+registry_entry *ballast_registry_entry_new(ballast_guard *guard, http_settings *settings)
+{
+    registry_entry *entry = calloc(1, sizeof *entry);
+    if (!entry)
+        return NULL;
+    entry->name = ballast_guard_name(guard);
+    atomic_init(&entry->owners, 1);
+    entry->guard = ballast_guard_retain(guard);
+    ballast_mutex_init(&entry->mutex);
+    entry->settings = ballast_http_settings_retain(settings);
+    return entry;
+}
+
+registry_entry *ballast_registry_entry_retain(registry_entry *entry)
+{
+    atomic_fetch_add(&entry->owners, 1);
+    return entry;
+}
+
+void ballast_registry_entry_release(registry_entry *entry)
+{
+    if (!entry || atomic_fetch_sub(&entry->owners, 1) > 1)
+        return;
+    ballast_http_free(entry->client);
+    ballast_http_settings_release(entry->settings);
+    ballast_guard_free(entry->guard);
+    ballast_mutex_destroy(&entry->mutex);
+    free(entry);
+}
+
+ballast_http *ballast_registry_entry_client(registry_entry *entry, ballast_error *error)
+{
+    ballast_mutex_lock(&entry->mutex);
+    if (!entry->client)
+        entry->client = ballast_http_new_from(entry->guard, entry->settings, error);
+    ballast_http *client = entry->client;
+    ballast_mutex_unlock(&entry->mutex);
+    return client ? ballast_http_retain(client) : NULL;
+}
+
+void ballast_registry_entry_configure(registry_entry *entry, http_settings *settings)
+{
+    ballast_mutex_lock(&entry->mutex);
+    http_settings *former = entry->settings;
+    entry->settings = ballast_http_settings_retain(settings);
+    ballast_http *client = entry->client; /* one made after this starts with these settings */
+    ballast_mutex_unlock(&entry->mutex);
+    ballast_http_settings_release(former);
+    if (!client)
+        return;
+
+    /* With the same settings it keeps its connections. The program may have updated it. */
+    http_settings *current = ballast_http_settings_of(client);
+    if (!ballast_http_settings_equal(current, settings))
+        ballast_http_install(client, settings);
+    ballast_http_settings_release(current);
+}
+
+/* In this order, because whoever holds one of them can still take a share in the next. */
+bool ballast_registry_entry_in_use(registry_entry *entry)
+{
+    if (atomic_load(&entry->owners) > 1)
+        return true;
+    ballast_http *client = entry->client; /* no lookup can reach it now */
+    return (client && atomic_load(&client->owners) > 1) ||
+           ballast_guard_owners(entry->guard) > (client ? 2 : 1);
+}
