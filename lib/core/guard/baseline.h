@@ -9,9 +9,10 @@ enum {
     BASELINE_SAMPLES = 64
 };
 
-/* All zeros is a valid start. It has no lock: a race can only swap one sample for another. */
+/* All zeros is a valid start. It has no lock: a race can only swap a time for a similar one. */
 typedef struct ballast_baseline {
     _Atomic ballast_time next_sample;
+    _Atomic ballast_time timeouts_since; /* the first since the latest sample, or 0 */
     _Atomic uint64_t taken;
     _Atomic ballast_time samples[BASELINE_SAMPLES];
 } ballast_baseline;
@@ -24,7 +25,7 @@ static inline bool baseline_wants_sample(ballast_baseline *baseline, ballast_tim
 
 void ballast_baseline_sample(ballast_baseline *baseline, ballast_time duration, ballast_time now);
 
-/* Whether a healthy dependency would have answered within `allowed`. */
+/* Call it for a timeout: whether a healthy dependency would have answered within `allowed`. */
 bool ballast_baseline_fits(ballast_baseline *baseline, ballast_time allowed, ballast_time now);
 
 #endif

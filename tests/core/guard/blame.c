@@ -123,7 +123,7 @@ static const struct {
     bool opens;
 } hangs[] = {
     {"", 0, 800 * MS, true},        {"", 50 * MS, 800 * MS, true},
-    {"", 790 * MS, 800 * MS, true}, {"", 2 * SEC, 800 * MS, false},
+    {"", 790 * MS, 800 * MS, true}, {"", 2 * SEC, 400 * MS, false},
     {"", 10 * MS, 100 * MS, true},  {"total_timeout=100ms", 0, 100 * MS, true},
 };
 
@@ -136,6 +136,33 @@ TEST_ROUNDS(a_hang_opens_the_breaker_if_callers_allow_the_normal_time, 2 * COUNT
     time_out_in(hangs[row].allowed, 30);
     ck_assert_int_eq(snapshot().breaker_openings > 0, hangs[row].opens);
     ck_assert_int_eq(snapshot().alert.level == BALLAST_ALERT_RED, hangs[row].opens);
+}
+
+static const struct {
+    ballast_time normal, first_blamed;
+} slow_pasts[] = {{1200 * MS, 4 * SEC}, {10 * SEC, 20800 * MS}};
+
+TEST_EACH(slow_successes_do_not_excuse_a_hang_for_ever, slow_pasts)
+{
+    given("attempt_timeout=20s");
+    succeed_in(slow_pasts[_i].normal, 5);
+    now += BALLAST_HOUR; /* idle time proves nothing */
+    ballast_time hang_began = now;
+    for (int i = 0; i < 50 && snapshot().errors == 0; i++)
+        time_out_in(800 * MS, 1);
+    ck_assert_uint_eq(now - hang_began, slow_pasts[_i].first_blamed);
+    time_out_in(800 * MS, 4);
+    assert_breaker("open");
+}
+
+TEST(they_go_on_excusing_hurried_callers_while_others_get_through)
+{
+    given("");
+    for (int i = 0; i < 20; i++) {
+        succeed_in(1200 * MS, 1);
+        time_out_in(800 * MS, 4);
+    }
+    ck_assert_uint_eq(snapshot().errors, 0);
 }
 
 TEST(what_is_normal_follows_the_dependency)
