@@ -41,6 +41,11 @@ const ballast_http_response *rig_get(rig *self, const char *url);
 /* Starts `count` of them together, in the loop or on a thread each. Returns how many were ok. */
 int rig_send_at_once(rig *self, const ballast_http_request *request, int count);
 
+static inline void sleep_for(ballast_time length)
+{
+    ballast_sleep_until(ballast_now() + length, NULL);
+}
+
 /* With a small body if the method is POST, PUT or PATCH. */
 ballast_http_request request_for(const char *method, const char *url);
 

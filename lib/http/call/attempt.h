@@ -39,6 +39,7 @@ typedef struct http_timers {
     ballast_time planned, due;
     bool late, stalled; /* the driver was late this time; or at some time in this transfer */
     bool reprieved;
+    bool outlasted; /* the call's deadline came while a streamed body was still moving */
 } http_timers;
 
 /* The present transfer's tie to a connection. */
@@ -50,6 +51,7 @@ typedef struct http_link {
     struct curl_slist *addresses; /* given to libcurl in place of a lookup */
     int socket;                   /* the last one opened for it, or -1 */
     unsigned shortages;           /* of descriptors, in this attempt */
+    bool had_idled; /* its connection, for long enough that a firewall may have forgotten it */
     bool forbade_reuse;
     bool left_idle; /* its connection is free for another */
 } http_link;

@@ -6,6 +6,7 @@
 
 #include "http/call/draft.h"
 #include "http/call/stop.h"
+#include "http/message/headers.h"
 #include "http/message/url.h"
 
 enum {
@@ -22,10 +23,12 @@ bool ballast_is_redirect(const http_attempt *attempt)
 /* The reply stays, so that the caller can see where it led. */
 static bool refuse(http_attempt *attempt, ballast_verdict verdict, const char *why)
 {
+    bool is_done =
+        attempt->reply.status == 303 && !ballast_method_is_safe(ballast_draft_method(attempt));
     attempt->verdict = verdict;
     attempt->public->cause = BALLAST_CAUSE_REDIRECT;
-    snprintf(attempt->remark.text, sizeof attempt->remark.text, "got status %d, %s",
-             attempt->reply.status, why);
+    snprintf(attempt->remark.text, sizeof attempt->remark.text, "got status %d%s, %s",
+             attempt->reply.status, is_done ? " (the write is done)" : "", why);
     return false;
 }
 

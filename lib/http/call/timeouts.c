@@ -11,6 +11,10 @@
 #define A_MOMENT BALLAST_MILLISECOND
 #define LONGEST_PATIENCE BALLAST_SECOND
 
+enum {
+    CONVINCING_BODY = 64 * 1024
+};
+
 void ballast_timeouts_start(http_attempt *attempt, ballast_time now)
 {
     /* The guard's clock may not be the real one, but the network's is. */
@@ -46,6 +50,15 @@ static void give_back(http_attempt *attempt, ballast_time lost, ballast_time now
     attempt->transfer.last_byte = time_min(attempt->transfer.last_byte + lost, now);
 }
 
+/* A first few bytes prove little: a server that hangs has often sent those. */
+static bool is_being_served(const http_attempt *attempt)
+{
+    const http_transfer *transfer = &attempt->transfer;
+    return transfer->streaming &&
+           (transfer->received >= CONVINCING_BODY ||
+            time_sub(transfer->last_flow, attempt->link.began) >= attempt->timers.allowed / 2);
+}
+
 void ballast_timeouts_account(http_attempt *attempt, ballast_time now)
 {
     http_timers *timers = &attempt->timers;
@@ -65,7 +78,7 @@ void ballast_timeouts_account(http_attempt *attempt, ballast_time now)
     /* Once a streamed body flows, attempt_timeout measures silence. A pause is none. */
     ballast_time flowed = transfer->paused && !transfer->decoding ? now : transfer->last_flow;
     if (flowed && time_add(flowed, timers->allowed) > timers->deadline) {
-        attempt->public->advanced = transfer->streaming; /* so a long probe keeps no one out */
+        attempt->public->advanced = is_being_served(attempt); /* so a long probe keeps no one out */
         extend(attempt, time_add(flowed, timers->allowed) - timers->deadline);
         attempt->public->advanced = false;
     }
@@ -120,6 +133,12 @@ static bool is_shaking_hands(const http_attempt *attempt)
            getpeername(attempt->link.socket, (struct sockaddr *)&peer, &size) == 0;
 }
 
+static bool is_still_moving(const http_attempt *attempt, ballast_time now)
+{
+    ballast_time silence = time_sub(now, attempt->transfer.last_flow);
+    return silence < time_min(attempt->timers.allowed, time_sub(now, attempt->link.began) / 2);
+}
+
 bool ballast_timeouts_expire(http_attempt *attempt, ballast_time now)
 {
     http_timers *timers = &attempt->timers;
@@ -130,6 +149,7 @@ bool ballast_timeouts_expire(http_attempt *attempt, ballast_time now)
     if (!passed || timers->reprieved)
         return false;
 
+    timers->outlasted = now >= timers->deadline && is_still_moving(attempt, now);
     if (attempt->stage == ATTEMPT_SAVING)
         ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT,
                      "the call timed out while its download was being saved to disk");

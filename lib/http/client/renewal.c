@@ -6,6 +6,9 @@
 #define LONGEST_LOOKUP_AGE BALLAST_MINUTE
 #define LOOKUP_REST (5 * BALLAST_SECOND)
 
+/* An address that has been out of use, or has refused, may now be a stranger's. */
+#define ADDRESS_TRUST (5 * BALLAST_MINUTE)
+
 /* A server that sheds load also answers 5xx, and must not be made to shake hands for each. */
 #define HANDSHAKE_PRICE (250 * BALLAST_MILLISECOND)
 #define CREDIT_FOR_ERRORS (2 * HANDSHAKE_PRICE)
@@ -81,7 +84,7 @@ bool ballast_renewal_last_address(http_renewal *renewal, uint64_t origin, addres
     if (now >= atomic_load(&renewal->no_lookups_until))
         return false;
     ballast_mutex_lock(&renewal->mutex);
-    bool known = renewal->last_origin == origin;
+    bool known = renewal->last_origin == origin && now < renewal->last_connected + ADDRESS_TRUST;
     *address = renewal->last_address;
     ballast_mutex_unlock(&renewal->mutex);
     return known;
@@ -96,6 +99,7 @@ void ballast_renewal_connected(http_renewal *renewal, http_connection *connectio
     ballast_mutex_lock(&renewal->mutex);
     renewal->last_origin = connection->origin;
     renewal->last_address = *address;
+    renewal->last_connected = now;
     ballast_mutex_unlock(&renewal->mutex);
 }
 
@@ -143,6 +147,9 @@ void ballast_renewal_connect_failed(http_renewal *renewal, ballast_time now)
 {
     raise_to(&renewal->lookups_since, now);
     atomic_store(&renewal->no_lookups_until, 0);
+    ballast_mutex_lock(&renewal->mutex);
+    renewal->last_origin = 0;
+    ballast_mutex_unlock(&renewal->mutex);
 }
 
 /* What killed it, such as a firewall that forgot it, has likely killed those beside it too. */

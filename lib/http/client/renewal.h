@@ -27,6 +27,7 @@ typedef struct http_renewal {
     uint64_t failing_address; /* or 0 */
     uint64_t last_origin;     /* that a connection was made to, at this address: */
     address_text last_address;
+    ballast_time last_connected;
 } http_renewal;
 
 void ballast_renewal_init(http_renewal *renewal);
@@ -42,7 +43,7 @@ bool ballast_renewal_probe(http_renewal *renewal, ballast_time now);
 /* The age in seconds from which a lookup is made again. */
 long ballast_renewal_lookup_age(http_renewal *renewal, ballast_time lifetime, ballast_time now);
 
-/* While lookups fail: the address that last worked for `origin`. False if there is none. */
+/* While lookups fail: the address that has lately worked for `origin`. False if there is none. */
 bool ballast_renewal_last_address(http_renewal *renewal, uint64_t origin, address_text *address,
                                   ballast_time now);
 

@@ -25,6 +25,9 @@
 /* A shorter silence says more about the caller's patience than about the connection. */
 #define TELLING_SILENCE (200 * BALLAST_MILLISECOND)
 
+/* A connection that fails sooner than this after an answer did not die of idleness. */
+#define IDLE_SPELL BALLAST_SECOND
+
 static http_renewal *renewal_of(const http_attempt *attempt)
 {
     return &attempt->call->client->renewal;
@@ -57,6 +60,7 @@ void ballast_connect_begin(http_attempt *attempt, ballast_time now)
     size_t scheme = strcspn(url, "/") + 2;
     link->origin = hash_bytes(HASH_START, url, scheme + strcspn(url + scheme, "/?"));
     link->socket = -1;
+    link->had_idled = false;
     link->began = now;
     link->ticket.wake = attempt->driver.wake;
     link->ticket.user = attempt->driver.user;
@@ -203,6 +207,7 @@ static int on_connected(void *user, char *remote_ip, char *local_ip, int remote_
             note_connected(attempt, connection, remote_ip, remote_port);
         else if (must_pass_over(attempt, connection))
             return CURL_PREREQFUNC_ABORT;
+        link->had_idled = link->began >= connection->last_answer + IDLE_SPELL;
     }
     attempt->transfer.phase = HTTP_SENT;
     if (!begin_request(attempt))
@@ -354,9 +359,25 @@ static void give_back_handle(http_attempt *attempt)
     attempt->pool = NULL;
 }
 
+/* A whole pool can die unannounced, and the retry budget would not pay for all of it. */
+static bool replace_idled_connection(http_attempt *attempt)
+{
+    http_call *call = attempt->call;
+    if (!attempt->link.had_idled || attempt->public->cause != BALLAST_CAUSE_CONNECTION_LOST ||
+        attempt->transfer.head_size > 0 || !attempt->safe_to_repeat ||
+        !ballast_upload_can_rewind(&call->upload))
+        return false;
+    call->response->public.delivery = BALLAST_MAYBE_SENT;
+    ballast_http_call_outdate(call, &attempt->route, &attempt->reply);
+    attempt->fresh_connection = true;
+    return true;
+}
+
 bool ballast_connect_has_remedy(http_attempt *attempt, ballast_time now)
 {
     address_text address;
+    if (attempt->transfer.phase == HTTP_SENT)
+        return replace_idled_connection(attempt);
     if (attempt->public->cause == BALLAST_CAUSE_DNS)
         return !attempt->link.addresses && find_last_address(attempt, &address, now);
     if (attempt->public->cause != BALLAST_CAUSE_RESOURCES || attempt->link.shortages++ == 2)

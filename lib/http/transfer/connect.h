@@ -22,7 +22,7 @@ CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now);
 /* The transfer has been concluded: learns from how it went. */
 void ballast_connect_review(http_attempt *attempt, ballast_time now);
 
-/* For a transfer that stopped before sending: true if another, made at once, could do better. */
+/* For a transfer that stopped: true if another, made at once, could do better. */
 bool ballast_connect_has_remedy(http_attempt *attempt, ballast_time now);
 
 /* Gives up the transfer's connection, or its place in the queue. */

@@ -111,11 +111,10 @@ static void clear_for_transfer(http_attempt *attempt, ballast_time now)
     ballast_connect_begin(attempt, now);
 }
 
-/* Takes back the stop of a transfer that sent nothing, if trouble on this side can be mended. */
+/* Takes back the stop of a transfer, if it was for trouble on this side that can be mended. */
 static bool recover(http_attempt *attempt, ballast_time now)
 {
-    if (attempt->transfer.phase == HTTP_SENT || now >= attempt->timers.deadline ||
-        !ballast_connect_has_remedy(attempt, now))
+    if (now >= attempt->timers.deadline || !ballast_connect_has_remedy(attempt, now))
         return false;
     attempt->stopped = false;
     attempt->public->cause = BALLAST_CAUSE_NONE;

@@ -107,3 +107,57 @@ BOTH_WAYS_EACH(a_hang_opens_the_breaker_once_callers_allow_800_ms, schemes)
     rig_close(test);
     close(listener);
 }
+
+/* Sends a byte every 10 ms, or only the first. */
+static fault_step trickle(const fault_request *request, int socket, void *goes_on)
+{
+    (void)request;
+    static const char start[] = "HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\nx";
+    fault_send(socket, start, strlen(start));
+    for (int i = 0; goes_on && i < 900 && fault_send(socket, "x", 1); i++)
+        sleep_for(10 * MS);
+    return (fault_step){.then = THEN_HANG};
+}
+
+static ballast_flow swallow(const ballast_http_reply *head, const void *bytes, size_t size,
+                            void *user)
+{
+    (void)head, (void)bytes, (void)size, (void)user;
+    return BALLAST_FLOW_OK;
+}
+
+static ballast_snapshot stream_for(rig *test, ballast_time allowed)
+{
+    ballast_http_request request = hurried_get(allowed);
+    request.sink.write = swallow;
+    rig_send(test, &request);
+    ballast_snapshot seen;
+    ballast_guard_snapshot(test->guard, &seen);
+    return seen;
+}
+
+BOTH_WAYS(a_stream_that_outlasts_its_call_is_no_fault)
+{
+    rig *test = rig_serve(_i, fault_server_start_with(trickle, &(bool){true}), STRICT);
+    ballast_snapshot seen = stream_for(test, 900 * MS);
+    ck_assert_int_eq(test->response->result.cause, BALLAST_CAUSE_TIMEOUT);
+    ck_assert_uint_eq(seen.attempts, 1);
+    ck_assert_uint_eq(seen.errors, 0);
+    ck_assert_uint_eq(seen.breaker_openings, 0);
+    rig_close(test);
+}
+
+BOTH_WAYS(a_probe_that_hangs_after_one_byte_does_not_close_the_breaker)
+{
+    rig *test = rig_serve(_i, fault_server_start_with(trickle, NULL),
+                          STRICT " attempt_timeout=600ms max_retries=0 breaker_successes=1");
+    AWAIT(stream_for(test, BALLAST_OFF).breaker_openings > 0);
+    size_t asked = fault_server_count(test->server);
+    unsigned long closings = 0;
+    while (fault_server_count(test->server) == asked) {
+        sleep_for(20 * MS);
+        closings += stream_for(test, BALLAST_OFF).breaker.state == BALLAST_BREAKER_CLOSED;
+    }
+    ck_assert_uint_eq(closings, 0);
+    rig_close(test);
+}

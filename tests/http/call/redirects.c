@@ -243,3 +243,13 @@ BOTH_WAYS(a_writes_condition_does_not_pass_to_the_get_of_its_result)
     ck_assert_ptr_null(strstr(head_of(test, 1), "If-None-Match"));
     rig_close(test);
 }
+
+BOTH_WAYS(a_303_that_is_not_followed_says_that_the_write_is_done)
+{
+    rig *test = rig_serve(_i, FAULT_SERVER(MOVE(303, "http://127.0.0.1:1/")), "");
+    ballast_http_request request = request_for("POST", "/");
+    ck_assert_ending(rig_send(test, &request), "failed rejected redirect");
+    ck_assert_contains(test->response->message, "the write is done");
+    ck_assert(!strstr(rig_get(test, "/")->message, "write"));
+    rig_close(test);
+}

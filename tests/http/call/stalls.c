@@ -13,11 +13,6 @@ enum {
     CALLS = 20
 };
 
-static void sleep_for(ballast_time length)
-{
-    ballast_sleep_until(ballast_now() + length, NULL);
-}
-
 static void count_ok(const ballast_http_response *response, void *ok)
 {
     *(int *)ok += response->result.outcome == BALLAST_OK;
@@ -106,7 +101,7 @@ static const struct {
 } drips[] = {
     {true, false, "", "ok"},
     {true, true, "", "failed retries_exhausted timeout"},
-    {true, false, "total_timeout=1s", "failed retries_exhausted timeout"},
+    {true, false, "total_timeout=1s", "failed deadline timeout"},
     {false, false, "attempt_timeout=300ms", "failed retries_exhausted timeout"},
 };
 

@@ -1,4 +1,5 @@
 /* Connections and lookups give way when they are old, failing or dead. */
+#include "http/client/renewal.h"
 #include "http/client/resolver.h"
 #include "http/rig.h"
 #include "support/nginx.h"
@@ -55,11 +56,6 @@ static void close_all(rig *test)
         fault_server_stop(old.server);
     if (name_has_moved)
         nginx_stop(&moved);
-}
-
-static void sleep_for(ballast_time length)
-{
-    ballast_sleep_until(ballast_now() + length, NULL);
 }
 
 BOTH_WAYS(when_the_old_address_refuses_the_next_retry_finds_the_new_one)
@@ -163,6 +159,44 @@ BOTH_WAYS_EACH(one_dead_connection_condemns_the_idle_ones_beside_it, deaths)
     ballast_http_request request = request_for("POST", "/");
     ck_assert_int_eq(rig_send_at_once(test, &request, POOLED), POOLED);
     close_all(test);
+}
+
+static const struct {
+    const char *method;
+    bool resent;
+} after_idling[] = {{"GET", true}, {"PUT", true}, {"POST", false}};
+
+BOTH_WAYS_EACH(a_connection_that_died_while_idle_costs_no_retry, after_idling)
+{
+    static const fault_step reset = {.then = THEN_RESET};
+    old.gathers = true;
+    rig *test = rig_by_name(_i, "max_retries=0");
+    old.heals_on_new_connections = true;
+    old.fault = &reset;
+    sleep_for(1100 * MS);
+    ballast_http_request request = request_for(after_idling[ROW].method, "/");
+    ck_assert(rig_send_at_once(test, &request, 1) == 1 || !after_idling[ROW].resent);
+    ck_assert_uint_eq(fault_server_count(old.server), POOLED + 1 + after_idling[ROW].resent);
+    close_all(test);
+}
+
+TEST(an_address_is_not_trusted_once_it_has_been_out_of_use_or_has_refused)
+{
+    http_renewal renewal;
+    ballast_renewal_init(&renewal);
+    http_connection connection = {.origin = 7};
+    address_text address = {"127.0.0.1", 80};
+    ballast_renewal_connected(&renewal, &connection, &address, BALLAST_MINUTE);
+    ballast_renewal_lookup_failed(&renewal, 2 * BALLAST_MINUTE);
+    ck_assert(ballast_renewal_last_address(&renewal, 7, &address, 2 * BALLAST_MINUTE));
+    ballast_renewal_lookup_failed(&renewal, 6 * BALLAST_MINUTE);
+    ck_assert(!ballast_renewal_last_address(&renewal, 7, &address, 6 * BALLAST_MINUTE));
+
+    ballast_renewal_connected(&renewal, &connection, &address, 7 * BALLAST_MINUTE);
+    ballast_renewal_connect_failed(&renewal, 7 * BALLAST_MINUTE);
+    ballast_renewal_lookup_failed(&renewal, 7 * BALLAST_MINUTE);
+    ck_assert(!ballast_renewal_last_address(&renewal, 7, &address, 7 * BALLAST_MINUTE));
+    ballast_renewal_destroy(&renewal);
 }
 
 BOTH_WAYS(while_lookups_fail_a_retired_connection_is_replaced_at_its_address)

@@ -108,3 +108,21 @@ BOTH_WAYS(a_change_to_the_systems_bundle_is_noticed)
     rig_close(test);
     nginx_stop(&server);
 }
+
+/* The file is spoilt in a way that its size and time do not show, so a second reading would fail.
+ */
+BOTH_WAYS(the_systems_authorities_are_read_once_for_all_connections)
+{
+    start_server();
+    set_path("SSL_CERT_FILE", "ca.pem");
+    rig *test = rig_open(_i, server.url, "connection_lifetime=1ms");
+    ck_assert_ending(rig_get(test, "/"), "ok");
+    process_run((const char *const[]){
+        "sh", "-c",
+        "cp -p \"$0\" \"$0.was\" && tr A-Z a-z <\"$0.was\" >\"$0\" && touch -r \"$0.was\" \"$0\"",
+        scratch("ca.pem"), NULL});
+    ballast_http_request request = request_for("POST", "/");
+    ck_assert_int_eq(rig_send_at_once(test, &request, 20), 20);
+    rig_close(test);
+    nginx_stop(&server);
+}

@@ -338,26 +338,31 @@ static const struct {
 } pauses[] = {{"/flood", true}, {"/flood", false}, {"/flood/reset", false}};
 
 /* libcurl 7 forgets what it buffered for a stream, if another is using the connection. */
-TEST_EACH(a_stream_that_ends_while_paused_leaks_nothing, pauses)
+BOTH_WAYS_EACH(a_stream_that_ends_while_paused_leaks_nothing, pauses)
 {
     ck_assert_int_eq(curl_global_init_mem(CURL_GLOBAL_DEFAULT, counted_malloc, counted_free,
                                           counted_realloc, counted_strdup, counted_calloc),
                      CURLE_OK);
     long before = blocks_held;
-    rig *test = rig_for(1, "h2", "max_retries=0 breaker_force=closed");
+    rig *test = rig_for(_i, "h2", "max_retries=0 breaker_force=closed");
     ck_assert_ending(rig_get(test, "/ok"), "ok");
     ballast_cancel *cancels[9];
     for (size_t i = 0; i < COUNT_OF(cancels); i++) {
-        ballast_http_request request = request_for("GET", i == 0 ? "/hold" : pauses[_i].path);
+        ballast_http_request request = request_for("GET", i == 0 ? "/hold" : pauses[ROW].path);
         request.cancel = cancels[i] = must(ballast_cancel_new(NULL));
         request.sink.write = pause_for_ever;
-        request.user = pauses[_i].cancelled ? cancels[i] : NULL;
-        request.deadline = i == 0 || pauses[_i].cancelled ? BALLAST_OFF : test->now + 500 * MS;
-        ck_assert(ballast_http_start(test->loop, test->client, &request, count_down, NULL));
-        calls_left++;
+        request.user = pauses[ROW].cancelled ? cancels[i] : NULL;
+        request.deadline = i == 0 || pauses[ROW].cancelled ? BALLAST_OFF : test->now + 500 * MS;
+        if (test->loop)
+            calls_left +=
+                ballast_http_start(test->loop, test->client, &request, count_down, NULL) != 0;
+        else if (i > 0 && i < 4)
+            ck_assert_int_eq(rig_send(test, &request)->result.outcome, BALLAST_FAILED);
     }
     holding = cancels[0];
-    ballast_http_loop_run(test->loop);
+    ck_assert_uint_eq(calls_left, test->loop ? COUNT_OF(cancels) : 0);
+    if (test->loop)
+        ballast_http_loop_run(test->loop);
     close_all(test);
     for (size_t i = 0; i < COUNT_OF(cancels); i++)
         ballast_cancel_free(cancels[i]);
