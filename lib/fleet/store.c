@@ -94,6 +94,15 @@ void ballast_store_remove(ballast_binding *binding)
         free(binding);
 }
 
+bool ballast_store_take_back(ballast_binding *binding)
+{
+    binding->in_flight = false;
+    if (binding->subscriber)
+        return true;
+    free(binding);
+    return false;
+}
+
 nanos ballast_store_due(ballast_store *store, nanos now)
 {
     nanos soonest = AGES;

@@ -18,7 +18,7 @@ typedef struct ballast_binding {
     bool in_flight;                 /* the thread has the request */
     struct ballast_binding *next;
     ballast_store *store;
-    struct ballast_subscriber *subscriber; /* NULL once it has left: the thread then frees this */
+    struct ballast_subscriber *subscriber; /* NULL once it is removed */
     char key[RATE_KEY_MAX + 1];
     ballast_token_cache cache;
     ballast_trouble trouble;
@@ -58,6 +58,9 @@ void ballast_store_add(ballast_binding *binding, ballast_terms terms, uint32_t r
 
 /* Frees it, unless it is in flight. */
 void ballast_store_remove(ballast_binding *binding);
+
+/* Its request is no longer in flight. False if it was removed meanwhile: it is then freed. */
+bool ballast_store_take_back(ballast_binding *binding);
 
 /* When the thread next has something to ask, and may ask it. */
 nanos ballast_store_due(ballast_store *store, nanos now);

@@ -88,10 +88,7 @@ static bool run_requests(ballast_store *store, ballast_buckets *buckets, ballast
     while (requests) {
         ballast_binding *binding = (ballast_binding *)requests;
         requests = requests->next;
-        binding->in_flight = false;
-        if (!binding->subscriber)
-            free(binding);
-        else if (answered)
+        if (ballast_store_take_back(binding) && answered)
             deliver(binding, now);
     }
     return answered;
