@@ -161,7 +161,8 @@ static bool must_pass_over(http_attempt *attempt, http_connection *connection)
          !ballast_socket_hung_up(connection->descriptor, !connection->shareable)))
         return false;
     ballast_link_retire(attempt);
-    attempt->fresh_connection = attempt->transfer.redo = true;
+    attempt->transfer.redo = true;
+    attempt->fresh_connection = connection->shareable; /* libcurl closes any other kind */
     /* Or over HTTP/2, libcurl 8 would offer it to the next call too. */
     curl_easy_setopt(attempt->handle->easy, CURLOPT_FORBID_REUSE, 1L);
     attempt->link.forbade_reuse = true;

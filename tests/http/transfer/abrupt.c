@@ -185,9 +185,11 @@ static void expect_answer(rig *test, int status, const char *how, unsigned times
 {
     const char *path = text("/early/%d/%s", status, how);
     for (unsigned i = 0; i < times; i++) {
+        unsigned hang_ups = logged("hung up") + (strstr(how, "close") != NULL);
         const ballast_http_response *response = send_zeros(test, "PUT", path, sizeof large);
         ck_assert_msg(response->reply.status == status, "%s: %s", path, response->message);
         ck_assert_str_eq(response->reply.body, "the answer");
+        AWAIT(logged("hung up") == hang_ups); /* or the next would race with the close */
     }
     ck_assert_uint_eq(logged(path), times);
 }
@@ -213,11 +215,13 @@ BOTH_WAYS_EACH(an_answer_and_a_close_during_an_upload_is_the_result, protocols)
 BOTH_WAYS_EACH(an_early_success_that_is_cut_is_no_answer, protocols)
 {
     rig *test = rig_for(_i, protocols[ROW], "max_retries=0 breaker_force=closed");
-    for (int i = 0; i < 6; i++)
+    for (unsigned i = 1; i <= 6; i++) {
         ck_assert_ending(send_zeros(test, "PUT",
                                     i % 2 ? "/early/200/cut/close" : "/early/200/half/close",
                                     sizeof large),
                          "failed retries_exhausted connection_lost");
+        AWAIT(logged("hung up") == i);
+    }
     close_all(test);
 }
 

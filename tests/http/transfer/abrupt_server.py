@@ -5,6 +5,7 @@ usage: abrupt_server.py PORT LOG PROTOCOL [CERTIFICATE KEY]
 PROTOCOL is "plain", "tls" or "h2". LOG gets a line for each request that arrives.
 """
 import collections
+import os
 import socket
 import ssl
 import struct
@@ -27,6 +28,12 @@ def arrive(version, path):
     arrivals[path] += 1
     log.write(f"{version} {path}\n")
     return path.split("/")[1:]
+
+
+def hang_up(peer):
+    os.close(peer.detach())
+    log.write("hung up\n")
+    raise EOFError
 
 
 def read(peer, size):
@@ -66,7 +73,7 @@ def serve_http1(peer):
         peer.sendall(b"HTTP/1.1 %s Early\r\n%s\r\n" % (status.encode(), header))
         peer.sendall(body)
         if ending == "close":
-            return
+            hang_up(peer)
         if len(stream.read(length)) == length:
             log.write("read it all\n")
 
@@ -111,7 +118,7 @@ class Http2:
             self.head(stream, status, {"length": 10, "cut": 11}.get(framing))
             self.send(DATA, 0 if framing in ("cut", "half") else END_STREAM, stream, ANSWER)
             if ending == "close":
-                raise EOFError
+                hang_up(self.peer)
             if ending == "decline":
                 self.reset(stream, NO_ERROR)
             if ending == "read":
