@@ -32,6 +32,7 @@ struct ballast_config {
     ballast_map by_name;
     ballast_section **sections;
     size_t count;
+    bool names_files; /* some IS_PATH key was assigned */
 };
 
 /* The one that wins, or NULL. `dependency` must be a section's. */

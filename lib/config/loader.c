@@ -145,5 +145,6 @@ void ballast_loader_assign(ballast_loader *loader, ballast_section *section,
         assignment->earlier = section->latest;
         section->latest = assignment;
     }
+    loader->config->names_files |= (checked->key.row->flags & IS_PATH) != 0;
     loader->problems->out_of_memory |= arena->exhausted;
 }

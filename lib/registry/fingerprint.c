@@ -18,8 +18,10 @@ static uint64_t hash_file(uint64_t hash, const char *path)
 uint64_t ballast_fingerprint(const ballast_file *settings, const ballast_config *config)
 {
     uint64_t hash = hash_bytes(HASH_START, settings->bytes, settings->size);
+    if (!config || !config->names_files)
+        return hash;
     ballast_map seen = {0}; /* many dependencies may name one file */
-    for (ballast_key key = ballast_key_first(); config && key.row; key = ballast_key_next(key)) {
+    for (ballast_key key = ballast_key_first(); key.row; key = ballast_key_next(key)) {
         if (!(key.row->flags & IS_PATH))
             continue;
         for (size_t i = 0; i < config->count; i++) {
