@@ -103,17 +103,20 @@ ballast_dependency_set *ballast_dependency_set_change(const ballast_dependency_s
         return NULL;
     }
     ballast_certificate_cache certificates = {0};
+    size_t prepared = 0;
     for (size_t i = 0; i < count && !ballast_problems_full(problems); i++) {
         const ballast_dependency *dependency = ballast_config_at(config, i);
         registry_entry *existing = ballast_dependency_set_find(before, dependency->name);
         ballast_error error;
-        if (!prepare(&steps[i], dependency, existing, maker, &certificates, &error))
+        if (prepare(&steps[i], dependency, existing, maker, &certificates, &error))
+            prepared++;
+        else
             ballast_dependency_blame(dependency, steps[i].culprit, &error, problems);
     }
     ballast_certificate_cache_free(&certificates);
 
     ballast_dependency_set *set = NULL;
-    if (!ballast_problems_fatal(problems)) {
+    if (prepared == count) {
         set = next_set(before, config, steps);
         problems->out_of_memory = !set;
     }
