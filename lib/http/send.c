@@ -2,7 +2,6 @@
 #include <ballast/call.h>
 
 #include "core/base/alarm.h"
-#include "core/base/arith.h"
 #include "http/curl/wait.h"
 #include "http/transfer/connect.h"
 #include "http/transfer/steps.h"
@@ -43,7 +42,8 @@ static http_pool *pool_for(http_attempt *attempt, bool may_open)
 static bool wait_in_queue(blocking_attempt *self)
 {
     ballast_alarm_wait(&self->alarm, ballast_steps_due(&self->attempt));
-    return ballast_attempt_cancelled(self->attempt.public) || ballast_steps_resume(&self->attempt);
+    return ballast_attempt_cancelled(self->attempt.public) ||
+           ballast_steps_check(&self->attempt, true, ballast_now());
 }
 
 static void wake_multi(void *multi)
@@ -66,7 +66,7 @@ static bool turn(blocking_attempt *self)
     ballast_time now = ballast_now();
     ballast_time due = ballast_steps_due(attempt);
     if (due <= now)
-        return ballast_steps_check(attempt, now);
+        return ballast_steps_check(attempt, false, now);
     return curl_multi_poll(multi, NULL, 0, milliseconds_until(due, now), NULL) == CURLM_OK ||
            ballast_steps_transferred(attempt, CURLE_OUT_OF_MEMORY);
 }

@@ -21,8 +21,7 @@ typedef struct http_chunks {
     uint64_t left;
 } http_chunks;
 
-/* Moves `*bytes` past any framing. Returns how many bytes of the body then lie there, to be taken.
- */
+/* Moves `*bytes` past any framing. Returns how many bytes of the body then lie there. */
 size_t ballast_chunks_next(http_chunks *chunks, const char **bytes, const char *end);
 
 #endif

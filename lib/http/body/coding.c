@@ -2,6 +2,7 @@
 
 #define ZLIB_CONST
 #include <brotli/decode.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -2,7 +2,6 @@
 #ifndef BALLAST_HTTP_BODY_CODING_H
 #define BALLAST_HTTP_BODY_CODING_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

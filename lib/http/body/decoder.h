@@ -2,6 +2,8 @@
 #ifndef BALLAST_HTTP_BODY_DECODER_H
 #define BALLAST_HTTP_BODY_DECODER_H
 
+#include <stdbool.h>
+
 #include "http/body/coding.h"
 
 typedef struct http_decoder http_decoder;

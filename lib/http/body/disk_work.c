@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -66,8 +68,7 @@ void ballast_sync_release(disk_sync *sync)
 
 static void *run_close(void *descriptor)
 {
-    close(*(int *)descriptor);
-    free(descriptor);
+    close((int)(intptr_t)descriptor);
     return NULL;
 }
 
@@ -76,11 +77,7 @@ void ballast_close_in_background(int descriptor)
     struct stat status;
     bool slow =
         fstat(descriptor, &status) == 0 && status.st_nlink == 0 && status.st_size > SMALL_FILE;
-    int *handed = slow ? malloc(sizeof *handed) : NULL;
-    if (handed)
-        *handed = descriptor;
-    if (handed && detach(run_close, handed))
-        return;
-    free(handed);
-    close(descriptor);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed. */
+    if (!slow || !detach(run_close, (void *)(intptr_t)descriptor))
+        close(descriptor);
 }

@@ -1,9 +1,6 @@
-/* File operations that wait for the disk, each on a short-lived thread so that no loop waits too.
- */
+/* File operations that wait for the disk, each on a thread of its own so that no loop waits. */
 #ifndef BALLAST_HTTP_BODY_DISK_WORK_H
 #define BALLAST_HTTP_BODY_DISK_WORK_H
-
-#include <stdbool.h>
 
 typedef struct disk_sync disk_sync;
 

@@ -196,11 +196,6 @@ bool ballast_output_whole(const http_output *output)
     return output->limit == BALLAST_OFF || output->written == output->total;
 }
 
-ballast_flow ballast_output_commit(http_output *output, bool may_block, ballast_error *error)
-{
-    return ballast_target_commit(&output->file, may_block, error);
-}
-
 bool ballast_output_advanced(http_output *output)
 {
     bool resumed = output->ranged && output->limit != BALLAST_OFF;

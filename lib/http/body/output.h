@@ -45,12 +45,6 @@ ballast_flow ballast_output_write(http_output *output, const ballast_http_reply 
 /* After a reply has ended well: whether that was all of the body. */
 bool ballast_output_whole(const http_output *output);
 
-/*
- * Makes a whole body the target. Unless it `may_block`, it can pause: ask again in a millisecond or
- * so. If the asking stops, the target stays as it was.
- */
-ballast_flow ballast_output_commit(http_output *output, bool may_block, ballast_error *error);
-
 /* Once, as each attempt ends: whether it resumed, and got well past all those before it. */
 bool ballast_output_advanced(http_output *output);
 

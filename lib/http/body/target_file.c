@@ -12,7 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/base/arith.h"
 #include "core/base/fail.h"
 #include "core/base/mutex.h"
 #include "core/base/platform.h"

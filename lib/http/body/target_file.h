@@ -29,7 +29,10 @@ ballast_flow ballast_target_write(target_file *file, const char *bytes, size_t s
 /* For a regular file only. */
 bool ballast_target_empty(target_file *file, ballast_error *error);
 
-/* Pauses while the disk is at work, unless it `may_block`. */
+/*
+ * Makes the new file the target. Unless it `may_block`, it pauses while the disk is at work: ask
+ * again in a millisecond or so. If the asking stops, the target stays as it was.
+ */
 ballast_flow ballast_target_commit(target_file *file, bool may_block, ballast_error *error);
 
 #endif

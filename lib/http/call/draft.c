@@ -44,11 +44,6 @@ bool ballast_draft_has_body(const http_attempt *attempt)
            strcmp(method, "PATCH") == 0;
 }
 
-static bool out_of_memory(http_attempt *attempt)
-{
-    return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
-}
-
 bool ballast_draft_needs_no_key(const http_attempt *attempt)
 {
     return attempt->route.as_get || ballast_request_idempotent(attempt->call->request);
@@ -67,7 +62,7 @@ static bool settle_repeating(http_attempt *attempt)
         free(call->idempotency_key);
         call->idempotency_key = key && *key ? strdup(key) : NULL;
         if (key && *key && !call->idempotency_key)
-            return out_of_memory(attempt);
+            return ballast_stop_no_memory(attempt);
     }
     attempt->safe_to_repeat = call->idempotency_key != NULL;
     return !call->idempotency_key || (key && strcmp(key, call->idempotency_key) == 0) ||
@@ -82,7 +77,7 @@ bool ballast_draft_prepare(http_attempt *attempt)
     const ballast_http_request *request = call->request;
     for (const char *const *line = request->headers; line && *line; line++)
         if (!ballast_headers_add(&attempt->headers, *line))
-            return out_of_memory(attempt);
+            return ballast_stop_no_memory(attempt);
 
     attempt->draft.attempt = attempt;
     if (request->hooks.prepare &&
@@ -99,7 +94,7 @@ bool ballast_draft_prepare(http_attempt *attempt)
         attempt->route.url = strdup(call->url);
     }
     attempt->own_range = ballast_headers_find(attempt->headers, "Range") != NULL;
-    return (attempt->route.url || out_of_memory(attempt)) && settle_repeating(attempt);
+    return (attempt->route.url || ballast_stop_no_memory(attempt)) && settle_repeating(attempt);
 }
 
 /* They say what is asked for, or what the body is. Any other header could be a credential. */
@@ -165,7 +160,7 @@ bool ballast_draft_fit(http_attempt *attempt)
 
     if (ballast_draft_has_body(attempt) && !(ballast_headers_suppress(headers, "Content-Type") &&
                                              ballast_headers_suppress(headers, "Expect")))
-        return out_of_memory(attempt);
+        return ballast_stop_no_memory(attempt);
     ballast_error error;
     http_output *output = attempt->call->output;
     return !output ||

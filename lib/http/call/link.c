@@ -16,12 +16,6 @@ int ballast_link_socket(const http_attempt *attempt)
     return connection ? connection->descriptor : -1;
 }
 
-bool ballast_link_may_multiplex(const http_attempt *attempt)
-{
-    const http_connection *connection = ballast_link_connection(attempt);
-    return connection && (connection->shareable || attempt->call->request->hooks.configure);
-}
-
 void ballast_link_retire(http_attempt *attempt)
 {
     http_connection *connection = ballast_link_connection(attempt);

@@ -10,9 +10,6 @@ http_connection *ballast_link_connection(const http_attempt *attempt);
 /* Whether this transfer opened it. */
 bool ballast_link_is_new(const http_attempt *attempt);
 
-/* Whether it speaks HTTP/2, or may turn out to. */
-bool ballast_link_may_multiplex(const http_attempt *attempt);
-
 /* Its descriptor, or -1 once it has been closed. */
 int ballast_link_socket(const http_attempt *attempt);
 

@@ -49,7 +49,7 @@ static bool check_move(http_attempt *attempt, url_move move)
             attempt, BALLAST_REJECTED,
             "a redirect with no http or https Location (to get it, set redirects to off)");
     default:
-        return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        return ballast_stop_no_memory(attempt);
     }
 }
 
@@ -89,7 +89,7 @@ static bool never_go_back(http_attempt *attempt)
     free(moved_to->url);
     *moved_to = attempt->route;
     moved_to->url = strdup(attempt->route.url);
-    return moved_to->url || ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    return moved_to->url || ballast_stop_no_memory(attempt);
 }
 
 /* A 303 says that the write is done. */

@@ -36,6 +36,11 @@ bool ballast_stop_for_code(http_attempt *attempt, CURLcode code)
     return ballast_stop(attempt, fault.verdict, fault.cause, "%s", fault.text);
 }
 
+bool ballast_stop_no_memory(http_attempt *attempt)
+{
+    return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+}
+
 bool ballast_stop_for_output(http_attempt *attempt, const ballast_error *error)
 {
     if (error->code != BALLAST_ERROR_INVALID)

@@ -2,6 +2,8 @@
 #ifndef BALLAST_HTTP_CALL_TRANSFER_STATE_H
 #define BALLAST_HTTP_CALL_TRANSFER_STATE_H
 
+#include <sys/queue.h>
+
 #include "http/body/chunks.h"
 #include "http/body/decoder.h"
 #include "http/curl/fault.h"
@@ -9,11 +11,11 @@
 
 /* What has been heard of a transfer. Those of one pool are linked, since one hears for all. */
 typedef struct http_stream {
-    struct http_stream *next, **link;
-    int socket, local_port; /* together they name its connection */
-    uint32_t id;            /* 0 until it is known */
-    uint32_t refused_from;  /* the first id that a GOAWAY has left out, or 0 */
-    bool refused, wants_http1;
+    LIST_ENTRY(http_stream) in_pool; /* while it is `listening` */
+    int socket, local_port;          /* together they name its connection */
+    uint32_t id;                     /* 0 until it is known */
+    uint32_t refused_from;           /* the first id that a GOAWAY has left out, or 0 */
+    bool listening, refused, wants_http1;
     bool closed_well; /* while the old libcurl had more to send */
 } http_stream;
 

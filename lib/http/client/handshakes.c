@@ -8,8 +8,7 @@ static void forget_tickets(http_handshakes *handshakes)
 {
     atomic_store(&handshakes->waiting, 0);
     handshakes->granted = 0;
-    handshakes->first = NULL;
-    handshakes->end = &handshakes->first;
+    TAILQ_INIT(&handshakes->queue);
 }
 
 static void lock(http_handshakes *handshakes)
@@ -30,27 +29,16 @@ void ballast_handshakes_destroy(http_handshakes *handshakes)
     ballast_mutex_destroy(&handshakes->mutex);
 }
 
-static void list(http_handshakes *handshakes, handshake_ticket *ticket)
+static void dequeue(http_handshakes *handshakes, handshake_ticket *ticket)
 {
-    ticket->state = TICKET_WAITING;
-    ticket->next = NULL;
-    ticket->link = handshakes->end;
-    *handshakes->end = ticket;
-    handshakes->end = &ticket->next;
-    handshakes->waiting++;
-}
-
-static void unlist(http_handshakes *handshakes, handshake_ticket *ticket)
-{
-    *ticket->link = ticket->next;
-    *(ticket->next ? &ticket->next->link : &handshakes->end) = ticket->link;
+    TAILQ_REMOVE(&handshakes->queue, ticket, in_queue);
     handshakes->waiting--;
 }
 
 static void grant(http_handshakes *handshakes, handshake_ticket *ticket)
 {
     if (ticket->state == TICKET_WAITING)
-        unlist(handshakes, ticket);
+        dequeue(handshakes, ticket);
     ticket->state = TICKET_GRANTED;
     handshakes->granted++;
 }
@@ -59,10 +47,13 @@ bool ballast_handshakes_ask(http_handshakes *handshakes, handshake_ticket *ticke
 {
     lock(handshakes);
     ticket->forks = ballast_fork_count();
-    if (ticket->state != TICKET_GRANTED && (insists || handshakes->granted < MOST_HANDSHAKES))
+    if (ticket->state != TICKET_GRANTED && (insists || handshakes->granted < MOST_HANDSHAKES)) {
         grant(handshakes, ticket);
-    else if (ticket->state == TICKET_UNUSED)
-        list(handshakes, ticket);
+    } else if (ticket->state == TICKET_UNUSED) {
+        ticket->state = TICKET_WAITING;
+        TAILQ_INSERT_TAIL(&handshakes->queue, ticket, in_queue);
+        handshakes->waiting++;
+    }
     bool granted = ticket->state == TICKET_GRANTED;
     ballast_mutex_unlock(&handshakes->mutex);
     return granted;
@@ -74,12 +65,12 @@ void ballast_handshakes_leave(http_handshakes *handshakes, handshake_ticket *tic
         return;
     lock(handshakes);
     if (ticket->forks == ballast_fork_count() && ticket->state == TICKET_WAITING)
-        unlist(handshakes, ticket);
+        dequeue(handshakes, ticket);
     else if (ticket->forks == ballast_fork_count())
         handshakes->granted--;
     ticket->state = TICKET_UNUSED;
 
-    handshake_ticket *next = handshakes->first;
+    handshake_ticket *next = TAILQ_FIRST(&handshakes->queue);
     if (next && handshakes->granted < MOST_HANDSHAKES) {
         grant(handshakes, next);
         next->wake(next->user);
@@ -93,9 +84,9 @@ bool ballast_handshakes_offer(http_handshakes *handshakes, uint64_t wants, struc
     if (handshakes->waiting == 0)
         return false;
     lock(handshakes);
-    handshake_ticket *ticket = handshakes->first;
+    handshake_ticket *ticket = TAILQ_FIRST(&handshakes->queue);
     while (ticket && ticket->wants != wants)
-        ticket = ticket->next;
+        ticket = TAILQ_NEXT(ticket, in_queue);
     if (ticket) {
         handshakes->last_progress = now;
         ticket->offered = pool;

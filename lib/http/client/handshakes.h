@@ -7,6 +7,7 @@
 #define BALLAST_HTTP_CLIENT_HANDSHAKES_H
 
 #include <ballast/base.h>
+#include <sys/queue.h>
 
 #include "core/base/mutex.h"
 
@@ -27,7 +28,7 @@ typedef struct handshake_ticket {
     _Atomic ticket_state state;
     struct http_pool *offered; /* once granted: where such a connection is, or NULL */
     unsigned forks;
-    struct handshake_ticket *next, **link;
+    TAILQ_ENTRY(handshake_ticket) in_queue;
 } handshake_ticket;
 
 typedef struct http_handshakes {
@@ -36,7 +37,7 @@ typedef struct http_handshakes {
 
     ballast_mutex mutex;
     size_t granted;
-    handshake_ticket *first, **end;
+    TAILQ_HEAD(, handshake_ticket) queue;
 } http_handshakes;
 
 void ballast_handshakes_init(http_handshakes *handshakes);

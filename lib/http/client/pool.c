@@ -50,8 +50,7 @@ void ballast_pool_free(http_pool *pool)
         next = pool->spares->next;
         free_handle(pool->spares);
     }
-    if (pool->multi)
-        curl_multi_cleanup(pool->multi);
+    curl_multi_cleanup(pool->multi);
     free(pool->connections.all);
     free(pool);
 }
@@ -59,12 +58,9 @@ void ballast_pool_free(http_pool *pool)
 static http_handle *new_handle(void)
 {
     http_handle *handle = calloc(1, sizeof *handle);
-    if (!handle)
-        return NULL;
-    handle->easy = curl_easy_init();
-    if (handle->easy)
+    if (handle && (handle->easy = curl_easy_init()))
         return handle;
-    free_handle(handle);
+    free(handle);
     return NULL;
 }
 

@@ -2,6 +2,8 @@
 #ifndef BALLAST_HTTP_CLIENT_POOL_H
 #define BALLAST_HTTP_CLIENT_POOL_H
 
+#include <sys/queue.h>
+
 #include "http/client/settings.h"
 #include "http/curl/connection.h"
 #include "http/message/reply.h"
@@ -19,10 +21,15 @@ typedef struct http_pool {
     unsigned busy; /* handles taken */
     unsigned forks;
     http_handle *spares;
-    struct http_stream *streams; /* that listen for a GOAWAY */
+    LIST_HEAD(, http_stream) streams; /* that listen for a GOAWAY */
     http_connections connections;
     ballast_time idle_since; /* when its last attempt ended */
-    struct http_pool *next;  /* for whoever keeps it */
+    struct http_pool *next;  /* among a client's idle ones */
+
+    /* In a loop. */
+    ballast_time due; /* libcurl's own timer */
+    uint32_t number;
+    bool multiplexes;
 } http_pool;
 
 /* Keeps up to `connections` open. NULL when out of memory or descriptors. */

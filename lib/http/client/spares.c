@@ -2,44 +2,32 @@
 
 #include "core/base/arith.h"
 
-static pthread_once_t once = PTHREAD_ONCE_INIT;
-static ballast_mutex mutex;
-static spares_keeper *first;
+static ballast_mutex mutex = {.lock = PTHREAD_MUTEX_INITIALIZER};
+static LIST_HEAD(, spares_keeper) keepers;
 static _Atomic ballast_time next_sweep;
-
-static void start(void)
-{
-    ballast_mutex_init(&mutex);
-}
 
 /* A fork may have caught a change half made. The forward links are whole at every step. */
 static void lock(void)
 {
-    pthread_once(&once, start);
     if (ballast_mutex_lock(&mutex))
-        for (spares_keeper **link = &first; *link; link = &(*link)->next)
-            (*link)->link = link;
+        for (spares_keeper **link = &keepers.lh_first; *link; link = &(*link)->in_list.le_next)
+            (*link)->in_list.le_prev = link;
 }
 
 void ballast_spares_enlist(spares_keeper *keeper,
                            void (*close)(spares_keeper *keeper, ballast_time before))
 {
-    *keeper = (spares_keeper){.close = close, .link = &first};
+    *keeper = (spares_keeper){.close = close};
     ballast_mutex_init(&keeper->mutex);
     lock();
-    keeper->next = first;
-    if (first)
-        first->link = &keeper->next;
-    first = keeper;
+    LIST_INSERT_HEAD(&keepers, keeper, in_list);
     ballast_mutex_unlock(&mutex);
 }
 
 void ballast_spares_withdraw(spares_keeper *keeper)
 {
     lock();
-    *keeper->link = keeper->next;
-    if (keeper->next)
-        keeper->next->link = keeper->link;
+    LIST_REMOVE(keeper, in_list);
     ballast_mutex_unlock(&mutex);
     ballast_mutex_destroy(&keeper->mutex);
 }
@@ -62,7 +50,8 @@ void ballast_spares_unpin(spares_keeper *keeper)
 static void close_everywhere(ballast_time before)
 {
     lock();
-    for (spares_keeper *keeper = first; keeper; keeper = keeper->next) {
+    for (spares_keeper *keeper = LIST_FIRST(&keepers); keeper;
+         keeper = LIST_NEXT(keeper, in_list)) {
         ballast_mutex_lock(&keeper->mutex);
         if (keeper->pins == 0 || pthread_equal(keeper->pinned_by, pthread_self()))
             keeper->close(keeper, before);

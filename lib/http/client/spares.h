@@ -6,6 +6,7 @@
 #define BALLAST_HTTP_CLIENT_SPARES_H
 
 #include <ballast/base.h>
+#include <sys/queue.h>
 
 #include "core/base/mutex.h"
 
@@ -22,7 +23,7 @@ typedef struct spares_keeper {
     unsigned pins;
     pthread_t pinned_by;
 
-    struct spares_keeper *next, **link; /* under the list's lock */
+    LIST_ENTRY(spares_keeper) in_list; /* under the list's lock */
 } spares_keeper;
 
 void ballast_spares_enlist(spares_keeper *keeper,

@@ -1,8 +1,10 @@
+#define _GNU_SOURCE
 #include "http/curl/connection.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -150,6 +152,13 @@ http_connection *ballast_connections_on(http_connections *connections, int descr
 {
     http_connection *entry = entry_for(connections, descriptor);
     return entry && entry->established ? entry : NULL;
+}
+
+/* Over HTTP/1, anything that comes unasked is a goodbye, such as a 408 or the end of its TLS. */
+bool ballast_connection_hung_up(const http_connection *connection)
+{
+    short events = connection->shareable ? POLLRDHUP : POLLRDHUP | POLLIN;
+    return poll(&(struct pollfd){connection->descriptor, events, 0}, 1, 0) > 0;
 }
 
 /* Once shut for reading, a connection looks to libcurl as if its peer had closed it. */

@@ -63,6 +63,9 @@ static inline http_connection *connection_held(const http_connections *connectio
                : NULL;
 }
 
+/* Whether the peer has closed or reset it. It reads nothing and never blocks. */
+bool ballast_connection_hung_up(const http_connection *connection);
+
 /* Moves `hold` to `connection`, which may be NULL. */
 void ballast_connections_hold(http_connections *connections, connection_hold *hold,
                               http_connection *connection);

@@ -1,16 +1,12 @@
 #include "http/curl/fault.h"
 
-static http_fault timed_out(http_phase phase)
-{
-    static const http_fault faults[] = {
-        [HTTP_RESOLVING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_DNS, "the name lookup timed out"},
-        [HTTP_CONNECTING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT, "connecting timed out"},
-        [HTTP_HANDSHAKING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_TLS, "the TLS handshake timed out"},
-        [HTTP_SENT] = {BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
-                       "the reply timed out, at attempt_timeout or the call's deadline"},
-    };
-    return faults[phase];
-}
+static const http_fault timed_out[] = {
+    [HTTP_RESOLVING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_DNS, "the name lookup timed out"},
+    [HTTP_CONNECTING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT, "connecting timed out"},
+    [HTTP_HANDSHAKING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_TLS, "the TLS handshake timed out"},
+    [HTTP_SENT] = {BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
+                   "the reply timed out, at attempt_timeout or the call's deadline"},
+};
 
 /* Once it is sent, a failure to connect is libcurl trying to send it again: the loss came first. */
 static http_fault after_sending(CURLcode code)
@@ -71,31 +67,27 @@ http_fault ballast_http_fault(CURLcode code, http_phase phase)
         return (http_fault){BALLAST_BROKEN, BALLAST_CAUSE_CERTIFICATE,
                             "the server wants a client certificate (set client_cert)"};
     if (code == CURLE_OPERATION_TIMEDOUT)
-        return timed_out(phase);
+        return timed_out[phase];
     return phase == HTTP_SENT ? after_sending(code) : before_sending(code);
 }
 
 /* A proxy's rules and credentials are this side's trouble, and say nothing of the dependency. */
-static http_fault barred(const char *text)
-{
-    return (http_fault){BALLAST_LOCAL, BALLAST_CAUSE_CONNECT, text};
-}
+static const http_fault wants_credentials = {
+    BALLAST_LOCAL, BALLAST_CAUSE_CONNECT,
+    "the proxy wants credentials, or other ones (put USER:PASSWORD@ in its URL)"};
+static const http_fault barred = {BALLAST_LOCAL, BALLAST_CAUSE_CONNECT,
+                                  "the proxy refused to connect to the server"};
 
-static http_fault unreached(const char *text)
-{
-    return (http_fault){BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT, text};
-}
-
-static const char wants_credentials[] =
-    "the proxy wants credentials, or other ones (put USER:PASSWORD@ in its URL)";
+static const http_fault unreached = {BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT,
+                                     "the proxy could not connect to the server"};
 
 http_fault ballast_tunnel_fault(long status)
 {
     if (status == 407)
-        return barred(wants_credentials);
+        return wants_credentials;
     if (status == 408 || status == 429 || (status >= 500 && status != 501 && status != 505))
-        return unreached("the proxy could not connect to the server");
-    return barred("the proxy refused to connect to the server");
+        return unreached;
+    return barred;
 }
 
 http_fault ballast_socks_fault(long error)
@@ -110,18 +102,19 @@ http_fault ballast_socks_fault(long error)
     case CURLPX_GSSAPI_PROTECTION:
     case CURLPX_IDENTD:
     case CURLPX_IDENTD_DIFFER:
-        return barred(wants_credentials);
+        return wants_credentials;
     case CURLPX_REPLY_NOT_ALLOWED:
     case CURLPX_REPLY_COMMAND_NOT_SUPPORTED:
     case CURLPX_REPLY_ADDRESS_TYPE_NOT_SUPPORTED:
     case CURLPX_LONG_HOSTNAME:
-        return barred("the proxy refused to connect to the server");
+        return barred;
     case CURLPX_BAD_VERSION:
     case CURLPX_UNKNOWN_MODE:
-        return barred("the proxy does not speak the SOCKS that its URL names");
+        return (http_fault){BALLAST_LOCAL, BALLAST_CAUSE_CONNECT,
+                            "the proxy does not speak the SOCKS that its URL names"};
     case CURLPX_RESOLVE_HOST:
         return before_sending(CURLE_COULDNT_RESOLVE_HOST);
     default:
-        return unreached("the proxy could not connect to the server");
+        return unreached;
     }
 }

@@ -4,6 +4,5 @@ ballast_sources += files(
   'fault.c',
   'poller.c',
   'rinse.c',
-  'socket.c',
   'trust.c',
 )

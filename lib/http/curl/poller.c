@@ -1,28 +1,19 @@
 #define _GNU_SOURCE
 #include "http/curl/poller.h"
 
+#include <curl/curl.h>
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum {
-    MAX_EVENTS = 256
-};
-
 #define WAKER_TAG UINT64_MAX
-
-static bool watch_waker(ballast_poller *poller)
-{
-    ballast_poll_event wanted = {.tag = WAKER_TAG, .readable = true};
-    return ballast_poller_watch(poller, poller->waker, wanted);
-}
 
 bool ballast_poller_open(ballast_poller *poller)
 {
     poller->descriptor = epoll_create1(EPOLL_CLOEXEC);
     poller->waker = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return watch_waker(poller);
+    return ballast_poller_watch(poller, poller->waker, CURL_POLL_IN, WAKER_TAG);
 }
 
 void ballast_poller_close(ballast_poller *poller)
@@ -47,11 +38,11 @@ void ballast_poller_renew(ballast_poller *poller)
     }
 }
 
-bool ballast_poller_watch(ballast_poller *poller, int socket, ballast_poll_event wanted)
+bool ballast_poller_watch(ballast_poller *poller, int socket, int what, uint64_t tag)
 {
     struct epoll_event event = {
-        .events = (wanted.readable ? EPOLLIN : 0U) | (wanted.writable ? EPOLLOUT : 0U),
-        .data.u64 = wanted.tag,
+        .events = (what & CURL_POLL_IN ? EPOLLIN : 0U) | (what & CURL_POLL_OUT ? EPOLLOUT : 0U),
+        .data.u64 = tag,
     };
     return epoll_ctl(poller->descriptor, EPOLL_CTL_ADD, socket, &event) == 0 ||
            epoll_ctl(poller->descriptor, EPOLL_CTL_MOD, socket, &event) == 0;
@@ -67,22 +58,19 @@ void ballast_poller_wake(ballast_poller *poller)
     eventfd_write(poller->waker, 1);
 }
 
-size_t ballast_poller_wait(ballast_poller *poller, ballast_poll_event *events, size_t room,
+size_t ballast_poller_wait(ballast_poller *poller, ballast_poll_event events[EVENTS_PER_BATCH],
                            int timeout)
 {
-    struct epoll_event ready[MAX_EVENTS];
-    int count =
-        epoll_wait(poller->descriptor, ready, room < MAX_EVENTS ? (int)room : MAX_EVENTS, timeout);
+    struct epoll_event found[EVENTS_PER_BATCH];
+    int count = epoll_wait(poller->descriptor, found, EVENTS_PER_BATCH, timeout);
     size_t kept = 0;
     for (int i = 0; i < count; i++) {
-        eventfd_t wakes;
-        bool failed = ready[i].events & (EPOLLERR | EPOLLHUP);
-        if (ready[i].data.u64 == WAKER_TAG)
-            eventfd_read(poller->waker, &wakes);
+        int in = found[i].events & (EPOLLIN | EPOLLERR | EPOLLHUP) ? CURL_CSELECT_IN : 0;
+        int out = found[i].events & (EPOLLOUT | EPOLLERR | EPOLLHUP) ? CURL_CSELECT_OUT : 0;
+        if (found[i].data.u64 == WAKER_TAG)
+            eventfd_read(poller->waker, &(eventfd_t){0});
         else
-            events[kept++] =
-                (ballast_poll_event){ready[i].data.u64, failed || ready[i].events & EPOLLIN,
-                                     failed || ready[i].events & EPOLLOUT};
+            events[kept++] = (ballast_poll_event){found[i].data.u64, in | out};
     }
     return kept;
 }

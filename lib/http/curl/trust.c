@@ -13,9 +13,9 @@
 #include "core/base/mutex.h"
 #include "core/base/platform.h"
 #include "http/curl/setopt.h"
+#include "http/message/url.h"
 
-/* Only if libcurl runs on the very library that Ballast links may they share its objects. */
-static bool libcurl_uses_our_openssl(void)
+bool ballast_curl_shares_openssl(void)
 {
     const char *theirs = curl_version_info(CURLVERSION_NOW)->ssl_version; /* OpenSSL/3.0.1 */
     const char *ours = OpenSSL_version(OPENSSL_VERSION);                  /* OpenSSL 3.0.1 DATE */
@@ -94,25 +94,17 @@ static CURLcode use_store(CURL *easy, void *context, void *store)
                : CURLE_SSL_CACERT_BADFILE;
 }
 
-static ballast_mutex system_mutex;
-
-static void init_system_mutex(void)
-{
-    ballast_mutex_init(&system_mutex);
-}
-
 /* One store serves the process, from its first handshake until the files change. */
 static CURLcode use_system_store(CURL *easy, void *context, void *unused)
 {
     (void)unused;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static ballast_mutex mutex = {.lock = PTHREAD_MUTEX_INITIALIZER};
     static X509_STORE *store;
     static uint64_t loaded;
     system_paths paths = find_system_paths(easy);
     uint64_t version = hash_version(hash_version(HASH_START, paths.bundle), paths.folder);
 
-    pthread_once(&once, init_system_mutex);
-    ballast_mutex_lock(&system_mutex);
+    ballast_mutex_lock(&mutex);
     X509_STORE *fresh = store && version == loaded ? NULL : load_system_store(paths);
     if (fresh) {
         X509_STORE *former = store;
@@ -121,7 +113,7 @@ static CURLcode use_system_store(CURL *easy, void *context, void *unused)
         X509_STORE_free(former);
     }
     CURLcode code = use_store(easy, context, store);
-    ballast_mutex_unlock(&system_mutex);
+    ballast_mutex_unlock(&mutex);
     return code;
 }
 
@@ -147,7 +139,7 @@ static bool add_certificates(X509_STORE *store, const http_bytes *pem)
 bool ballast_trust_parse(http_trust *trust)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
-    X509_STORE *store = trust->pem.bytes && libcurl_uses_our_openssl() ? new_store() : NULL;
+    X509_STORE *store = trust->pem.bytes && ballast_curl_shares_openssl() ? new_store() : NULL;
     if (!store || !add_certificates(store, &trust->pem) ||
         !SHA256((const unsigned char *)trust->pem.bytes, trust->pem.size, digest)) {
         X509_STORE_free(store);
@@ -184,20 +176,15 @@ CURLcode ballast_trust_lend(const http_trust *trust, CURL *easy)
     return code;
 }
 
-static bool is_https(const char *url)
-{
-    return url && curl_strnequal(url, "https", 5);
-}
-
 /* libcurl would run the callback for the proxy's handshake too, and not say which is which. */
 static bool may_use_tls_proxy(const char *proxy)
 {
     static const char *const variables[] = {"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy",
                                             "ALL_PROXY"};
     for (size_t i = 0; !proxy && i < COUNT_OF(variables); i++)
-        if (is_https(getenv(variables[i])))
+        if (ballast_url_is_secure(getenv(variables[i])))
             return true;
-    return is_https(proxy);
+    return ballast_url_is_secure(proxy);
 }
 
 static bool can_share(const http_trust *trust, const char *proxy, CURL *easy)
@@ -205,7 +192,7 @@ static bool can_share(const http_trust *trust, const char *proxy, CURL *easy)
     if (trust->pem.bytes)
         return trust->store && !may_use_tls_proxy(proxy);
     system_paths paths = find_system_paths(easy);
-    return (paths.bundle || paths.folder) && libcurl_uses_our_openssl() &&
+    return (paths.bundle || paths.folder) && ballast_curl_shares_openssl() &&
            !may_use_tls_proxy(proxy);
 }
 

@@ -15,6 +15,9 @@ typedef struct http_trust {
     char label[48];
 } http_trust;
 
+/* Only if libcurl runs on the very library that Ballast links may they share its objects. */
+bool ballast_curl_shares_openssl(void);
+
 /* Once `pem` has been read. False if it is left to libcurl, which also says what is wrong. */
 bool ballast_trust_parse(http_trust *trust);
 void ballast_trust_free(http_trust *trust);

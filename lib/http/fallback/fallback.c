@@ -53,7 +53,7 @@ void ballast_fallback_outdate(const http_fallback *call, const char *url,
 {
     static const char *const pointers[] = {"Location", "Content-Location"};
     http_stale *cache = call->cache;
-    if (!ballast_stale_in_use(cache) || ballast_method_is_safe(call->request->method))
+    if (!cache->writes || ballast_method_is_safe(call->request->method))
         return;
     ballast_stale_outdate(cache, ballast_url_resource(call->url, NULL));
     if (strcmp(url, call->url) != 0)

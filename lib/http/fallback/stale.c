@@ -14,7 +14,7 @@ enum {
 
 typedef struct stale_entry {
     stale_key key; /* first; its text follows the entry */
-    struct stale_entry *newer, *older;
+    TAILQ_ENTRY(stale_entry) by_use;
     ballast_http_reply reply;
     ballast_time stored, expires;
     size_t size;
@@ -35,7 +35,7 @@ static void lock(http_stale *cache)
 {
     if (ballast_mutex_lock(&cache->mutex) && cache->changing) {
         cache->entries.root = NULL;
-        cache->newest = cache->oldest = NULL;
+        TAILQ_INIT(&cache->by_use);
         cache->size = 0;
     }
     cache->changing = true;
@@ -45,20 +45,6 @@ static void unlock(http_stale *cache)
 {
     cache->changing = false;
     ballast_mutex_unlock(&cache->mutex);
-}
-
-static void unlist(http_stale *cache, stale_entry *entry)
-{
-    *(entry == cache->newest ? &cache->newest : &entry->newer->older) = entry->older;
-    *(entry == cache->oldest ? &cache->oldest : &entry->older->newer) = entry->newer;
-}
-
-static void list_as_newest(http_stale *cache, stale_entry *entry)
-{
-    entry->newer = NULL;
-    entry->older = cache->newest;
-    *(cache->newest ? &cache->newest->newer : &cache->oldest) = entry;
-    cache->newest = entry;
 }
 
 static void free_entry(stale_entry *entry)
@@ -72,7 +58,7 @@ static void drop(http_stale *cache, stale_entry *entry)
     if (!entry)
         return;
     ballast_map_remove(&cache->entries, entry);
-    unlist(cache, entry);
+    TAILQ_REMOVE(&cache->by_use, entry, by_use);
     cache->size -= entry->size;
     free_entry(entry);
 }
@@ -85,12 +71,13 @@ static stale_entry *find(http_stale *cache, stale_key key)
 static void trim(http_stale *cache, uint64_t limit)
 {
     while (cache->size > limit)
-        drop(cache, cache->oldest);
+        drop(cache, TAILQ_FIRST(&cache->by_use));
 }
 
 void ballast_stale_init(http_stale *cache)
 {
     *cache = (http_stale){.entries.compare = by_key};
+    TAILQ_INIT(&cache->by_use);
     ballast_mutex_init(&cache->mutex);
 }
 
@@ -119,11 +106,6 @@ stale_ticket ballast_stale_ticket(http_stale *cache, uint64_t resource)
     if (!cache->writes || resource == URL_ANY_RESOURCE)
         return (stale_ticket){0};
     return (stale_ticket){resource, cache->writes[resource % WRITE_COUNTS]};
-}
-
-bool ballast_stale_in_use(http_stale *cache)
-{
-    return cache->writes != NULL;
 }
 
 void ballast_stale_outdate(http_stale *cache, uint64_t resource)
@@ -179,7 +161,7 @@ void ballast_stale_put(http_stale *cache, stale_ticket ticket, const char *text,
     if (current && entry && ballast_map_add(&cache->entries, entry)) {
         entry->stored = now;
         entry->expires = expires;
-        list_as_newest(cache, entry);
+        TAILQ_INSERT_TAIL(&cache->by_use, entry, by_use);
         cache->size += entry->size;
         trim(cache, limit);
     } else if (entry) {
@@ -197,8 +179,8 @@ bool ballast_stale_get(http_stale *cache, stale_key key, ballast_time now, balla
                  ballast_reply_copy(reply, &entry->reply);
     if (found) {
         *age = time_sub(now, entry->stored);
-        unlist(cache, entry);
-        list_as_newest(cache, entry);
+        TAILQ_REMOVE(&cache->by_use, entry, by_use);
+        TAILQ_INSERT_TAIL(&cache->by_use, entry, by_use);
     }
     unlock(cache);
     return found;

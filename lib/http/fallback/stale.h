@@ -3,6 +3,7 @@
 #define BALLAST_HTTP_FALLBACK_STALE_H
 
 #include <ballast/http.h>
+#include <sys/queue.h>
 
 #include "core/base/map.h"
 #include "core/base/mutex.h"
@@ -11,7 +12,7 @@ typedef struct http_stale {
     ballast_mutex mutex;
     bool changing;
     ballast_map entries;
-    struct stale_entry *newest, *oldest;
+    TAILQ_HEAD(, stale_entry) by_use; /* the least recently used first */
     uint64_t size;
     _Atomic(atomic_uint *) writes; /* counts them, by resource; NULL until a ticket is taken */
 } http_stale;
@@ -33,9 +34,6 @@ void ballast_stale_destroy(http_stale *cache);
 
 stale_ticket ballast_stale_ticket(http_stale *cache, uint64_t resource);
 
-/* Whether a ticket has ever been taken. */
-bool ballast_stale_in_use(http_stale *cache);
-
 /*
  * Replaces what the key had, unless the ticket is void. If the reply cannot be held, the key is
  * left with nothing. It is not given out after `expires`.
@@ -50,8 +48,7 @@ bool ballast_stale_get(http_stale *cache, stale_key key, ballast_time now, balla
 
 void ballast_stale_forget(http_stale *cache, stale_key key);
 
-/* For a cache in use: drops every reply of a resource that may have changed, voiding its tickets.
- */
+/* Once it counts `writes`: drops every reply of a resource, and voids its tickets. */
 void ballast_stale_outdate(http_stale *cache, uint64_t resource);
 
 /* Drops entries until they hold at most `limit` bytes. */

@@ -4,6 +4,7 @@
 
 #include <ballast/call.h>
 #include <ballast/http_loop.h>
+#include <sys/queue.h>
 
 #include "core/base/heap.h"
 #include "http/call/call.h"
@@ -23,8 +24,8 @@ typedef struct loop_job {
 
     /* Under the mailbox's lock. */
     ballast_http_id id;
-    unsigned news;
-    struct loop_job *next, **link; /* `link` is NULL unless it is in the mailbox */
+    unsigned news; /* it is in the queue while it has any */
+    TAILQ_ENTRY(loop_job) in_queue;
 
     ballast_http_request request; /* what it points to follows the job */
 } loop_job;

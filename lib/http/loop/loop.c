@@ -9,11 +9,6 @@
 #include "http/transfer/connect.h"
 #include "http/transfer/steps.h"
 
-/* Few enough that what an ended call has used is still in the cache for the next one. */
-enum {
-    EVENTS_PER_BATCH = 8
-};
-
 struct ballast_http_loop {
     loop_mailbox mailbox;
     loop_pools pools;
@@ -131,9 +126,8 @@ static void transferred(void *owner, CURLcode code)
 
 static void time_is_up(loop_job *job, ballast_time now)
 {
-    http_attempt *attempt = job->attempt;
-    if (attempt)
-        carry_on(job, ballast_steps_check(attempt, now));
+    if (job->attempt)
+        carry_on(job, ballast_steps_check(job->attempt, false, now));
     else
         advance(job, ballast_call_resume(&job->chain, guard_time(job)));
 }
@@ -181,7 +175,7 @@ static void take_news(loop_job *job, unsigned news)
         ballast_call_cancel(&job->chain, guard_time(job));
         finish(job);
     } else if (attempt) {
-        carry_on(job, ballast_steps_resume(attempt));
+        carry_on(job, ballast_steps_check(attempt, true, ballast_now()));
     }
 }
 
@@ -192,12 +186,14 @@ static void notice_fork(ballast_http_loop *loop)
 {
     if (loop->pools.forks == ballast_fork_count())
         return;
+    ballast_spares_pin(&loop->pools.keeper);
     ballast_pools_disown(&loop->pools);
     uint32_t cursor = 0;
     for (loop_job *job; (job = ballast_mailbox_each(&loop->mailbox, &cursor));)
         if (job->forks != loop->pools.forks)
             take_news(job, NEWS_CANCEL);
     ballast_pools_free_all(&loop->pools);
+    ballast_spares_unpin(&loop->pools.keeper);
 }
 
 static void pool_failed(void *owner, const http_pool *pool)
@@ -225,7 +221,7 @@ static void serve_sockets(ballast_http_loop *loop, int timeout)
     ballast_poll_event events[EVENTS_PER_BATCH];
     if (timeout != 0)
         ballast_spares_unpin(&loop->pools.keeper);
-    size_t count = ballast_poller_wait(&loop->pools.poller, events, COUNT_OF(events), timeout);
+    size_t count = ballast_poller_wait(&loop->pools.poller, events, timeout);
     if (timeout != 0)
         ballast_spares_pin(&loop->pools.keeper);
     loop->behind = count + 1 >= COUNT_OF(events); /* the waker may have had one place */
@@ -293,9 +289,7 @@ int ballast_http_loop_timeout(ballast_http_loop *loop)
 
 int ballast_http_loop_descriptor(ballast_http_loop *loop)
 {
-    ballast_spares_pin(&loop->pools.keeper);
     notice_fork(loop);
-    ballast_spares_unpin(&loop->pools.keeper);
     return loop->pools.poller.descriptor;
 }
 
@@ -317,9 +311,7 @@ void ballast_http_loop_free(ballast_http_loop *loop)
 {
     if (!loop)
         return;
-    ballast_spares_pin(&loop->pools.keeper);
     notice_fork(loop);
-    ballast_spares_unpin(&loop->pools.keeper);
     ballast_http_loop_shutdown(loop);
     ballast_http_loop_run(loop);
     ballast_pools_close(&loop->pools);

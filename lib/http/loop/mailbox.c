@@ -11,7 +11,8 @@ enum {
 
 void ballast_mailbox_open(loop_mailbox *mailbox, ballast_poller *poller)
 {
-    *mailbox = (loop_mailbox){.poller = poller, .end = &mailbox->first};
+    *mailbox = (loop_mailbox){.poller = poller};
+    TAILQ_INIT(&mailbox->queue);
     ballast_mutex_init(&mailbox->mutex);
 }
 
@@ -23,24 +24,19 @@ void ballast_mailbox_destroy(loop_mailbox *mailbox)
 
 static void post(loop_mailbox *mailbox, loop_job *job, unsigned news)
 {
-    job->news |= news;
-    if (!job->link) {
-        job->next = NULL;
-        job->link = mailbox->end;
-        *mailbox->end = job;
-        mailbox->end = &job->next;
+    if (!job->news) {
+        TAILQ_INSERT_TAIL(&mailbox->queue, job, in_queue);
         mailbox->waiting++;
     }
+    job->news |= news;
     if (!mailbox->alerted)
         ballast_poller_wake(mailbox->poller);
     mailbox->alerted = true;
 }
 
-static void unlist(loop_mailbox *mailbox, loop_job *job)
+static void dequeue(loop_mailbox *mailbox, loop_job *job)
 {
-    *job->link = job->next;
-    *(job->next ? &job->next->link : &mailbox->end) = job->link;
-    job->link = NULL;
+    TAILQ_REMOVE(&mailbox->queue, job, in_queue);
     job->news = 0;
     mailbox->waiting--;
 }
@@ -128,10 +124,10 @@ size_t ballast_mailbox_rest(loop_mailbox *mailbox, bool *has_news)
 loop_job *ballast_mailbox_next(loop_mailbox *mailbox, unsigned *news)
 {
     ballast_mutex_lock(&mailbox->mutex);
-    loop_job *job = mailbox->first;
+    loop_job *job = TAILQ_FIRST(&mailbox->queue);
     if (job) {
         *news = job->news;
-        unlist(mailbox, job);
+        dequeue(mailbox, job);
     }
     ballast_mutex_unlock(&mailbox->mutex);
     return job;
@@ -141,8 +137,8 @@ void ballast_mailbox_dismiss(loop_mailbox *mailbox, loop_job *job)
 {
     uint32_t number = (uint32_t)job->id;
     ballast_mutex_lock(&mailbox->mutex);
-    if (job->link)
-        unlist(mailbox, job);
+    if (job->news)
+        dequeue(mailbox, job);
     mailbox->slots[number].job = NULL;
     mailbox->slots[number].next_free = mailbox->first_free;
     mailbox->first_free = number;

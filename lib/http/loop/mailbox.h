@@ -24,7 +24,7 @@ typedef struct loop_mailbox {
     mailbox_slot *slots;
     uint32_t slot_count, first_free;
     size_t jobs, waiting; /* `waiting` of them have news */
-    loop_job *first, **end;
+    TAILQ_HEAD(, loop_job) queue;
     bool alerted; /* the loop will look here before it sleeps again */
     bool closed;
 } loop_mailbox;

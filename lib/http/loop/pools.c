@@ -5,42 +5,35 @@
 #include "core/base/arith.h"
 
 enum {
-    TRANSFERS_PER_POOL = 64
+    TRANSFERS_PER_POOL = 64,
+    TAG_SHIFT = 32 /* an event's tag holds the pool's number above the socket */
 };
 
-/* An event's tag holds the pool's number above the socket. */
-enum {
-    TAG_SHIFT = 32
-};
-
-static bool watch(const loop_pool *pool, curl_socket_t socket, int what)
+static bool watch(const http_pool *pool, curl_socket_t socket, int what)
 {
-    ballast_poll_event wanted = {
-        .tag = (uint64_t)pool->number << TAG_SHIFT | (uint32_t)socket,
-        .readable = what & CURL_POLL_IN,
-        .writable = what & CURL_POLL_OUT,
-    };
-    return ballast_poller_watch(pool->pool->connections.poller, socket, wanted);
+    uint64_t tag = (uint64_t)pool->number << TAG_SHIFT | (uint32_t)socket;
+    return ballast_poller_watch(pool->connections.poller, socket, what, tag);
 }
 
 /* A connection stays in the poller between its requests, which saves each two system calls. */
-static void watch_connection(const loop_pool *pool, http_connection *socket, int what)
+static void watch_connection(const http_pool *pool, http_connection *connection, int what)
 {
-    socket->parked = what == CURL_POLL_REMOVE;
-    if (!socket->parked && what != socket->watched && watch(pool, socket->descriptor, what))
-        socket->watched = (uint8_t)what;
+    connection->parked = what == CURL_POLL_REMOVE;
+    if (!connection->parked && what != connection->watched &&
+        watch(pool, connection->descriptor, what))
+        connection->watched = (uint8_t)what;
 }
 
 /* If watching fails the one transfer times out; an error from here would end all of them. */
 static int on_socket(CURL *easy, curl_socket_t socket, int what, void *user, void *known)
 {
     (void)easy, (void)known;
-    loop_pool *pool = user;
-    http_connection *connection = ballast_connections_on(&pool->pool->connections, socket);
+    http_pool *pool = user;
+    http_connection *connection = ballast_connections_on(&pool->connections, socket);
     if (connection)
         watch_connection(pool, connection, what);
     else if (what == CURL_POLL_REMOVE)
-        ballast_poller_forget(pool->pool->connections.poller, socket);
+        ballast_poller_forget(pool->connections.poller, socket);
     else
         watch(pool, socket, what);
     return 0;
@@ -49,7 +42,7 @@ static int on_socket(CURL *easy, curl_socket_t socket, int what, void *user, voi
 static int on_timer(CURLM *multi, long milliseconds, void *user)
 {
     (void)multi;
-    loop_pool *pool = user;
+    http_pool *pool = user;
     if (milliseconds <= 0)
         pool->due = milliseconds == 0 ? 0 : BALLAST_OFF;
     else
@@ -57,19 +50,17 @@ static int on_timer(CURLM *multi, long milliseconds, void *user)
     return 0;
 }
 
-static void close_pool(loop_pool *pool)
+static void close_pool(loop_pools *pools, uint32_t number)
 {
-    if (pool->pool)
-        ballast_pool_free(pool->pool);
-    *pool = (loop_pool){.due = BALLAST_OFF, .number = pool->number};
+    if (pools->all[number])
+        ballast_pool_free(pools->all[number]);
+    pools->all[number] = NULL;
 }
 
 void ballast_pools_free_all(loop_pools *pools)
 {
-    while (pools->count > 0) {
-        close_pool(pools->all[--pools->count]);
-        free(pools->all[pools->count]);
-    }
+    while (pools->count > 0)
+        close_pool(pools, --pools->count);
 }
 
 /* A forked child shares the poller with its parent, until it has noticed. */
@@ -77,9 +68,9 @@ static void close_idle_pools(spares_keeper *keeper, ballast_time before)
 {
     loop_pools *pools = (loop_pools *)keeper;
     for (uint32_t i = 0; i < pools->count && pools->forks == ballast_fork_count(); i++) {
-        const http_pool *pool = pools->all[i]->pool;
+        const http_pool *pool = pools->all[i];
         if (pool && pool->busy == 0 && pool->idle_since <= before)
-            close_pool(pools->all[i]);
+            close_pool(pools, i);
     }
 }
 
@@ -104,56 +95,53 @@ void ballast_pools_disown(loop_pools *pools)
     pools->forks = ballast_fork_count();
     ballast_poller_renew(&pools->poller);
     for (uint32_t i = 0; i < pools->count; i++)
-        if (pools->all[i]->pool)
-            ballast_pool_disown(pools->all[i]->pool);
+        if (pools->all[i])
+            ballast_pool_disown(pools->all[i]);
 }
 
-/* A closed pool keeps its place, since the places of the others are in their events' tags. */
-static loop_pool *vacant_place(loop_pools *pools)
+/* A closed pool leaves a gap, since the numbers of the others are in their events' tags. */
+static http_pool **vacant_place(loop_pools *pools)
 {
     for (uint32_t i = 0; i < pools->count; i++)
-        if (!pools->all[i]->pool)
-            return pools->all[i];
-    loop_pool **larger = realloc(pools->all, (pools->count + 1) * sizeof(loop_pool *));
+        if (!pools->all[i])
+            return &pools->all[i];
+    http_pool **larger = realloc(pools->all, (pools->count + 1) * sizeof(http_pool *));
     if (!larger)
         return NULL;
     pools->all = larger;
-    loop_pool *added = malloc(sizeof *added);
-    if (added) {
-        *added = (loop_pool){.due = BALLAST_OFF, .number = pools->count};
-        pools->all[pools->count++] = added;
-    }
-    return added;
+    larger[pools->count] = NULL;
+    return &larger[pools->count++];
 }
 
-static loop_pool *open_pool(loop_pools *pools, bool multiplex)
+static http_pool *open_pool(loop_pools *pools, bool multiplex)
 {
-    loop_pool *place = vacant_place(pools);
+    http_pool **place = vacant_place(pools);
     http_pool *pool = place ? ballast_pool_new(2L * TRANSFERS_PER_POOL) : NULL;
     if (!pool)
         return NULL;
     pool->connections.poller = &pools->poller;
-    place->pool = pool;
-    place->multiplexes = multiplex;
+    pool->due = BALLAST_OFF;
+    pool->number = (uint32_t)(place - pools->all);
+    pool->multiplexes = multiplex;
     curl_multi_setopt(pool->multi, CURLMOPT_PIPELINING,
                       (long)(multiplex ? CURLPIPE_MULTIPLEX : CURLPIPE_NOTHING));
     curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, place);
+    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_timer);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, place);
-    return place;
+    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
+    return *place = pool;
 }
 
-static bool has_room(const loop_pool *pool, bool multiplex)
+static bool has_room(const http_pool *pool, bool multiplex)
 {
-    return pool->pool && pool->pool->busy < TRANSFERS_PER_POOL && pool->multiplexes == multiplex &&
-           !(multiplex && pool->pool->connections.draining);
+    return pool && pool->busy < TRANSFERS_PER_POOL && pool->multiplexes == multiplex &&
+           !(multiplex && pool->connections.draining);
 }
 
-static loop_pool *first_with_room(const loop_pools *pools, bool multiplex, const http_pool *only)
+static http_pool *first_with_room(const loop_pools *pools, bool multiplex, const http_pool *only)
 {
     for (uint32_t i = 0; i < pools->count; i++)
-        if ((!only || pools->all[i]->pool == only) && has_room(pools->all[i], multiplex))
+        if ((!only || pools->all[i] == only) && has_room(pools->all[i], multiplex))
             return pools->all[i];
     return NULL;
 }
@@ -162,23 +150,23 @@ static loop_pool *first_with_room(const loop_pools *pools, bool multiplex, const
 http_pool *ballast_pools_pick(loop_pools *pools, bool multiplex, const http_pool *preferred,
                               ballast_time now)
 {
-    loop_pool *picked = preferred ? first_with_room(pools, multiplex, preferred) : NULL;
+    http_pool *picked = preferred ? first_with_room(pools, multiplex, preferred) : NULL;
     picked = picked ? picked : first_with_room(pools, multiplex, NULL);
     picked = picked ? picked : open_pool(pools, multiplex);
     if (!picked)
         return NULL;
-    picked->pool->idle_since = now;
+    picked->idle_since = now;
     pools->next_sweep = time_min(pools->next_sweep, now + SPARE_SWEEP_EVERY);
-    return picked->pool;
+    return picked;
 }
 
 /* The endings are all read first, since the pool may be closed once the last is dealt with. */
-static void act(loop_pools *pools, loop_pool *pool, curl_socket_t socket, int readiness)
+static void act(loop_pools *pools, http_pool *pool, curl_socket_t socket, int readiness)
 {
-    CURLM *multi = pool->pool->multi;
+    CURLM *multi = pool->multi;
     int unused = 0;
     if (curl_multi_socket_action(multi, socket, readiness, &unused) != CURLM_OK) {
-        pools->failed(pools->owner, pool->pool);
+        pools->failed(pools->owner, pool);
         return;
     }
     struct {
@@ -197,17 +185,15 @@ static void act(loop_pools *pools, loop_pool *pool, curl_socket_t socket, int re
 void ballast_pools_serve(loop_pools *pools, ballast_poll_event event)
 {
     uint64_t number = event.tag >> TAG_SHIFT;
-    if (number >= pools->count || !pools->all[number]->pool)
+    if (number >= pools->count || !pools->all[number])
         return;
     curl_socket_t socket = (curl_socket_t)(uint32_t)event.tag;
-    http_connection *connection =
-        ballast_connections_on(&pools->all[number]->pool->connections, socket);
+    http_connection *connection = ballast_connections_on(&pools->all[number]->connections, socket);
     if (connection && connection->parked) { /* libcurl will read its news when it next uses it */
         ballast_poller_forget(&pools->poller, socket);
         connection->watched = 0;
     } else {
-        act(pools, pools->all[number], socket,
-            (event.readable ? CURL_CSELECT_IN : 0) | (event.writable ? CURL_CSELECT_OUT : 0));
+        act(pools, pools->all[number], socket, event.ready);
     }
 }
 
@@ -217,15 +203,15 @@ static void sweep(loop_pools *pools, ballast_time now)
         close_idle_pools(&pools->keeper, now - SPARE_IDLE_LIMIT);
     pools->next_sweep = BALLAST_OFF;
     for (uint32_t i = 0; i < pools->count; i++)
-        if (pools->all[i]->pool)
+        if (pools->all[i])
             pools->next_sweep = now + SPARE_SWEEP_EVERY;
 }
 
 void ballast_pools_tick(loop_pools *pools, ballast_time now)
 {
     for (uint32_t i = 0; i < pools->count; i++) {
-        loop_pool *pool = pools->all[i];
-        if (pool->due <= now) {
+        http_pool *pool = pools->all[i];
+        if (pool && pool->due <= now) {
             pool->due = BALLAST_OFF;
             act(pools, pool, CURL_SOCKET_TIMEOUT, 0);
         }
@@ -238,6 +224,7 @@ ballast_time ballast_pools_due(const loop_pools *pools)
 {
     ballast_time due = pools->next_sweep;
     for (uint32_t i = 0; i < pools->count; i++)
-        due = time_min(due, pools->all[i]->due);
+        if (pools->all[i])
+            due = time_min(due, pools->all[i]->due);
     return due;
 }

@@ -8,17 +8,10 @@
 #include "http/client/pool.h"
 #include "http/client/spares.h"
 
-typedef struct loop_pool {
-    http_pool *pool;  /* NULL once it is closed */
-    ballast_time due; /* libcurl's own timer */
-    uint32_t number;
-    bool multiplexes;
-} loop_pool;
-
 typedef struct loop_pools {
     spares_keeper keeper; /* first; pinned while the loop works */
     ballast_poller poller;
-    loop_pool **all;
+    http_pool **all; /* by number; NULL where one has been closed */
     uint32_t count;
     unsigned forks;
     ballast_time next_sweep;

@@ -11,13 +11,8 @@
 
 static size_t token_length(const char *text)
 {
-    size_t length = 0;
-    for (char c; (c = text[length]); length++) {
-        bool letter = (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
-        if (!letter && (c < '0' || c > '9') && !strchr("-!#$%&'*+.^_`|~", c))
-            break;
-    }
-    return length;
+    return strspn(text,
+                  "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-!#$%&'*+.^_`|~");
 }
 
 bool ballast_method_check(const char *method, ballast_error *error)
@@ -34,11 +29,8 @@ bool ballast_method_check(const char *method, ballast_error *error)
 
 bool ballast_method_is_safe(const char *method)
 {
-    static const char *const methods[] = {"GET", "HEAD", "OPTIONS", "TRACE"};
-    for (size_t i = 0; i < COUNT_OF(methods); i++)
-        if (strcmp(method, methods[i]) == 0)
-            return true;
-    return false;
+    return strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0 ||
+           strcmp(method, "OPTIONS") == 0 || strcmp(method, "TRACE") == 0;
 }
 
 bool ballast_request_idempotent(const ballast_http_request *request)

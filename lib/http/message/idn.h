@@ -6,7 +6,7 @@
 
 /*
  * Gives a UTF-8 host its ASCII form, such as xn--bcher-kva.example, in any locale. One that cannot
- * be converted is left for the transfer to judge. It fails only for lack of memory.
+ * be converted is left for the transfer to refuse. It fails only for lack of memory.
  */
 CURLUcode ballast_idn_encode(CURLU *url);
 

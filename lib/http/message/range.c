@@ -1,6 +1,7 @@
 #include "http/message/range.h"
 
 #include <curl/curl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -31,9 +32,7 @@ static bool take_number(const char **text, char mark, uint64_t *number)
     size_t digits = strspn(*text, "0123456789");
     if (digits == 0 || digits > 18 || (*text)[digits] != mark)
         return false;
-    *number = 0;
-    for (size_t i = 0; i < digits; i++)
-        *number = *number * 10 + (uint64_t)((*text)[i] - '0');
+    *number = strtoull(*text, NULL, 10);
     *text += digits + 1;
     return true;
 }

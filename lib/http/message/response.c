@@ -30,12 +30,9 @@ ballast_cause ballast_remark_error(http_remark *remark, const ballast_error *err
 http_response *ballast_response_new(void)
 {
     http_response *response = malloc(sizeof *response);
-    if (response) {
-        response->public = (ballast_http_response){
-            .reply = NO_REPLY, .last = NO_REPLY, .message = response->remark.text};
-        response->remark.text[0] = '\0';
-        response->remark.status_not_retried = false;
-    }
+    if (response)
+        *response = (http_response){
+            .public = {.reply = NO_REPLY, .last = NO_REPLY, .message = response->remark.text}};
     return response;
 }
 
@@ -79,36 +76,23 @@ void ballast_http_response_free(const ballast_http_response *response)
 }
 
 /* NULL where the last attempt's own words say it all. */
-static const char *why_it_ended(ballast_reason reason)
-{
-    switch (reason) {
-    case BALLAST_REASON_CANCELLED:
-        return "the call was cancelled";
-    case BALLAST_REASON_BREAKER_OPEN:
-        return "the breaker is open";
-    case BALLAST_REASON_RATE_LIMITED:
-        return "the rate limit or a Retry-After allows no attempt in time";
-    case BALLAST_REASON_TOO_BUSY:
-        return "max_concurrent attempts are in flight";
-    case BALLAST_REASON_NOT_REPEATABLE:
-        return "the request is not safe to send again";
-    case BALLAST_REASON_RETRIES_EXHAUSTED:
-        return "no retries are left";
-    case BALLAST_REASON_DEADLINE:
-        return "the deadline leaves no time";
-    case BALLAST_REASON_RETRY_BUDGET:
-        return "the retry budget is spent";
-    default:
-        return NULL;
-    }
-}
+static const char *const why_it_ended[] = {
+    [BALLAST_REASON_CANCELLED] = "the call was cancelled",
+    [BALLAST_REASON_BREAKER_OPEN] = "the breaker is open",
+    [BALLAST_REASON_RATE_LIMITED] = "the rate limit or a Retry-After allows no attempt in time",
+    [BALLAST_REASON_TOO_BUSY] = "max_concurrent attempts are in flight",
+    [BALLAST_REASON_NOT_REPEATABLE] = "the request is not safe to send again",
+    [BALLAST_REASON_RETRIES_EXHAUSTED] = "no retries are left",
+    [BALLAST_REASON_DEADLINE] = "the deadline leaves no time",
+    [BALLAST_REASON_RETRY_BUDGET] = "the retry budget is spent",
+};
 
 void ballast_response_conclude(http_response *response, const ballast_result *result)
 {
-    response->public.result = *result;
     response->public.reply = response->public.last;
     size_t used = strlen(response->remark.text);
-    const char *phrase = why_it_ended(result->reason);
+    const char *phrase =
+        result->reason < COUNT_OF(why_it_ended) ? why_it_ended[result->reason] : NULL;
     if (result->reason == BALLAST_REASON_LOCAL && used == 0)
         phrase = "the request's cost is 0, or above rate_burst";
     if (result->reason == BALLAST_REASON_NOT_REPEATABLE && response->remark.status_not_retried)

@@ -31,7 +31,7 @@ void ballast_response_answer(ballast_http_response *response, ballast_http_sourc
 /* Withdraws a fallback's answer, if there is one. */
 void ballast_response_withdraw(ballast_http_response *response);
 
-/* Copies `result` in, and finishes the message that the last attempt began. */
+/* Makes the last reply the answer, and finishes the message that the last attempt began. */
 void ballast_response_conclude(http_response *response, const ballast_result *result);
 
 #endif

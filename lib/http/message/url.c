@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/arith.h"
 #include "core/base/fail.h"
 #include "core/base/hash.h"
 #include "core/base/units.h"
@@ -68,7 +69,7 @@ static bool has_scheme_among(const char *url, const char *const *schemes)
 
 bool ballast_url_is_secure(const char *url)
 {
-    return curl_strnequal(url, "https", 5);
+    return url && curl_strnequal(url, "https", 5);
 }
 
 static bool check_bytes(const char *subject, const char *url, ballast_error *error)
@@ -109,7 +110,7 @@ static char next_decoded(const char **at)
         const char *code;
         char character;
     } escapes[] = {{"%2e", '.'}, {"%2f", '/'}, {"%5c", '\\'}};
-    for (size_t i = 0; **at == '%' && i < sizeof escapes / sizeof *escapes; i++) {
+    for (size_t i = 0; **at == '%' && i < COUNT_OF(escapes); i++) {
         if (curl_strnequal(*at, escapes[i].code, 3)) {
             *at += 3;
             return escapes[i].character;
@@ -214,7 +215,7 @@ char *ballast_url_resolve(const char *base, const char *url, bool anywhere, ball
     return whole ? whole : ballast_out_of_memory(error);
 }
 
-static url_move judge_move(const url_parts *from, const url_parts *to)
+static url_move classify_move(const url_parts *from, const url_parts *to)
 {
     bool was_secure = strcmp(from->scheme, "https") == 0;
     bool secure = strcmp(to->scheme, "https") == 0;
@@ -257,7 +258,7 @@ url_move ballast_url_follow(const char *from, const char *location, char **targe
     CURLUcode code = split(from, location, &there);
     url_move move = URL_NO_MEMORY;
     if (!known && code != CURLUE_OUT_OF_MEMORY)
-        move = code ? URL_NOT_HTTP : judge_move(&here, &there);
+        move = code ? URL_NOT_HTTP : classify_move(&here, &there);
 
     /* Credentials in a URL last as long as those in a header. */
     if (move == URL_SAME_ORIGIN && !(copy_part(here.whole, there.whole, CURLUPART_USER) &&
@@ -308,7 +309,7 @@ uint64_t ballast_url_resource(const char *url, const char *reference)
     if (!code && reference)
         code = split(url, reference, &there);
     uint64_t resource = code == CURLUE_OUT_OF_MEMORY ? URL_ANY_RESOURCE : 0;
-    if (!code && (!reference || judge_move(&here, &there) == URL_SAME_ORIGIN))
+    if (!code && (!reference || classify_move(&here, &there) == URL_SAME_ORIGIN))
         resource = hash_resource(reference ? &there : &here);
     release(&here);
     release(&there);

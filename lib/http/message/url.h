@@ -10,6 +10,7 @@ bool ballast_url_check(const char *subject, const char *url, const char *const *
 
 extern const char *const ballast_http_schemes[];
 
+/* False for NULL. */
 bool ballast_url_is_secure(const char *url);
 
 /* The whole URL for a request, to be freed. `base` has passed the check, or is NULL. */

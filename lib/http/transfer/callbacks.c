@@ -97,7 +97,7 @@ static bool end_head(http_attempt *attempt)
     bool held = interim || ballast_head_finish(&handle->head, reply);
     handle->head.text.size = handle->head.count = 0;
     if (!held)
-        return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        return ballast_stop_no_memory(attempt);
     if (interim)
         return true;
     if (status < 200)
@@ -136,7 +136,7 @@ static bool take_header(http_attempt *attempt, const char *line, size_t length)
     if (status_line)
         take_status_line(attempt, line, length);
     return status_line || ballast_head_add_line(&attempt->handle->head, line, length) ||
-           ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+           ballast_stop_no_memory(attempt);
 }
 
 size_t ballast_on_header(char *line, size_t size, size_t count, void *user)

@@ -2,7 +2,7 @@
 #ifndef BALLAST_HTTP_TRANSFER_CALLBACKS_H
 #define BALLAST_HTTP_TRANSFER_CALLBACKS_H
 
-#include <curl/curl.h>
+#include <stddef.h>
 
 size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user);
 size_t ballast_on_header(char *line, size_t size, size_t count, void *user);

@@ -12,7 +12,6 @@
 #include "http/call/stop.h"
 #include "http/client/options.h"
 #include "http/curl/setopt.h"
-#include "http/curl/socket.h"
 #include "http/message/url.h"
 #include "http/transfer/early.h"
 #include "http/transfer/early_http2.h"
@@ -137,7 +136,7 @@ static curl_socket_t on_open_socket(void *user, curlsocktype purpose, struct cur
     if (socket >= 0)
         attempt->link.socket = socket;
     else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
-        ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        ballast_stop_no_memory(attempt);
     return socket;
 }
 
@@ -150,15 +149,11 @@ static void note_connected(http_attempt *attempt, http_connection *connection, c
     ballast_renewal_connected(renewal_of(attempt), connection, &address, ballast_now());
 }
 
-/*
- * A pooled connection that the server has closed would look like a lost request. Over HTTP/1,
- * anything that comes unasked is a goodbye, such as a 408 or the closing of its TLS alone.
- */
+/* A pooled connection that the server has closed would look like a lost request. */
 static bool must_pass_over(http_attempt *attempt, http_connection *connection)
 {
     if (ballast_link_is_new(attempt) || attempt->fresh_connection ||
-        (is_fit(attempt, connection) &&
-         !ballast_socket_hung_up(connection->descriptor, !connection->shareable)))
+        (is_fit(attempt, connection) && !ballast_connection_hung_up(connection)))
         return false;
     ballast_link_retire(attempt);
     attempt->transfer.redo = true;
@@ -220,17 +215,6 @@ static int on_connected(void *user, char *remote_ip, char *local_ip, int remote_
 }
 
 /* libcurl's options. */
-
-CURLcode ballast_connect_set_lasting(http_attempt *attempt)
-{
-    const http_settings *settings = attempt->call->settings;
-    CURL *easy = attempt->handle->easy;
-    CURLcode code =
-        ballast_trust_share(&settings->certificates.trust, settings->options.proxy, easy);
-    if (code || attempt->route.foreign)
-        return code;
-    return ballast_certificates_present(&settings->certificates, easy);
-}
 
 CURLcode ballast_connect_set_callbacks(http_attempt *attempt)
 {

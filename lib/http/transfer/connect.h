@@ -13,8 +13,7 @@ void ballast_connect_begin(http_attempt *attempt, ballast_time now);
  */
 bool ballast_connect_admit(http_attempt *attempt, bool insists, ballast_time now);
 
-/* Options on the attempt's handle: for its life, again after a hook, per attempt, per transfer. */
-CURLcode ballast_connect_set_lasting(http_attempt *attempt);
+/* Options on the attempt's handle: at first and after a hook, per attempt, per transfer. */
 CURLcode ballast_connect_set_callbacks(http_attempt *attempt);
 CURLcode ballast_connect_set_particulars(http_attempt *attempt);
 CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now);

@@ -12,16 +12,11 @@ enum {
     STEPS_AT_A_TIME = 64
 };
 
-static bool out_of_memory(http_attempt *attempt)
-{
-    return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
-}
-
 static bool need_decoder(http_attempt *attempt)
 {
     http_transfer *transfer = &attempt->transfer;
     transfer->decoder = transfer->decoder ? transfer->decoder : ballast_decoder_new();
-    return transfer->decoder || out_of_memory(attempt);
+    return transfer->decoder || ballast_stop_no_memory(attempt);
 }
 
 /* The head. */
@@ -68,12 +63,12 @@ static bool add_codings(http_attempt *attempt, const char *list, bool undecodabl
         if (!need_decoder(attempt) ||
             !ballast_decoder_add(attempt->transfer.decoder,
                                  undecodable ? &ballast_coding_unsupported : coding))
-            return out_of_memory(attempt);
+            return ballast_stop_no_memory(attempt);
     }
     return true;
 }
 
-static bool undo(http_attempt *attempt, const char *name, bool undecodable)
+static bool undo_codings_in(http_attempt *attempt, const char *name, bool undecodable)
 {
     ballast_http_reply *reply = &attempt->reply;
     bool found = false;
@@ -94,8 +89,8 @@ bool ballast_content_decode(http_attempt *attempt, bool keep_content_encoding)
         return true;
     /* A range counts compressed bytes, and a part of those cannot be decoded. */
     return (keep_content_encoding ||
-            undo(attempt, "Content-Encoding", is_a_part(&attempt->reply))) &&
-           undo(attempt, "Transfer-Encoding", false);
+            undo_codings_in(attempt, "Content-Encoding", is_a_part(&attempt->reply))) &&
+           undo_codings_in(attempt, "Transfer-Encoding", false);
 }
 
 /* Decoded bytes. */
@@ -107,7 +102,7 @@ static bool hold(http_attempt *attempt, const char *bytes, size_t size)
     if (body->size + size > cap)
         return ballast_stop_too_large(attempt, "body is", cap,
                                       " (raise max_response, or stream it)");
-    return ballast_bytes_add(body, bytes, size) || out_of_memory(attempt);
+    return ballast_bytes_add(body, bytes, size) || ballast_stop_no_memory(attempt);
 }
 
 static ballast_flow deliver(http_attempt *attempt, const char *bytes, size_t size)
@@ -129,7 +124,7 @@ static ballast_flow deliver(http_attempt *attempt, const char *bytes, size_t siz
     return BALLAST_FLOW_FAIL;
 }
 
-static bool step(http_attempt *attempt)
+static bool decode_a_step(http_attempt *attempt)
 {
     switch (ballast_decoder_step(attempt->transfer.decoder)) {
     case CODING_CORRUPT:
@@ -139,7 +134,7 @@ static bool step(http_attempt *attempt)
                             "the body is compressed in a way that cannot be decoded (to "
                             "get it as it is sent, download it)");
     case CODING_NO_MEMORY:
-        return out_of_memory(attempt);
+        return ballast_stop_no_memory(attempt);
     default:
         return true;
     }
@@ -160,7 +155,7 @@ bool ballast_content_flush(http_attempt *attempt)
             ballast_transfer_offer_again(attempt, 0);
             return true;
         }
-        if (!step(attempt))
+        if (!decode_a_step(attempt))
             return false;
         const char *block = NULL;
         size_t size = ballast_decoder_peek(transfer->decoder, &block);
@@ -185,7 +180,7 @@ bool ballast_content_queue(http_attempt *attempt, const char *bytes, size_t size
         if (framed)
             size = ballast_chunks_next(&transfer->chunks, &bytes, end);
         if (!ballast_decoder_feed(transfer->decoder, bytes, size))
-            return out_of_memory(attempt);
+            return ballast_stop_no_memory(attempt);
         transfer->has_content |= size > 0;
     }
     return true;

@@ -13,6 +13,7 @@
 #include "core/base/arith.h"
 #include "http/call/draft.h"
 #include "http/call/link.h"
+#include "http/curl/trust.h"
 #include "http/message/url.h"
 #include "http/transfer/callbacks.h"
 #include "http/transfer/content.h"
@@ -59,19 +60,11 @@ static long hold_back_failure(BIO *bio, int operation, const char *bytes, size_t
 }
 /* NOLINTEND(readability-non-const-parameter, performance-no-int-to-ptr) */
 
-static bool shares_our_openssl(void)
-{
-    static const char name[] = "OpenSSL/";
-    const char *theirs = curl_version_info(CURLVERSION_NOW)->ssl_version;
-    return theirs && strncmp(theirs, name, sizeof name - 1) == 0 &&
-           strtoul(theirs + sizeof name - 1, NULL, 10) == OpenSSL_version_num() >> 28;
-}
-
 static void watch_tls(CURL *easy)
 {
     struct curl_tlssessioninfo *tls = NULL;
     if (curl_easy_getinfo(easy, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK && tls && tls->internals &&
-        shares_our_openssl())
+        ballast_curl_shares_openssl())
         BIO_set_callback_ex(SSL_get_wbio(tls->internals), hold_back_failure);
 }
 

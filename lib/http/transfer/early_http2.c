@@ -22,7 +22,10 @@ static void set_cork(http_attempt *attempt, int on)
  */
 void ballast_early_cork(http_attempt *attempt)
 {
-    if (!ballast_http2_is_old() || !ballast_link_may_multiplex(attempt))
+    const http_connection *connection = ballast_link_connection(attempt);
+    bool may_be_http2 =
+        connection && (connection->shareable || attempt->call->request->hooks.configure);
+    if (!may_be_http2 || !ballast_http2_is_old())
         return;
     set_cork(attempt, true);
     ballast_transfer_offer_again(attempt, 0);

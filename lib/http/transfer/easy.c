@@ -41,7 +41,9 @@ static CURLcode set_lasting(http_attempt *attempt)
         SETOPT(code, easy, CURLOPT_PROXY, ballast_proxy_is_none(proxy) ? "" : proxy);
         SETOPT(code, easy, CURLOPT_NOPROXY, "");
     }
-    return code ? code : ballast_connect_set_lasting(attempt);
+    const http_certificates *certificates = &attempt->call->settings->certificates;
+    code = code ? code : ballast_trust_share(&certificates->trust, proxy, easy);
+    return code || attempt->route.foreign ? code : ballast_certificates_present(certificates, easy);
 }
 
 /* Every transfer sets all of these, so that none lingers from the one before. */

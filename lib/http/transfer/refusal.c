@@ -23,21 +23,18 @@ static bool share_connection(const http_stream *a, const http_stream *b)
     return a->socket == b->socket && a->local_port == b->local_port;
 }
 
-static void note_goaway(http_stream *all, const http_stream *reader, unsigned long last_processed)
+static void note_goaway(http_pool *pool, const http_stream *reader, unsigned long last_processed)
 {
-    for (http_stream *stream = all; stream; stream = stream->next)
-        if (share_connection(stream, reader))
-            stream->refused_from = (uint32_t)last_processed + 1;
+    for (http_stream *one = LIST_FIRST(&pool->streams); one; one = LIST_NEXT(one, in_pool))
+        if (share_connection(one, reader))
+            one->refused_from = (uint32_t)last_processed + 1;
 }
 
 static void leave(http_stream *stream)
 {
-    if (!stream->link)
-        return;
-    *stream->link = stream->next;
-    if (stream->next)
-        stream->next->link = stream->link;
-    stream->link = NULL;
+    if (stream->listening)
+        LIST_REMOVE(stream, in_pool);
+    stream->listening = false;
 }
 
 /* What follows `start` in `text`, or NULL. */
@@ -56,14 +53,14 @@ static int on_log(CURL *easy, curl_infotype kind, char *bytes, size_t size, void
         curl_easy_setopt(easy, CURLOPT_DEBUGFUNCTION, NULL);
     http_stream *stream = &attempt->transfer.stream;
     char line[80] = "";
-    if (kind != CURLINFO_TEXT || !stream->link || size >= sizeof line)
+    if (kind != CURLINFO_TEXT || !stream->listening || size >= sizeof line)
         return 0;
     memcpy(line, bytes, size);
     const char *id = after(line, "Using Stream ID: ");
     if (id)
         stream->id = (uint32_t)strtoul(id, NULL, 10);
     else if (after(line, "recveived GOAWAY, error=")) /* sic, and it ends "last_stream=N" */
-        note_goaway(attempt->pool->streams, stream, strtoul(strrchr(line, '=') + 1, NULL, 10));
+        note_goaway(attempt->pool, stream, strtoul(strrchr(line, '=') + 1, NULL, 10));
     else if (after(line, "REFUSED_STREAM, retrying"))
         stream->refused = true;
     else if (after(line, "Downgrades to HTTP/1.1"))
@@ -93,19 +90,16 @@ void ballast_refusal_listen(http_attempt *attempt)
     CURL *easy = attempt->handle->easy;
     long local_port = 0;
     curl_easy_getinfo(easy, CURLINFO_LOCAL_PORT, &local_port);
-    http_stream **all = &attempt->pool->streams;
     http_stream *stream = &attempt->transfer.stream;
-    *stream = (http_stream){
-        .next = *all, .socket = ballast_link_socket(attempt), .local_port = (int)local_port};
+    *stream = (http_stream){.socket = ballast_link_socket(attempt), .local_port = (int)local_port};
     if (stream->socket < 0)
         return;
-    for (const http_stream *other = *all; other && !stream->refused_from; other = other->next)
+    const http_stream *other = LIST_FIRST(&attempt->pool->streams);
+    for (; other && !stream->refused_from; other = LIST_NEXT(other, in_pool))
         if (share_connection(stream, other))
             stream->refused_from = other->refused_from;
-    if (stream->next)
-        stream->next->link = &stream->next;
-    stream->link = all;
-    *all = stream;
+    LIST_INSERT_HEAD(&attempt->pool->streams, stream, in_pool);
+    stream->listening = true;
     attempt->wire.log_is_ours = true;
     curl_easy_setopt(easy, CURLOPT_VERBOSE, 1L);
 }

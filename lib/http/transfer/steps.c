@@ -41,7 +41,8 @@ static bool end(http_attempt *attempt, ballast_time now)
     http_call *call = attempt->call;
     if (!attempt->stopped && attempt->transfer.streaming) {
         ballast_error error;
-        ballast_flow flow = ballast_output_commit(call->output, !attempt->driver.hasten, &error);
+        ballast_flow flow =
+            ballast_target_commit(&call->output->file, !attempt->driver.hasten, &error);
         if (flow == BALLAST_FLOW_PAUSE)
             return go_on(attempt, ATTEMPT_SAVING, now);
         if (flow != BALLAST_FLOW_OK)
@@ -86,7 +87,7 @@ static bool may_share_handshake(const http_attempt *attempt)
 static bool add_transfer(http_attempt *attempt, ballast_time now)
 {
     if (!attempt->pool)
-        return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        return ballast_stop_no_memory(attempt);
     ballast_timeouts_connect(attempt, may_share_handshake(attempt), now);
     if (!check_time_left(attempt, now) || !rewind_body(attempt) || !ballast_draft_fit(attempt) ||
         !ballast_easy_prepare(attempt, now))
@@ -97,7 +98,7 @@ static bool add_transfer(http_attempt *attempt, ballast_time now)
     if (curl_multi_add_handle(attempt->pool->multi, handle->easy) == CURLM_OK)
         return true;
     handle->spoilt = true;
-    return ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+    return ballast_stop_no_memory(attempt);
 }
 
 static void clear_for_transfer(http_attempt *attempt, ballast_time now)
@@ -134,7 +135,7 @@ static bool set_out(http_attempt *attempt, bool insists, ballast_time now)
     return go_on(attempt, ATTEMPT_QUEUED, now);
 }
 
-static bool transfer(http_attempt *attempt, ballast_time now)
+static bool start_transfer(http_attempt *attempt, ballast_time now)
 {
     clear_for_transfer(attempt, now);
     return set_out(attempt, attempt->impatient, now);
@@ -148,7 +149,7 @@ bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt
     ballast_timeouts_start(attempt, now);
     ballast_reply_clear(&call->response->public.last); /* so that two are never held */
     if (!driver)
-        ballast_stop_for_code(attempt, CURLE_OUT_OF_MEMORY);
+        ballast_stop_no_memory(attempt);
     if (!driver || !ballast_draft_prepare(attempt))
         return end(attempt, now);
     if (call->request->hooks.prepare) {
@@ -157,7 +158,7 @@ bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt
     }
     attempt->driver = *driver;
     attempt->fresh_connection = public->probe && ballast_renewal_probe(&call->client->renewal, now);
-    return transfer(attempt, now);
+    return start_transfer(attempt, now);
 }
 
 /* Coming back. */
@@ -173,13 +174,13 @@ static bool conclude(http_attempt *attempt, CURLcode code, ballast_time now)
         return go_on(attempt, ATTEMPT_DELIVERING, now);
     ballast_connect_review(attempt, now);
     if (attempt->stopped)
-        return recover(attempt, now) ? transfer(attempt, now) : end(attempt, now);
+        return recover(attempt, now) ? start_transfer(attempt, now) : end(attempt, now);
     if (done->redo)
-        return transfer(attempt, now);
+        return start_transfer(attempt, now);
 
     attempt->fresh_connection = false;
     if (ballast_is_redirect(attempt))
-        return ballast_redirect_follow(attempt) ? transfer(attempt, now) : end(attempt, now);
+        return ballast_redirect_follow(attempt) ? start_transfer(attempt, now) : end(attempt, now);
     if (!done->classified)
         ballast_classify_status(attempt);
     return end(attempt, now);
@@ -223,7 +224,7 @@ static bool stop_sharing(http_attempt *attempt, ballast_time now)
     return conclude(attempt, CURLE_OPERATION_TIMEDOUT, now);
 }
 
-static bool look_in(http_attempt *attempt, bool resumed, ballast_time now)
+bool ballast_steps_check(http_attempt *attempt, bool resumed, ballast_time now)
 {
     ballast_timeouts_account(attempt, now);
     if (ballast_timeouts_expire(attempt, now))
@@ -236,16 +237,6 @@ static bool look_in(http_attempt *attempt, bool resumed, ballast_time now)
         return unpause(attempt, now);
     return now >= attempt->timers.share_by ? stop_sharing(attempt, now)
                                            : go_on(attempt, attempt->stage, now);
-}
-
-bool ballast_steps_check(http_attempt *attempt, ballast_time now)
-{
-    return look_in(attempt, false, now);
-}
-
-bool ballast_steps_resume(http_attempt *attempt)
-{
-    return look_in(attempt, true, ballast_now());
 }
 
 ballast_time ballast_steps_due(const http_attempt *attempt)

@@ -5,15 +5,14 @@
 #include "http/call/attempt.h"
 
 /*
- * Each returns true while the attempt goes on. After false, it has its verdict and
- * holds only its outcome, which the driver commits. A NULL `driver` means that there is no memory
- * for it.
+ * Each returns true while the attempt goes on. After false, it has its verdict and holds only its
+ * outcome, which the driver commits. A NULL `driver` means that there is no memory for it.
  */
 bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt *public,
                          const http_driver *driver);
 bool ballast_steps_transferred(http_attempt *attempt, CURLcode code);
-bool ballast_steps_check(http_attempt *attempt, ballast_time now);
-bool ballast_steps_resume(http_attempt *attempt);
+/* When it is due, or has been `resumed` by its sink, its reader or its place in the queue. */
+bool ballast_steps_check(http_attempt *attempt, bool resumed, ballast_time now);
 void ballast_steps_cancel(http_attempt *attempt);
 
 /* When _check is next due. */

@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "core/base/arith.h"
 #include "http/call/classify.h"
 #include "http/call/link.h"
 #include "http/call/stop.h"
@@ -137,7 +136,7 @@ static void excuse_timeout(http_attempt *attempt)
     attempt->stopped = false;
     attempt->remark.text[0] = '\0';
     ballast_classify_status(attempt);
-    if (attempt->transfer.streaming) /* as it was judged before its body */
+    if (attempt->transfer.streaming) /* as it was classified before its body */
         attempt->verdict = BALLAST_SUCCESS;
 }
 

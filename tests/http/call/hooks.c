@@ -53,7 +53,7 @@ static const struct {
     fault_step reply;
     ballast_verdict verdict;
     const char *ending;
-} judgements[] = {
+} rulings[] = {
     {"GET", {.status = 404}, BALLAST_SUCCESS, "ok"},
     {"GET", OK, BALLAST_TRANSIENT, "failed retries_exhausted status"},
     {"POST", OK, BALLAST_TRANSIENT, "failed not_repeatable status"},
@@ -61,14 +61,14 @@ static const struct {
     {"GET", {.then = THEN_CLOSE}, BALLAST_SUCCESS, "failed retries_exhausted connection_lost"},
 };
 
-BOTH_WAYS_EACH(the_classifier_decides_but_cannot_invent_a_reply, judgements)
+BOTH_WAYS_EACH(the_classifier_decides_but_cannot_invent_a_reply, rulings)
 {
-    rig *test = rig_serve(_i, FAULT_SERVER(judgements[ROW].reply), "");
-    ballast_verdict verdict = judgements[ROW].verdict;
-    ballast_http_request request = request_for(judgements[ROW].method, "/");
+    rig *test = rig_serve(_i, FAULT_SERVER(rulings[ROW].reply), "");
+    ballast_verdict verdict = rulings[ROW].verdict;
+    ballast_http_request request = request_for(rulings[ROW].method, "/");
     request.hooks.classify = always;
     request.user = &verdict;
-    ck_assert_ending(rig_send(test, &request), judgements[ROW].ending);
+    ck_assert_ending(rig_send(test, &request), rulings[ROW].ending);
     rig_close(test);
 }
 

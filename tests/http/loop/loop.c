@@ -268,10 +268,10 @@ TEST(an_idle_pool_is_closed_though_a_later_one_is_in_use)
     ballast_pools_pick(&pools, true, NULL, 0);
     const http_pool *in_use = ballast_pools_pick(&pools, false, NULL, BALLAST_MINUTE);
     ballast_pools_tick(&pools, SPARE_IDLE_LIMIT);
-    ck_assert(!pools.all[0]->pool && pools.all[1]->pool == in_use);
+    ck_assert(!pools.all[0] && pools.all[1] == in_use);
 
     const http_pool *reopened = ballast_pools_pick(&pools, true, NULL, SPARE_IDLE_LIMIT);
-    ck_assert(pools.count == 2 && pools.all[0]->pool == reopened);
+    ck_assert(pools.count == 2 && pools.all[0] == reopened);
     ballast_pools_tick(&pools, 2 * SPARE_IDLE_LIMIT);
     ck_assert_uint_eq(ballast_pools_due(&pools), BALLAST_OFF);
     ballast_pools_close(&pools);
