@@ -20,8 +20,8 @@ __attribute__((constructor)) static void write_plain(void)
 
 static size_t deflate_with(int window_bits, const char *in, size_t size, uint8_t *out, size_t room)
 {
-    z_stream stream = {
-        .next_in = (const uint8_t *)in, .avail_in = size, .next_out = out, .avail_out = room};
+    z_stream stream = {.next_in = (const uint8_t *)in, .avail_in = size, .avail_out = room};
+    stream.next_out = out;
     ck_assert_int_eq(deflateInit2(&stream, 1, Z_DEFLATED, window_bits, 8, 0), Z_OK);
     ck_assert_int_eq(deflate(&stream, Z_FINISH), Z_STREAM_END);
     deflateEnd(&stream);
@@ -148,31 +148,30 @@ BOTH_WAYS_EACH(a_sink_that_pauses_gets_each_byte_once, codings)
 #define BROKEN "failed broken protocol"
 
 static const struct {
-    const char *method;
-    int status;
-    const char *label, *recipe, *body;
+    const char *method, *label, *recipe, *body;
     const char *ending;
+    int status;
     bool keeps_label;
 } labels[] = {
-    {"GET", 200, "UTF-8", "", "words", "ok", true},
-    {"GET", 200, "identity", "", "words", "ok", true},
-    {"GET", 200, "text/html; charset=utf-8", "", "words", "ok", true},
-    {"GET", 200, "", "", "words", "ok", true},
-    {"GET", 200, "gzip", "", "", "ok", false},
-    {"GET", 200, "gzip", "g", "", "ok", false},
-    {"GET", 200, "compress", "", "", "ok", false},
-    {"GET", 204, "gzip", "", "", "ok", true},
-    {"GET", 304, "br", "", "", "ok", true},
-    {"HEAD", 200, "zstd", "", "", "ok", true},
-    {"GET", 404, "gzip", "g", "words", "failed rejected status", false},
-    {"GET", 200, "gzip,gzip,gzip,gzip,gzip", "ggggg", "words", "ok", false},
-    {"GET", 200, "gzip,gzip,gzip,gzip,gzip,gzip", "gggggg", "words", BROKEN},
-    {"GET", 200, "x-compress", "", "words", BROKEN},
-    {"GET", 200, "xz, gzip", "g", "words", BROKEN},
-    {"GET", 200, "zstd", "g", "words", BROKEN},
-    {"GET", 200, "br", "g", "words", BROKEN},
-    {"GET", 206, "gzip\r\nContent-Range: bytes 0-24/99", "g", "words", BROKEN},
-    {"GET", 206, "gzip\r\nContent-Range: bytes 0-24/25", "g", "words", "ok", false},
+    {"GET", "UTF-8", "", "words", "ok", 200, true},
+    {"GET", "identity", "", "words", "ok", 200, true},
+    {"GET", "text/html; charset=utf-8", "", "words", "ok", 200, true},
+    {"GET", "", "", "words", "ok", 200, true},
+    {"GET", "gzip", "", "", "ok", 200, false},
+    {"GET", "gzip", "g", "", "ok", 200, false},
+    {"GET", "compress", "", "", "ok", 200, false},
+    {"GET", "gzip", "", "", "ok", 204, true},
+    {"GET", "br", "", "", "ok", 304, true},
+    {"HEAD", "zstd", "", "", "ok", 200, true},
+    {"GET", "gzip", "g", "words", "failed rejected status", 404, false},
+    {"GET", "gzip,gzip,gzip,gzip,gzip", "ggggg", "words", "ok", 200, false},
+    {"GET", "gzip,gzip,gzip,gzip,gzip,gzip", "gggggg", "words", BROKEN, 200, false},
+    {"GET", "x-compress", "", "words", BROKEN, 200, false},
+    {"GET", "xz, gzip", "g", "words", BROKEN, 200, false},
+    {"GET", "zstd", "g", "words", BROKEN, 200, false},
+    {"GET", "br", "g", "words", BROKEN, 200, false},
+    {"GET", "gzip\r\nContent-Range: bytes 0-24/99", "g", "words", BROKEN, 206, false},
+    {"GET", "gzip\r\nContent-Range: bytes 0-24/25", "g", "words", "ok", 206, false},
 };
 
 BOTH_WAYS_EACH(compressed_bytes_never_pass_for_the_body, labels)

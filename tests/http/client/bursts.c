@@ -15,7 +15,7 @@ static const char *const methods[] = {"GET", "POST"};
 
 BOTH_WAYS_EACH(all_succeed_at_their_first_attempt, methods)
 {
-    allow_descriptors(4 * BURST);
+    allow_descriptors((size_t)4 * BURST);
     make_certificate("server", NULL, "IP:127.0.0.1");
     nginx server = nginx_start((nginx_options){.certificate = "server", .server = "return 200;"});
     rig *test = rig_open(_i, server.url, text("ca_file=%s max_retries=0", scratch("server.pem")));
@@ -44,7 +44,7 @@ static void *send_burst(void *user)
 
 static void begin_burst(deaf_server *self, int round, const char *settings)
 {
-    allow_descriptors(5 * BURST);
+    allow_descriptors((size_t)5 * BURST);
     int port = 0;
     self->listener = bind_loopback(&port);
     listen(self->listener, BURST);

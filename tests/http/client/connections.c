@@ -79,7 +79,7 @@ BOTH_WAYS(nor_does_one_on_which_it_has_only_said_goodbye)
     ballast_http_request request = request_for("POST", "/");
     ck_assert_ending(rig_send(test, &request), "ok");
     asked = true;
-    AWAIT(!asked);
+    AWAIT(!atomic_load(&asked));
     ck_assert_ending(rig_send(test, &request), "ok");
     rig_close(test);
 }

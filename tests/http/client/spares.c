@@ -10,8 +10,7 @@
 static atomic_int skipped_seconds;
 
 /* In libc's place, so that minutes pass at once. Nothing may sleep while some are skipped. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved names.
- */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 BALLAST_API int clock_gettime(clockid_t clock, struct timespec *now)
 {
     int result = (int)syscall(SYS_clock_gettime, clock, now);

@@ -14,15 +14,15 @@ static const char *behind(const char *scheme)
 static const struct {
     const char *scheme;
     int status;
-    const char *ending, *message;
     unsigned requests;
+    const char *ending, *message;
 } refusals[] = {
-    {"https", 407, "failed local connect", "407: the proxy wants credentials", 1},
-    {"https", 403, "failed local connect", "403: the proxy refused", 1},
-    {"https", 302, "failed local connect", "302: the proxy refused", 1},
-    {"https", 502, "failed retries_exhausted connect", "502: the proxy could not connect", 5},
-    {"https", 429, "failed retries_exhausted connect", "429: the proxy could not connect", 5},
-    {"http", 407, "failed rejected status", "407: the proxy wants credentials", 1},
+    {"https", 407, 1, "failed local connect", "407: the proxy wants credentials"},
+    {"https", 403, 1, "failed local connect", "403: the proxy refused"},
+    {"https", 302, 1, "failed local connect", "302: the proxy refused"},
+    {"https", 502, 5, "failed retries_exhausted connect", "502: the proxy could not connect"},
+    {"https", 429, 5, "failed retries_exhausted connect", "429: the proxy could not connect"},
+    {"http", 407, 1, "failed rejected status", "407: the proxy wants credentials"},
 };
 
 BOTH_WAYS_EACH(an_http_proxys_refusal_is_named, refusals)
