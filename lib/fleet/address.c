@@ -2,6 +2,7 @@
 #include "fleet/address.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/arith.h"
@@ -9,6 +10,7 @@
 #include "core/base/units.h"
 
 #define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdefABCDEF"
 #define NAME_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-_"
 #define BLANKS " \t\r\n"
 
@@ -30,22 +32,15 @@ static char *cut(char *mark)
     return mark + 1;
 }
 
-static int hex_value(char c)
-{
-    static const char digits[] = DIGITS "abcdef";
-    const char *found = c ? strchr(digits, ascii_lower(c)) : NULL;
-    return found ? (int)(found - digits) : -1;
-}
-
 static bool decode(const char *text, char *out, size_t size, const char *what, ballast_error *error)
 {
     memset(out, 0, size);
     for (size_t used = 0; *text; used++) {
         int byte = (unsigned char)*text++;
         if (byte == '%') {
-            if (hex_value(text[0]) < 0 || hex_value(text[1]) < 0)
+            if (strspn(text, HEX_DIGITS) < 2)
                 return REFUSE(error, "the %s has a %% that starts no escape (write %%25)", what);
-            byte = hex_value(text[0]) * 16 + hex_value(text[1]);
+            byte = (int)strtol((char[]){text[0], text[1], '\0'}, NULL, 16);
             text += 2;
         }
         if (byte < ' ' || byte == 0x7f)
@@ -95,7 +90,7 @@ static bool read_host(char *text, ballast_address *address, ballast_error *error
     bool bracketed = *text == '[';
     char *after = bracketed ? cut(strchr(++text, ']')) : text;
     const char *port = after ? cut(strchr(after, ':')) : NULL;
-    bool valid = bracketed ? after && !*after && made_of(text, DIGITS "abcdefABCDEF:.")
+    bool valid = bracketed ? after && !*after && made_of(text, HEX_DIGITS ":.")
                            : made_of(text, NAME_CHARACTERS);
     if (!valid)
         return REFUSE(error, "the host is missing or malformed (write redis://host:6379, with an "

@@ -78,42 +78,33 @@ enum {
     REPLY_LENGTH
 };
 
-static bool refuse_reply(const ballast_address *address, ballast_trouble *trouble)
+static bool refuse_reply(ballast_store_link *link)
 {
-    return TROUBLE(trouble, REFUSED, address, "%s", "its answer is not one that Redis would give");
+    return LINK_TROUBLE(link, REFUSED, "%s", "its answer is not one that Redis would give");
 }
 
-bool ballast_buckets_open(ballast_buckets *buckets, const ballast_address *address,
-                          ballast_trouble *trouble)
+bool ballast_buckets_open(ballast_store_link *link)
 {
-    buckets->link = ballast_link_open(address, trouble);
-    if (!buckets->link)
+    if (!ballast_link_open(link))
         return false;
     errno = 0;
-    redisReply *reply = redisCommand(buckets->link, "SCRIPT LOAD %s", script);
-    bool loaded =
-        ballast_link_check(buckets->link, reply, address, trouble) &&
-        ((reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof buckets->script) ||
-         refuse_reply(address, trouble));
+    redisReply *reply = redisCommand(link->redis, "SCRIPT LOAD %s", script);
+    bool loaded = ballast_link_check(link, reply) &&
+                  ((reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof link->script) ||
+                   refuse_reply(link));
     if (loaded)
-        memcpy(buckets->script, reply->str, sizeof buckets->script);
+        memcpy(link->script, reply->str, sizeof link->script);
     freeReplyObject(reply);
     return loaded;
 }
 
-void ballast_buckets_close(ballast_buckets *buckets)
-{
-    ballast_link_close(buckets->link);
-    buckets->link = NULL;
-}
-
-static bool send_request(ballast_buckets *buckets, const ballast_bucket_request *request)
+static bool send_request(ballast_store_link *link, const ballast_bucket_request *request)
 {
     const ballast_ask *ask = &request->ask;
     return redisAppendCommand(
-               buckets->link,
+               link->redis,
                "EVALSHA %s 1 " BUCKET_PREFIX "%s %lld %u %d %u %u %lld %lld %lld %lld %lld",
-               buckets->script, request->key, (long long)ask->terms.interval, ask->terms.burst,
+               link->script, request->key, (long long)ask->terms.interval, ask->terms.burst,
                (int)ask->role, ask->want, ask->unit, (long long)ask->horizon, (long long)LEASE_TURN,
                (long long)ask->most_credit, (long long)ask->owed,
                (long long)ask->pause) == REDIS_OK;
@@ -160,27 +151,25 @@ static bool check_key(const redisReply *reply, ballast_bucket_request *request,
            TROUBLE(&request->trouble, REFUSED, address, "it says \"%.160s\"", reply->str);
 }
 
-static bool receive_request(ballast_buckets *buckets, ballast_bucket_request *request,
-                            const ballast_address *address, ballast_trouble *trouble)
+static bool receive_request(ballast_store_link *link, ballast_bucket_request *request)
 {
     void *reply = NULL;
     errno = 0;
-    redisGetReply(buckets->link, &reply);
-    bool store_works = !check_key(reply, request, address) ||
-                       (ballast_link_check(buckets->link, reply, address, trouble) &&
-                        (read_grant(reply, request) || refuse_reply(address, trouble)));
+    redisGetReply(link->redis, &reply);
+    bool store_works =
+        !check_key(reply, request, link->address) ||
+        (ballast_link_check(link, reply) && (read_grant(reply, request) || refuse_reply(link)));
     freeReplyObject(reply);
     return store_works;
 }
 
-bool ballast_buckets_run(ballast_buckets *buckets, ballast_bucket_request *requests,
-                         const ballast_address *address, ballast_trouble *trouble)
+bool ballast_buckets_run(ballast_store_link *link, ballast_bucket_request *requests)
 {
     for (const ballast_bucket_request *request = requests; request; request = request->next)
-        if (!send_request(buckets, request))
-            return TROUBLE(trouble, UNREACHABLE, address, "%s", "out of memory");
+        if (!send_request(link, request))
+            return LINK_TROUBLE(link, UNREACHABLE, "%s", "out of memory");
     for (ballast_bucket_request *request = requests; request; request = request->next)
-        if (!receive_request(buckets, request, address, trouble))
+        if (!receive_request(link, request))
             return false;
     return true;
 }

@@ -16,18 +16,10 @@ typedef struct ballast_bucket_request {
     ballast_trouble trouble; /* with this bucket alone */
 } ballast_bucket_request;
 
-/* Zero it to begin. */
-typedef struct ballast_buckets {
-    struct redisContext *link;
-    char script[41]; /* its SHA-1 */
-} ballast_buckets;
-
-bool ballast_buckets_open(ballast_buckets *buckets, const ballast_address *address,
-                          ballast_trouble *trouble);
-void ballast_buckets_close(ballast_buckets *buckets);
+/* Opens the link, and loads the script. Close the link even if this fails. */
+bool ballast_buckets_open(ballast_store_link *link);
 
 /* Runs a list of requests in one round trip. False if the store itself failed. */
-bool ballast_buckets_run(ballast_buckets *buckets, ballast_bucket_request *requests,
-                         const ballast_address *address, ballast_trouble *trouble);
+bool ballast_buckets_run(ballast_store_link *link, ballast_bucket_request *requests);
 
 #endif

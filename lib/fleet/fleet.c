@@ -9,7 +9,8 @@ void ballast_fleet_lock(ballast_fleet *fleet)
     if (!ballast_mutex_lock(&fleet->mutex))
         return;
     ballast_condition_init(&fleet->changed);
-    for (ballast_store *store = fleet->stores; store; store = store->next)
+    ballast_store *store;
+    LIST_FOREACH (store, &fleet->stores, siblings)
         ballast_store_forget_parent(store);
 }
 

@@ -12,7 +12,7 @@ struct ballast_fleet {
     atomic_size_t owners; /* the program, each subscriber and each store */
     ballast_mutex mutex;
     pthread_cond_t changed; /* a store has answered or failed, or a callback has returned */
-    ballast_store *stores;
+    LIST_HEAD(, ballast_store) stores;
 };
 
 void ballast_fleet_lock(ballast_fleet *fleet);

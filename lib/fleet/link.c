@@ -34,8 +34,7 @@ static int connect_in_time(int socket, const struct sockaddr *peer, socklen_t si
 }
 
 /* hiredis could connect, but a program that runs another would hand that socket on. */
-static int dial(const struct sockaddr *peer, socklen_t size, const ballast_address *address,
-                ballast_trouble *trouble)
+static int dial(const struct sockaddr *peer, socklen_t size, ballast_store_link *link)
 {
     int descriptor = socket(peer->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     int failure = errno;
@@ -48,32 +47,31 @@ static int dial(const struct sockaddr *peer, socklen_t size, const ballast_addre
     }
     char reason[128] = "";
     strerror_r(failure, reason, sizeof reason);
-    (void)TROUBLE(trouble, UNREACHABLE, address, "cannot connect: %s", reason);
+    (void)LINK_TROUBLE(link, UNREACHABLE, "cannot connect: %s", reason);
     return -1;
 }
 
-static int dial_path(const ballast_address *address, ballast_trouble *trouble)
+static int dial_path(ballast_store_link *link)
 {
     struct sockaddr_un peer = {.sun_family = AF_UNIX};
-    snprintf(peer.sun_path, sizeof peer.sun_path, "%s", address->path);
-    return dial((struct sockaddr *)&peer, sizeof peer, address, trouble);
+    snprintf(peer.sun_path, sizeof peer.sun_path, "%s", link->address->path);
+    return dial((struct sockaddr *)&peer, sizeof peer, link);
 }
 
-static int dial_host(const ballast_address *address, ballast_trouble *trouble)
+static int dial_host(ballast_store_link *link)
 {
     char port[16];
-    snprintf(port, sizeof port, "%u", address->port);
+    snprintf(port, sizeof port, "%u", link->address->port);
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *found = NULL;
-    int failure = getaddrinfo(address->host, port, &hints, &found);
+    int failure = getaddrinfo(link->address->host, port, &hints, &found);
     if (failure) {
-        (void)TROUBLE(trouble, UNREACHABLE, address, "cannot find the host: %s",
-                      gai_strerror(failure));
+        (void)LINK_TROUBLE(link, UNREACHABLE, "cannot find the host: %s", gai_strerror(failure));
         return -1;
     }
     int socket = -1;
     for (const struct addrinfo *peer = found; peer && socket < 0; peer = peer->ai_next)
-        socket = dial(peer->ai_addr, peer->ai_addrlen, address, trouble);
+        socket = dial(peer->ai_addr, peer->ai_addrlen, link);
     freeaddrinfo(found);
     if (socket >= 0)
         setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
@@ -86,94 +84,86 @@ bool ballast_link_error_is(const redisReply *reply, const char *prefix)
            strncmp(reply->str, prefix, strlen(prefix)) == 0;
 }
 
-bool ballast_link_check(const redisContext *link, const redisReply *reply,
-                        const ballast_address *address, ballast_trouble *trouble)
+bool ballast_link_check(ballast_store_link *link, const redisReply *reply)
 {
-    if (!reply && link->err == REDIS_ERR_PROTOCOL)
-        return TROUBLE(trouble, UNREACHABLE, address, "%s", "what answers there is not Redis");
+    if (!reply && link->redis->err == REDIS_ERR_PROTOCOL)
+        return LINK_TROUBLE(link, UNREACHABLE, "%s", "what answers there is not Redis");
     if (!reply && errno == EAGAIN)
-        return TROUBLE(trouble, UNREACHABLE, address, "no answer in %d ms", TIMEOUT_MS);
+        return LINK_TROUBLE(link, UNREACHABLE, "no answer in %d ms", TIMEOUT_MS);
     if (!reply)
-        return TROUBLE(trouble, UNREACHABLE, address, "the connection was lost: %s", link->errstr);
+        return LINK_TROUBLE(link, UNREACHABLE, "the connection was lost: %s", link->redis->errstr);
     if (ballast_link_error_is(reply, "NOAUTH"))
-        return TROUBLE(trouble, PASSWORD, address, "%s",
-                       "it needs a password (write redis://user:password@host)");
+        return LINK_TROUBLE(link, PASSWORD, "%s",
+                            "it needs a password (write redis://user:password@host)");
     if (ballast_link_error_is(reply, "MOVED"))
-        return TROUBLE(trouble, REFUSED, address, "%s",
-                       "it is a Redis Cluster node, which is not supported (use a single primary)");
+        return LINK_TROUBLE(
+            link, REFUSED, "%s",
+            "it is a Redis Cluster node, which is not supported (use a single primary)");
     return reply->type != REDIS_REPLY_ERROR ||
-           TROUBLE(trouble, REFUSED, address, "it says \"%.160s\"", reply->str);
+           LINK_TROUBLE(link, REFUSED, "it says \"%.160s\"", reply->str);
 }
 
-static bool log_in(redisContext *link, const ballast_address *address, ballast_trouble *trouble)
+static bool log_in(ballast_store_link *link)
 {
-    if (!*address->user && !*address->password)
+    const char *user = link->address->user;
+    const char *password = link->address->password;
+    if (!*user && !*password)
         return true;
     errno = 0;
-    redisReply *reply = *address->user
-                            ? redisCommand(link, "AUTH %s %s", address->user, address->password)
-                            : redisCommand(link, "AUTH %s", address->password);
+    redisReply *reply = *user ? redisCommand(link->redis, "AUTH %s %s", user, password)
+                              : redisCommand(link->redis, "AUTH %s", password);
     /* These two greet any client. Other errors are never quoted, for some repeat the command. */
     bool turned_away =
         ballast_link_error_is(reply, "ERR max number") || ballast_link_error_is(reply, "DENIED");
     bool accepted;
     if (turned_away || !ballast_link_error_is(reply, ""))
-        accepted = ballast_link_check(link, reply, address, trouble);
+        accepted = ballast_link_check(link, reply);
     else if (ballast_link_error_is(reply, "WRONGPASS") ||
              ballast_link_error_is(reply, "ERR invalid"))
-        accepted = TROUBLE(trouble, PASSWORD, address, "%s", "wrong password or user name");
+        accepted = LINK_TROUBLE(link, PASSWORD, "%s", "wrong password or user name");
     else
         accepted =
-            TROUBLE(trouble, PASSWORD, address, "%s",
-                    "it takes no password, or none with a user name (remove it from the URL)");
+            LINK_TROUBLE(link, PASSWORD, "%s",
+                         "it takes no password, or none with a user name (remove it from the URL)");
     freeReplyObject(reply);
     return accepted;
 }
 
-static bool select_database(redisContext *link, const ballast_address *address,
-                            ballast_trouble *trouble)
+static bool select_database(ballast_store_link *link)
 {
-    if (address->database == 0)
+    if (link->address->database == 0)
         return true;
     errno = 0;
-    redisReply *reply = redisCommand(link, "SELECT %u", address->database);
-    bool selected = ballast_link_check(link, reply, address, trouble);
+    redisReply *reply = redisCommand(link->redis, "SELECT %u", link->address->database);
+    bool selected = ballast_link_check(link, reply);
     freeReplyObject(reply);
     return selected;
 }
 
-static bool prepare(redisContext *link, const ballast_address *address, ballast_trouble *trouble)
+bool ballast_link_open(ballast_store_link *link)
 {
-    if (redisSetTimeout(link, (struct timeval){.tv_usec = STORE_TIMEOUT / 1000}) != REDIS_OK)
-        return ballast_link_check(link, NULL, address, trouble);
+    int socket = *link->address->path ? dial_path(link) : dial_host(link);
+    if (socket < 0)
+        return false;
+    link->redis = redisConnectFd(socket);
+    if (!link->redis) {
+        close(socket);
+        return LINK_TROUBLE(link, UNREACHABLE, "%s", "out of memory");
+    }
+    if (redisSetTimeout(link->redis, (struct timeval){.tv_usec = STORE_TIMEOUT / 1000}) != REDIS_OK)
+        return ballast_link_check(link, NULL);
 #if WITH_HIREDIS_TLS
-    if (address->tls && !ballast_tls_start(link, address, trouble))
+    if (link->address->tls && !ballast_tls_start(link->redis, link->address, &link->trouble))
         return false;
 #endif
-    return log_in(link, address, trouble) && select_database(link, address, trouble);
+    return log_in(link) && select_database(link);
 }
 
-redisContext *ballast_link_open(const ballast_address *address, ballast_trouble *trouble)
+void ballast_link_close(ballast_store_link *link)
 {
-    int socket = *address->path ? dial_path(address, trouble) : dial_host(address, trouble);
-    if (socket < 0)
-        return NULL;
-    redisContext *link = redisConnectFd(socket);
-    if (!link) {
-        close(socket);
-        (void)TROUBLE(trouble, UNREACHABLE, address, "%s", "out of memory");
-        return NULL;
-    }
-    if (prepare(link, address, trouble))
-        return link;
-    ballast_link_close(link);
-    return NULL;
-}
-
-void ballast_link_close(redisContext *link)
-{
-    if (!link)
+    if (!link->redis)
         return;
-    shutdown(link->fd, SHUT_RDWR); /* a forked child may hold the descriptor too */
-    redisFree(link);
+    shutdown(link->redis->fd, SHUT_RDWR); /* a forked child may hold the descriptor too */
+    redisFree(link->redis);
+    link->redis = NULL;
 }

@@ -4,18 +4,24 @@
 
 #include "fleet/trouble.h"
 
-struct redisContext;
 struct redisReply;
 
-/* Connects, logs in and selects the database. Each step has STORE_TIMEOUT. */
-struct redisContext *ballast_link_open(const ballast_address *address, ballast_trouble *trouble);
+/* Give it an address, and zero the rest, to begin. */
+typedef struct ballast_store_link {
+    const ballast_address *address;
+    struct redisContext *redis; /* NULL while it is closed */
+    char script[41];            /* the SHA-1 of the script that it has loaded */
+    ballast_trouble trouble;    /* why it last failed */
+} ballast_store_link;
 
-/* NULL is allowed. */
-void ballast_link_close(struct redisContext *link);
+#define LINK_TROUBLE(link, kind, ...) TROUBLE(&(link)->trouble, kind, (link)->address, __VA_ARGS__)
+
+/* Connects, logs in and selects the database, each within STORE_TIMEOUT. Close it even if false. */
+bool ballast_link_open(ballast_store_link *link);
+void ballast_link_close(ballast_store_link *link);
 
 /* True if `reply` is there and is no error. Otherwise says what went wrong. */
-bool ballast_link_check(const struct redisContext *link, const struct redisReply *reply,
-                        const ballast_address *address, ballast_trouble *trouble);
+bool ballast_link_check(ballast_store_link *link, const struct redisReply *reply);
 
 /* Whether `reply`, which may be NULL, is an error that starts with `prefix`. */
 bool ballast_link_error_is(const struct redisReply *reply, const char *prefix);

@@ -1,20 +1,18 @@
 /* For a build without hiredis, in which the options refuse every store before it gets here. */
 #include "fleet/bucket.h"
 
-bool ballast_buckets_open(ballast_buckets *buckets, const ballast_address *address,
-                          ballast_trouble *trouble)
+bool ballast_buckets_open(ballast_store_link *link)
 {
-    return ballast_buckets_run(buckets, NULL, address, trouble);
+    return ballast_buckets_run(link, NULL);
 }
 
-void ballast_buckets_close(ballast_buckets *buckets)
+void ballast_link_close(ballast_store_link *link)
 {
-    (void)buckets;
+    (void)link;
 }
 
-bool ballast_buckets_run(ballast_buckets *buckets, ballast_bucket_request *requests,
-                         const ballast_address *address, ballast_trouble *trouble)
+bool ballast_buckets_run(ballast_store_link *link, ballast_bucket_request *requests)
 {
-    (void)buckets, (void)requests;
-    return TROUBLE(trouble, UNREACHABLE, address, "%s", "this build has no hiredis");
+    (void)requests;
+    return LINK_TROUBLE(link, UNREACHABLE, "%s", "this build has no hiredis");
 }

@@ -1,5 +1,6 @@
 #include "fleet/subscriber.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/arith.h"
@@ -54,6 +55,9 @@ ballast_store *ballast_subscriber_leave(ballast_subscriber *subscriber)
     if (!binding)
         return NULL;
     ballast_store *store = binding->store;
-    ballast_store_remove(binding);
+    LIST_REMOVE(binding, siblings);
+    binding->subscriber = NULL;
+    if (!binding->in_flight)
+        free(binding);
     return store;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/condition.h"
 #include "core/base/thread.h"
 #include "fleet/refill.h"
 #include "fleet/subscriber.h"
@@ -32,7 +33,8 @@ static void lock_after_io(ballast_store *store)
 static ballast_bucket_request *gather_requests(ballast_store *store, nanos now)
 {
     ballast_bucket_request *requests = NULL;
-    for (ballast_binding *binding = store->bindings; binding; binding = binding->next) {
+    ballast_binding *binding;
+    LIST_FOREACH (binding, &store->bindings, siblings) {
         if (ballast_refill_due(&binding->cache, now) > now)
             continue;
         binding->in_flight = true;
@@ -63,98 +65,93 @@ static void deliver(ballast_binding *binding, nanos now)
                       (int)(ANSWER_WAIT / MILLIS(1)));
 }
 
-static bool connect_store(ballast_store *store, ballast_buckets *buckets, ballast_trouble *trouble)
+static bool connect_store(ballast_store *store, ballast_store_link *link)
 {
     unlock_for_io(store);
-    ballast_buckets_close(buckets);
-    bool connected = ballast_buckets_open(buckets, &store->address, trouble);
+    ballast_link_close(link);
+    bool connected = ballast_buckets_open(link);
     lock_after_io(store);
     return connected;
 }
 
-static bool run_requests(ballast_store *store, ballast_buckets *buckets, ballast_trouble *trouble)
+static bool run_requests(ballast_store *store, ballast_store_link *link)
 {
     nanos sent_at = fleet_now();
     ballast_bucket_request *requests = gather_requests(store, sent_at);
     unlock_for_io(store);
-    bool answered = ballast_buckets_run(buckets, requests, &store->address, trouble);
+    bool answered = ballast_buckets_run(link, requests);
     lock_after_io(store);
 
     /* Tokens that were this long on the way would be spent too far from their time. */
     nanos now = fleet_now();
     if (answered && now - sent_at > STORE_TIMEOUT)
-        answered = TROUBLE(trouble, UNREACHABLE, &store->address, "%s", "it answers too slowly");
+        answered = LINK_TROUBLE(link, UNREACHABLE, "%s", "it answers too slowly");
 
     while (requests) {
         ballast_binding *binding = (ballast_binding *)requests;
         requests = requests->next;
-        if (ballast_store_take_back(binding) && answered)
+        binding->in_flight = false;
+        if (!binding->subscriber)
+            free(binding); /* it was removed meanwhile */
+        else if (answered)
             deliver(binding, now);
     }
     return answered;
 }
 
 /* An old connection that fails at once was only dropped, or lost its script: a new one may do. */
-static bool exchange(ballast_store *store, ballast_buckets *buckets, ballast_trouble *trouble)
+static bool exchange(ballast_store *store, ballast_store_link *link)
 {
     nanos began = fleet_now();
-    if (buckets->link) {
-        if (run_requests(store, buckets, trouble))
+    if (link->redis) {
+        if (run_requests(store, link))
             return true;
         if (fleet_now() - began > STORE_TIMEOUT / 2)
             return false;
     }
-    return connect_store(store, buckets, trouble) && run_requests(store, buckets, trouble);
+    return connect_store(store, link) && run_requests(store, link);
 }
 
-static void visit(ballast_store *store, ballast_buckets *buckets)
+static void visit(ballast_store *store, ballast_store_link *link)
 {
-    ballast_permit permit;
-    ballast_time began = ballast_now();
-    if (!ballast_breaker_admit(store->breaker, &permit, began, began + STUCK_AFTER)) {
-        store->retry_at = (nanos)permit.retry_at;
+    nanos began = fleet_now();
+    if (exchange(store, link)) {
+        store->backoff_step = 0;
         return;
     }
-    ballast_trouble trouble;
-    bool answered = exchange(store, buckets, &trouble);
-    ballast_time now = ballast_now();
-    ballast_breaker_report(store->breaker, &permit,
-                           answered ? BALLAST_HEALTH_GOOD : BALLAST_HEALTH_BAD, now);
-    if (answered) {
-        ballast_retry_init(&store->retry);
-        return;
-    }
+    nanos now = fleet_now();
     ballast_store_back_off(store, now);
-    for (ballast_binding *binding = store->bindings; binding; binding = binding->next)
-        cut_off(binding, &trouble, (nanos)began, (nanos)now);
+    ballast_binding *binding;
+    LIST_FOREACH (binding, &store->bindings, siblings)
+        cut_off(binding, &link->trouble, began, now);
     unlock_for_io(store);
-    ballast_buckets_close(buckets);
+    ballast_link_close(link);
     lock_after_io(store);
 }
 
 static void announce(ballast_store *store)
 {
     pthread_cond_broadcast(&store->fleet->changed);
-    for (ballast_binding *binding = store->bindings; binding;) {
+    for (ballast_binding *binding = LIST_FIRST(&store->bindings); binding;) {
         store->busy_since = fleet_now();
         /* Bindings may come and go during a callback. */
-        binding =
-            ballast_subscriber_announce(binding->subscriber) ? store->bindings : binding->next;
+        bool told = ballast_subscriber_announce(binding->subscriber);
+        binding = told ? LIST_FIRST(&store->bindings) : LIST_NEXT(binding, siblings);
     }
     store->busy_since = 0;
 }
 
 static void destroy(ballast_store *store)
 {
-    ballast_fleet *fleet = store->fleet;
-    ballast_store_free(store);
-    ballast_fleet_free(fleet);
+    pthread_cond_destroy(&store->wake);
+    ballast_fleet_free(store->fleet);
+    free(store);
 }
 
 static void *run(void *argument)
 {
     ballast_store *store = argument;
-    ballast_buckets buckets = {0};
+    ballast_store_link link = {.address = &store->address};
     ballast_fleet_lock(store->fleet);
     while (store->users > 0) {
         nanos now = fleet_now();
@@ -164,13 +161,13 @@ static void *run(void *argument)
             ballast_fleet_sleep(store->fleet, &store->wake, due);
             store->wakes_at = 0;
         } else {
-            visit(store, &buckets);
+            visit(store, &link);
             announce(store);
         }
     }
     bool detached = store->detached;
     ballast_fleet_unlock(store->fleet);
-    ballast_buckets_close(&buckets);
+    ballast_link_close(&link);
     if (detached)
         destroy(store);
     return NULL;
@@ -184,23 +181,28 @@ static bool start(ballast_store *store)
 
 static ballast_store *create(ballast_fleet *fleet, const ballast_address *address)
 {
-    ballast_store *store = ballast_store_new(fleet, address);
-    if (!store || !start(store)) {
-        ballast_store_free(store);
+    ballast_store *store = calloc(1, sizeof *store);
+    if (!store)
+        return NULL;
+    atomic_fetch_add(&fleet->owners, 1);
+    store->fleet = fleet;
+    store->address = *address;
+    ballast_condition_init(&store->wake);
+    ballast_random_init(&store->random, BALLAST_UNSEEDED);
+    if (!start(store)) {
+        destroy(store); /* the caller owns the fleet too, so that lives on */
         return NULL;
     }
-    atomic_fetch_add(&fleet->owners, 1);
-    store->next = fleet->stores;
-    fleet->stores = store;
+    LIST_INSERT_HEAD(&fleet->stores, store, siblings);
     return store;
 }
 
 ballast_store *ballast_worker_acquire(ballast_fleet *fleet, const ballast_address *address,
                                       ballast_error *error)
 {
-    ballast_store *store = fleet->stores;
+    ballast_store *store = LIST_FIRST(&fleet->stores);
     while (store && memcmp(&store->address, address, sizeof *address) != 0)
-        store = store->next;
+        store = LIST_NEXT(store, siblings);
     store = store ? store : create(fleet, address);
     if (!store) {
         ballast_error_set(error, BALLAST_ERROR_NO_MEMORY, "rate_store %s: out of memory or threads",
@@ -219,10 +221,7 @@ void ballast_worker_release(ballast_store *store)
     ballast_fleet_lock(fleet);
     bool ends_here = --store->users == 0;
     if (ends_here) {
-        ballast_store **link = &fleet->stores;
-        while (*link != store)
-            link = &(*link)->next;
-        *link = store->next;
+        LIST_REMOVE(store, siblings);
         pthread_cond_signal(&store->wake);
         store->detached = store->running && pthread_equal(store->thread, pthread_self());
     }

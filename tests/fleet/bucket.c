@@ -11,15 +11,14 @@
 
 static redis store;
 static ballast_address address;
-static ballast_buckets buckets;
+static ballast_store_link connection = {.address = &address};
 
 static void start(const char *settings)
 {
     store = redis_plan(settings);
     redis_start(&store);
-    ballast_trouble trouble;
     ck_assert(ballast_address_parse(store.url, &address, NULL));
-    ck_assert(ballast_buckets_open(&buckets, &address, &trouble));
+    ck_assert(ballast_buckets_open(&connection));
 }
 
 static void start_with(double tokens)
@@ -30,7 +29,7 @@ static void start_with(double tokens)
 
 static void stop(void)
 {
-    ballast_buckets_close(&buckets);
+    ballast_link_close(&connection);
     redis_kill(&store);
 }
 
@@ -43,9 +42,8 @@ static ballast_ask ask_for(uint32_t want)
 static ballast_bucket_request run(ballast_ask ask)
 {
     ballast_bucket_request request = {.key = "test", .ask = ask};
-    ballast_trouble trouble = {0};
-    ck_assert_msg(ballast_buckets_run(&buckets, &request, &address, &trouble), "%s",
-                  trouble.error.message);
+    ck_assert_msg(ballast_buckets_run(&connection, &request), "%s",
+                  connection.trouble.error.message);
     return request;
 }
 
