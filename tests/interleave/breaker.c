@@ -115,7 +115,7 @@ static void reset(unsigned thread)
 static void update(unsigned thread)
 {
     (void)thread;
-    ballast_breaker_configure(&world.breaker, &options);
+    ballast_breaker_update(&world.breaker, &options, NULL);
 }
 
 static unsigned probes_out(void)

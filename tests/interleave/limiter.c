@@ -54,7 +54,7 @@ static void retune(uint32_t rate, uint32_t burst)
     ballast_time now = atomic_load(&world.now);
     world.top_rate = time_max(world.top_rate, rate);
     world.top_burst = time_max(world.top_burst, burst);
-    ballast_limiter_reshape(&world.limiter, rate, burst, now);
+    ballast_limiter_update(&world.limiter, rate, burst, now, NULL);
 }
 
 /* The time to refill stays the same, so the state word can come back to what it was. */

@@ -401,13 +401,18 @@ void ballast_breaker_init(ballast_breaker *breaker, breaker_group *group, void *
     ballast_mutex_unlock(&group->mutex);
 }
 
-void ballast_breaker_configure(ballast_breaker *breaker, const ballast_breaker_options *options)
+/* For the whole group. Another that has all the probes it may sees more when one of them ends. */
+bool ballast_breaker_update(ballast_breaker *breaker, const ballast_breaker_options *options,
+                            ballast_error *error)
 {
+    if (!ballast_breaker_check(options, error))
+        return false;
     ballast_mutex_lock(&breaker->group->mutex);
     set_thresholds(breaker->group, options);
     if (phase_now(breaker) == PHASE_HALF_OPEN)
         atomic_store(&breaker->refuse_until, 0); /* there may be more slots now */
     ballast_mutex_unlock(&breaker->group->mutex);
+    return true;
 }
 
 ballast_breaker *ballast_breaker_new(const ballast_breaker_options *options, ballast_error *error)
@@ -433,15 +438,6 @@ void ballast_breaker_free(ballast_breaker *breaker)
     if (breaker)
         ballast_breaker_group_destroy(breaker->group);
     free(breaker);
-}
-
-bool ballast_breaker_update(ballast_breaker *breaker, const ballast_breaker_options *options,
-                            ballast_error *error)
-{
-    if (!ballast_breaker_check(options, error))
-        return false;
-    ballast_breaker_configure(breaker, options);
-    return true;
 }
 
 const char *ballast_breaker_state_name(ballast_breaker_state state)

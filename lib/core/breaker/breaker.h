@@ -75,12 +75,6 @@ void ballast_breaker_group_init(breaker_group *group, const ballast_breaker_opti
 void ballast_breaker_group_destroy(breaker_group *group);
 void ballast_breaker_init(ballast_breaker *breaker, breaker_group *group, void *user);
 
-/*
- * Sets the thresholds of the whole group, from options that have passed the check. Any other
- * breaker that has all the probes it may sees a higher `probes` when one of them ends.
- */
-void ballast_breaker_configure(ballast_breaker *breaker, const ballast_breaker_options *options);
-
 /* Admits again an attempt that has waited. A probe keeps its slot, with a new deadline. */
 bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
                            ballast_time deadline);

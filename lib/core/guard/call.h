@@ -32,8 +32,8 @@ typedef struct __attribute__((may_alias)) attempt_state {
     bool is_retry;
 
     /* Once it has ended. */
-    ballast_verdict verdict;
-    ballast_cause cause;
+    uint8_t verdict; /* a ballast_verdict */
+    uint8_t cause;   /* a ballast_cause */
 } attempt_state;
 
 typedef struct __attribute__((may_alias)) call_state {
@@ -56,7 +56,7 @@ typedef struct __attribute__((may_alias)) call_state {
     ballast_time began, deadline, wake_at;
 
     ballast_rules rules;
-    ballast_retry retry;
+    retry_history history; /* from its first failure on */
 } call_state;
 
 static inline bool call_cancelled(const call_state *call)

@@ -119,8 +119,7 @@ static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, b
     return pass();
 }
 
-/* For the later gates. A probe keeps its slot as it waits, or every caller would queue behind it.
- */
+/* For later gates. A probe keeps its slot as it waits, or every caller would queue behind it. */
 static answer wait_with_permit(attempt_state *attempt, ballast_time until, ballast_time now)
 {
     const call_state *call = attempt->call;
@@ -284,8 +283,8 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     if (UNLIKELY(attempt->is_retry) && !call->excused)
         ballast_metrics_count(guard_metrics(guard, now), COUNTER_retries);
 
-    attempt->verdict = verdict;
-    attempt->cause = succeeded ? BALLAST_CAUSE_NONE : ballast_blame_cause(attempt, now);
+    attempt->verdict = (uint8_t)verdict;
+    attempt->cause = succeeded ? BALLAST_CAUSE_NONE : (uint8_t)ballast_blame_cause(attempt, now);
     commit_attempt(call, attempt, !succeeded && ballast_blame_excused(attempt, now));
     if (UNLIKELY(guard->options.on_event))
         emit_attempt_ended(call, attempt, now);
@@ -325,32 +324,26 @@ static ballast_reason final_reason(const call_state *call, const attempt_state *
 
 /* After an attempt that advanced, the wait is that of a first retry, however many came before. */
 static ballast_retry_answer plan_retry(call_state *call, const attempt_state *failed,
-                                       ballast_time now)
+                                       ballast_time *wait, ballast_time now)
 {
-    ballast_retrier *retrier = &call->guard->retrier;
-    const ballast_backoff *backoff = &call->rules.backoff;
-    ballast_time time_left = time_sub(call->deadline, now);
-    ballast_time retry_after = failed->public.retry_after;
+    ballast_backoff backoff = call->rules.backoff;
+    retry_history none = {0};
     if (!failed->is_retry)
-        ballast_retry_init(&call->retry);
-    if (!failed->public.advanced)
-        return ballast_retrier_plan(retrier, backoff, &call->retry, time_left, retry_after);
-
-    ballast_retry first = {0};
-    ballast_retry_answer plan =
-        ballast_retrier_choose_wait(retrier, backoff, &first, time_left, retry_after);
-    call->retry.wait = first.wait;
-    return plan;
+        call->history = none;
+    if (failed->public.advanced)
+        backoff.max_retries = BALLAST_COUNT_OFF;
+    return ballast_retrier_plan(&call->guard->retrier, &backoff,
+                                failed->public.advanced ? &none : &call->history,
+                                time_sub(call->deadline, now), failed->public.retry_after, wait);
 }
 
 static bool pay_for_retry(call_state *call, const attempt_state *failed, ballast_time now)
 {
     if (failed->public.advanced)
         return true;
-    if (!call->excused)
-        return ballast_retrier_spend(&call->guard->retrier, &call->retry, now);
-    call->retry.retries++; /* the budget is for the dependency's faults, but the call must end */
-    return true;
+    call->history.retries++;
+    /* The budget is for the dependency's faults, but even an excused call must end. */
+    return call->excused || ballast_retrier_spend(&call->guard->retrier, now);
 }
 
 static answer retry(call_state *call, const attempt_state *failed, ballast_time now)
@@ -365,14 +358,15 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
     if (failed->verdict == BALLAST_TRANSIENT || failed->verdict == BALLAST_THROTTLED)
         pause_everyone(call, asked, now);
 
+    ballast_time wait = 0;
     ballast_reason reason = final_reason(call, failed);
     if (reason == BALLAST_REASON_NONE)
-        reason = reasons[plan_retry(call, failed, now)];
+        reason = reasons[plan_retry(call, failed, &wait, now)];
     if (reason != BALLAST_REASON_NONE)
         return refuse(reason, asked);
 
     /* Sleeping only to be refused would hold the caller, and the budget, for nothing. */
-    ballast_time wake_at = now + call->retry.wait;
+    ballast_time wake_at = now + wait;
     ballast_time open_until = ballast_breaker_open_until(&call->guard->breaker);
     bool forced = open_until == BALLAST_OFF;
     if (forced && call->rules.breaker_max_wait == 0)
@@ -385,7 +379,7 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
         ballast_blame_retry_refused(failed, now);
         return refuse(BALLAST_REASON_RETRY_BUDGET, asked);
     }
-    emit(call, BALLAST_EVENT_RETRY_SCHEDULED, call->retry.wait, now);
+    emit(call, BALLAST_EVENT_RETRY_SCHEDULED, wait, now);
     prepare_attempt(call, &call->attempt, true);
     return wait_until(wake_at);
 }

@@ -80,7 +80,6 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
     ballast_retrier_options retrier;
     ballast_retrier_options_init(&retrier);
     retrier.seed = guard->options.seed;
-    ballast_alert_settings alerts = ballast_policy_alerts(policy);
     unsigned shards = ballast_shard_count();
 
     ballast_mutex_init(&guard->updating);
@@ -90,29 +89,29 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
     ballast_limiter_init(&guard->limiter, 1, 1);
     guard->in_flight.successes = &guard->retrier.budget;
     bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
-    whole &= ballast_rate_trip_init(&guard->rate_trip, policy->window, shards);
-    whole &= ballast_metrics_init(&guard->metrics, &alerts, shards);
+    whole &= ballast_tally_init(&guard->rate_trip.tally, policy->window, shards);
+    whole &= ballast_metrics_init(&guard->metrics, policy, shards);
     return whole;
 }
 
+/* `policy` has passed its check, so no part can refuse it. */
 static void apply(ballast_guard *guard, const ballast_policy *policy)
 {
     ballast_breaker_options breaker = ballast_policy_breaker(policy);
-    ballast_alert_settings alerts = ballast_policy_alerts(policy);
     ballast_time now = catch_up(guard);
 
     ballast_mutex_lock(&guard->updating);
-    ballast_breaker_configure(&guard->breaker, &breaker);
+    ballast_breaker_update(&guard->breaker, &breaker, NULL);
     if (policy->rate_limit != BALLAST_RATE_OFF) {
-        ballast_limiter_reshape(&guard->limiter, policy->rate_limit, ballast_policy_burst(policy),
-                                now);
+        ballast_limiter_update(&guard->limiter, policy->rate_limit, ballast_policy_burst(policy),
+                               now, NULL);
         if (guard->policy.rate_limit == BALLAST_RATE_OFF)
             ballast_limiter_fill(&guard->limiter);
     }
     atomic_store(&guard->rate_limited, policy->rate_limit != BALLAST_RATE_OFF);
     ballast_retrier_set_budget(&guard->retrier, policy->retry_budget, policy->retry_reserve);
     ballast_rate_trip_configure(&guard->rate_trip, policy);
-    ballast_metrics_configure(&guard->metrics, &alerts);
+    ballast_metrics_configure(&guard->metrics, policy);
     ballast_rules_publish(&guard->rules, policy);
 
     /* An unrelated change must not undo what an operator forced by hand. */
@@ -182,7 +181,7 @@ void ballast_guard_free(ballast_guard *guard)
     if (quota)
         quota->release(quota);
     ballast_metrics_destroy(&guard->metrics);
-    ballast_rate_trip_destroy(&guard->rate_trip);
+    ballast_tally_destroy(&guard->rate_trip.tally);
     ballast_retrier_destroy(&guard->retrier);
     ballast_limiter_destroy(&guard->limiter);
     ballast_breaker_group_destroy(&guard->breaker_group);

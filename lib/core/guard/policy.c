@@ -131,15 +131,3 @@ ballast_breaker_options ballast_policy_breaker(const ballast_policy *policy)
         .open_max = policy->breaker_open_max,
     };
 }
-
-ballast_alert_settings ballast_policy_alerts(const ballast_policy *policy)
-{
-    return (ballast_alert_settings){
-        .window = policy->window,
-        .min_calls = policy->window_min_calls,
-        .yellow_for = policy->alert_yellow_for,
-        .yellow_retry_rate = policy->alert_yellow_retry_rate,
-        .red_retry_rate = policy->alert_red_retry_rate,
-        .red_error_rate = policy->alert_red_error_rate,
-    };
-}

@@ -4,10 +4,7 @@
 
 #include <ballast/policy.h>
 
-#include "core/metrics/alerts.h"
-
 ballast_breaker_options ballast_policy_breaker(const ballast_policy *policy);
-ballast_alert_settings ballast_policy_alerts(const ballast_policy *policy);
 
 /* `rate_burst` with "auto" worked out. */
 uint32_t ballast_policy_burst(const ballast_policy *policy);

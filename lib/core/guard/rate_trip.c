@@ -10,16 +10,6 @@ enum {
     REFUSED
 };
 
-bool ballast_rate_trip_init(ballast_rate_trip *rule, ballast_time window, unsigned shards)
-{
-    return ballast_tally_init(&rule->tally, window, shards);
-}
-
-void ballast_rate_trip_destroy(ballast_rate_trip *rule)
-{
-    ballast_tally_destroy(&rule->tally);
-}
-
 void ballast_rate_trip_configure(ballast_rate_trip *rule, const ballast_policy *policy)
 {
     ballast_window *window = ballast_tally_lock(&rule->tally, 0);

@@ -6,6 +6,7 @@
 
 #include "core/base/tally.h"
 
+/* Its owner initialises and destroys the tally. */
 typedef struct ballast_rate_trip {
     ballast_tally tally;
     double failure_rate, retry_rate; /* these under the tally's lock */
@@ -19,9 +20,6 @@ typedef struct ballast_rate_sample {
     bool after_fault; /* a retry, and not one that throttling asked for */
 } ballast_rate_sample;
 
-/* False when out of memory; it must be destroyed even then. */
-bool ballast_rate_trip_init(ballast_rate_trip *rule, ballast_time window, unsigned shards);
-void ballast_rate_trip_destroy(ballast_rate_trip *rule);
 void ballast_rate_trip_configure(ballast_rate_trip *rule, const ballast_policy *policy);
 void ballast_rate_trip_clear(ballast_rate_trip *rule);
 

@@ -78,9 +78,11 @@ static ballast_time carry_over(ballast_time full_at, const ballast_bucket_shape 
     return now + (worth >= (double)capacity ? 0 : capacity - (ballast_time)worth);
 }
 
-void ballast_limiter_reshape(ballast_limiter *limiter, double rate, uint32_t burst,
-                             ballast_time now)
+bool ballast_limiter_update(ballast_limiter *limiter, double rate, uint32_t burst, ballast_time now,
+                            ballast_error *error)
 {
+    if (!ballast_limiter_check(rate, burst, error))
+        return false;
     ballast_time interval = interval_of_rate(rate);
     ballast_time capacity = interval * burst;
     now = time_min(now, LIMITER_HORIZON);
@@ -97,20 +99,12 @@ void ballast_limiter_reshape(ballast_limiter *limiter, double rate, uint32_t bur
         while (!atomic_compare_exchange_weak(&limiter->state, &state, next));
     }
     ballast_mutex_unlock(&limiter->updating);
+    return true;
 }
 
 void ballast_limiter_fill(ballast_limiter *limiter)
 {
     atomic_fetch_and(&limiter->state, 1);
-}
-
-bool ballast_limiter_update(ballast_limiter *limiter, double rate, uint32_t burst, ballast_time now,
-                            ballast_error *error)
-{
-    if (!ballast_limiter_check(rate, burst, error))
-        return false;
-    ballast_limiter_reshape(limiter, rate, burst, now);
-    return true;
 }
 
 bool ballast_limiter_try(ballast_limiter *limiter, uint32_t cost, ballast_time now)

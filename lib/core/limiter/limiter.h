@@ -38,10 +38,8 @@ enum {
 
 bool ballast_limiter_check(double rate, uint32_t burst, ballast_error *error);
 
-/* These take values that have passed the check. */
+/* Takes values that have passed the check. */
 void ballast_limiter_init(ballast_limiter *limiter, double rate, uint32_t burst);
-void ballast_limiter_reshape(ballast_limiter *limiter, double rate, uint32_t burst,
-                             ballast_time now);
 void ballast_limiter_destroy(ballast_limiter *limiter);
 
 /* Fills the bucket, for a limit that was off until now. */

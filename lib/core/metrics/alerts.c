@@ -27,27 +27,27 @@ static bool firing(const ballast_alerts *alerts, unsigned rule, ballast_time now
     return now < alerts->fires_until[rule];
 }
 
-void ballast_alerts_observe(ballast_alerts *alerts, const ballast_alert_settings *settings,
+void ballast_alerts_observe(ballast_alerts *alerts, const ballast_policy *policy,
                             const ballast_symptoms *symptoms, ballast_time now)
 {
-    bool retrying = symptoms->retry_rate > settings->yellow_retry_rate;
+    bool retrying = symptoms->retry_rate > policy->alert_yellow_retry_rate;
     if (retrying && !alerts->retrying)
         alerts->retrying_since = now;
     alerts->retrying = retrying;
-    bool lasted = time_sub(now, alerts->retrying_since) >= settings->yellow_for ||
+    bool lasted = time_sub(now, alerts->retrying_since) >= policy->alert_yellow_for ||
                   firing(alerts, BALLAST_RULE_LASTING_RETRY_RATE, now);
 
     const bool holds[ALERT_RULE_COUNT] = {
         [BALLAST_RULE_BREAKER_OPEN] = symptoms->breaker_open,
-        [BALLAST_RULE_ERROR_RATE] = symptoms->error_rate > settings->red_error_rate,
-        [BALLAST_RULE_RETRY_RATE] = symptoms->retry_rate > settings->red_retry_rate,
+        [BALLAST_RULE_ERROR_RATE] = symptoms->error_rate > policy->alert_red_error_rate,
+        [BALLAST_RULE_RETRY_RATE] = symptoms->retry_rate > policy->alert_red_retry_rate,
         [BALLAST_RULE_LASTING_RETRY_RATE] = retrying && lasted,
         [BALLAST_RULE_QUOTA_STORE] = symptoms->quota_trouble,
     };
     /* A rule clears after a whole quiet window, so a rate that hovers at its limit cannot flap. */
     for (unsigned rule = 0; rule < ALERT_RULE_COUNT; rule++)
         if (holds[rule])
-            alerts->fires_until[rule] = time_add(now, settings->window);
+            alerts->fires_until[rule] = time_add(now, policy->window);
 }
 
 void ballast_alerts_expire_by(ballast_alerts *alerts, ballast_time when)

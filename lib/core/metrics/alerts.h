@@ -3,16 +3,11 @@
 #define BALLAST_CORE_METRICS_ALERTS_H
 
 #include <ballast/metrics.h>
+#include <ballast/policy.h>
 
 enum {
     ALERT_RULE_COUNT = BALLAST_RULE_QUOTA_STORE + 1
 };
-
-typedef struct ballast_alert_settings {
-    ballast_time window, yellow_for;
-    uint32_t min_calls;
-    double yellow_retry_rate, red_retry_rate, red_error_rate;
-} ballast_alert_settings;
 
 typedef struct ballast_symptoms {
     double retry_rate, error_rate;
@@ -26,7 +21,7 @@ typedef struct ballast_alerts {
     ballast_time fires_until[ALERT_RULE_COUNT];
 } ballast_alerts;
 
-void ballast_alerts_observe(ballast_alerts *alerts, const ballast_alert_settings *settings,
+void ballast_alerts_observe(ballast_alerts *alerts, const ballast_policy *policy,
                             const ballast_symptoms *symptoms, ballast_time now);
 
 /* For a window that has been shortened: what no longer holds clears by then. */

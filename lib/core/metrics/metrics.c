@@ -3,33 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The window's columns, and the counter that each follows. The rates are made from them. */
-enum {
-    ATTEMPTS,
-    RETRIES,
-    RETRIES_REFUSED,
-    REACHED,
-    ERRORS,
-    OK,
-    RECOVERED,
-};
+/* The counters that the window follows, one to a column. The rates are made from them. */
 static const ballast_counter windowed[WINDOW_COLUMNS] = {
-    [ATTEMPTS] = COUNTER_attempts,
-    [RETRIES] = COUNTER_retries,
-    [RETRIES_REFUSED] = COUNTER_retries_refused,
-    [REACHED] = COUNTER_reached,
-    [ERRORS] = COUNTER_errors,
-    [OK] = COUNTER_ok,
-    [RECOVERED] = COUNTER_recovered,
+    COUNTER_attempts, COUNTER_retries, COUNTER_retries_refused, COUNTER_reached,
+    COUNTER_errors,   COUNTER_ok,      COUNTER_recovered,
 };
 
-bool ballast_metrics_init(ballast_metrics *metrics, const ballast_alert_settings *settings,
-                          unsigned shards)
+bool ballast_metrics_init(ballast_metrics *metrics, const ballast_policy *policy, unsigned shards)
 {
     memset(metrics, 0, sizeof *metrics);
     ballast_mutex_init(&metrics->mutex);
-    metrics->settings = *settings;
-    ballast_window_init(&metrics->window, settings->window);
+    metrics->policy = *policy;
+    ballast_window_init(&metrics->window, policy->window);
     metrics->shard_mask = shards - 1;
     metrics->clean = aligned_alloc(CACHE_LINE, shards * sizeof *metrics->clean);
     if (metrics->clean)
@@ -43,17 +28,17 @@ void ballast_metrics_destroy(ballast_metrics *metrics)
     ballast_mutex_destroy(&metrics->mutex);
 }
 
-void ballast_metrics_configure(ballast_metrics *metrics, const ballast_alert_settings *settings)
+void ballast_metrics_configure(ballast_metrics *metrics, const ballast_policy *policy)
 {
     ballast_mutex_lock(&metrics->mutex);
-    if (settings->window != metrics->settings.window) {
-        ballast_window_init(&metrics->window, settings->window);
+    if (policy->window != metrics->policy.window) {
+        ballast_window_init(&metrics->window, policy->window);
         ballast_window_advance(&metrics->window, metrics->latest);
         atomic_store(&metrics->slot_end, metrics->window.slot_end);
-        metrics->next_rotation = time_add(metrics->latest, settings->window);
+        metrics->next_rotation = time_add(metrics->latest, policy->window);
         ballast_alerts_expire_by(&metrics->alerts, metrics->next_rotation);
     }
-    metrics->settings = *settings;
+    metrics->policy = *policy;
     ballast_mutex_unlock(&metrics->mutex);
 }
 
@@ -124,7 +109,8 @@ static void file_counts(ballast_metrics *metrics)
                                      &metrics->attempt_latency);
     ballast_inbox_drain(&metrics->call_inbox, &metrics->call_latency, NULL);
     ballast_inbox_drain(&metrics->attempt_inbox, &metrics->attempt_latency, NULL);
-    metrics->clean_total += clean;
+    atomic_fetch_add(&metrics->calls[BALLAST_OK][BALLAST_REASON_NONE], clean);
+    atomic_fetch_add(&metrics->attempts[BALLAST_SUCCESS][BALLAST_CAUSE_NONE], clean);
     atomic_fetch_add(&metrics->counters[COUNTER_attempts], clean);
     atomic_fetch_add(&metrics->counters[COUNTER_reached], clean);
     atomic_fetch_add(&metrics->counters[COUNTER_ok], clean);
@@ -152,12 +138,16 @@ static rates current_rates(const ballast_metrics *metrics)
 {
     /* One slot more than a window, as the newest has only just begun. */
     ballast_counts sum = ballast_window_sum(&metrics->window, 0, WINDOW_SLOTS + 1);
-    rates now = {.calls = sum.of[REACHED]};
-    if (now.calls >= metrics->settings.min_calls) {
-        uint64_t refused = sum.of[RETRIES_REFUSED];
-        now.retry = share(sum.of[RETRIES] + refused, sum.of[ATTEMPTS] + refused);
-        now.recovered = share(sum.of[RECOVERED], sum.of[OK]);
-        now.error = share(sum.of[ERRORS], now.calls);
+    uint64_t recent[COUNTER_COUNT] = {0};
+    for (unsigned i = 0; i < COUNT_OF(windowed); i++)
+        recent[windowed[i]] = sum.of[i];
+
+    rates now = {.calls = recent[COUNTER_reached]};
+    if (now.calls >= metrics->policy.window_min_calls) {
+        uint64_t refused = recent[COUNTER_retries_refused];
+        now.retry = share(recent[COUNTER_retries] + refused, recent[COUNTER_attempts] + refused);
+        now.recovered = share(recent[COUNTER_recovered], recent[COUNTER_ok]);
+        now.error = share(recent[COUNTER_errors], now.calls);
     }
     return now;
 }
@@ -177,12 +167,12 @@ static void observe(ballast_metrics *metrics, ballast_conditions conditions, bal
         .quota_trouble = conditions.quota_trouble,
     };
     metrics->breaker_trouble_seen = trouble;
-    ballast_alerts_observe(&metrics->alerts, &metrics->settings, &symptoms, when);
+    ballast_alerts_observe(&metrics->alerts, &metrics->policy, &symptoms, when);
 }
 
 static void rotate_histograms(ballast_metrics *metrics, ballast_time now)
 {
-    ballast_time window = metrics->settings.window;
+    ballast_time window = metrics->policy.window;
     for (int turns = 0; turns < 2 && now >= metrics->next_rotation; turns++) {
         ballast_histogram_rotate(&metrics->call_latency);
         ballast_histogram_rotate(&metrics->attempt_latency);
@@ -223,21 +213,17 @@ static void read_counters(ballast_metrics *metrics, ballast_snapshot *snapshot)
     METRIC_TABLE(COPY, SKIP_ROW)
 #undef COPY
 
-    snapshot->calls_by[BALLAST_OK][BALLAST_REASON_NONE] = metrics->clean_total;
-    snapshot->attempts_by[BALLAST_SUCCESS][BALLAST_CAUSE_NONE] = metrics->clean_total;
-
     uint64_t *by_outcome[] = {&snapshot->ok, &snapshot->degraded, &snapshot->failed};
     for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
         for (unsigned reason = 0; reason < REASON_COUNT; reason++) {
-            snapshot->calls_by[outcome][reason] += atomic_load(&metrics->calls[outcome][reason]);
+            snapshot->calls_by[outcome][reason] = atomic_load(&metrics->calls[outcome][reason]);
             *by_outcome[outcome] += snapshot->calls_by[outcome][reason];
         }
         snapshot->calls += *by_outcome[outcome];
     }
     for (unsigned verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         for (unsigned cause = 0; cause < CAUSE_COUNT; cause++) {
-            snapshot->attempts_by[verdict][cause] +=
-                atomic_load(&metrics->attempts[verdict][cause]);
+            snapshot->attempts_by[verdict][cause] = atomic_load(&metrics->attempts[verdict][cause]);
             snapshot->attempts += snapshot->attempts_by[verdict][cause];
         }
     }

@@ -42,10 +42,9 @@ typedef struct ballast_metrics {
     _Atomic ballast_time last_failure_time;
 
     ballast_mutex mutex;
-    ballast_alert_settings settings;
+    ballast_policy policy;
     ballast_window window;
     uint64_t filed[COUNTER_COUNT]; /* the counters, as of the last _advance */
-    uint64_t clean_total;
     uint64_t breaker_trouble_seen; /* openings and refusals, as of the last look */
     ballast_time latest, next_rotation;
     ballast_histogram call_latency, attempt_latency;
@@ -54,10 +53,9 @@ typedef struct ballast_metrics {
 } ballast_metrics;
 
 /* False when out of memory; it must be destroyed even then. */
-bool ballast_metrics_init(ballast_metrics *metrics, const ballast_alert_settings *settings,
-                          unsigned shards);
+bool ballast_metrics_init(ballast_metrics *metrics, const ballast_policy *policy, unsigned shards);
 void ballast_metrics_destroy(ballast_metrics *metrics);
-void ballast_metrics_configure(ballast_metrics *metrics, const ballast_alert_settings *settings);
+void ballast_metrics_configure(ballast_metrics *metrics, const ballast_policy *policy);
 
 /* Fills in `alert`. True if it changed. */
 bool ballast_metrics_advance(ballast_metrics *metrics, ballast_conditions conditions,

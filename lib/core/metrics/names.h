@@ -4,19 +4,12 @@
 
 #include <ballast/result.h>
 
-#define COUNTED(constant, name) COUNTED_##constant,
+#define PLUS_ONE(constant, name) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum */
 enum {
-    BALLAST_VERDICTS(COUNTED) VERDICT_COUNT
+    VERDICT_COUNT = BALLAST_VERDICTS(PLUS_ONE),
+    OUTCOME_COUNT = BALLAST_OUTCOMES(PLUS_ONE),
+    REASON_COUNT = BALLAST_REASONS(PLUS_ONE),
+    CAUSE_COUNT = BALLAST_CAUSES(PLUS_ONE),
 };
-enum {
-    BALLAST_OUTCOMES(COUNTED) OUTCOME_COUNT
-};
-enum {
-    BALLAST_REASONS(COUNTED) REASON_COUNT
-};
-enum {
-    BALLAST_CAUSES(COUNTED) CAUSE_COUNT
-};
-#undef COUNTED
 
 #endif

@@ -11,9 +11,6 @@ enum {
     SUCCESSES,
     RETRIES
 }; /* the budget's columns */
-enum {
-    PREVIOUS_DRAW
-}; /* in a ballast_retry's `reserved` */
 
 static const ballast_field fields[] = {RETRY_FIELDS(ballast_retrier_options), {0}};
 
@@ -74,39 +71,30 @@ void ballast_retry_init(ballast_retry *retry)
 }
 
 ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballast_backoff *backoff,
-                                          ballast_retry *retry, ballast_time time_left,
-                                          ballast_time retry_after)
+                                          retry_history *history, ballast_time time_left,
+                                          ballast_time retry_after, ballast_time *wait)
 {
-    if (retry->retries >= backoff->max_retries)
+    if (history->retries >= backoff->max_retries)
         return BALLAST_RETRY_EXHAUSTED;
-    return ballast_retrier_choose_wait(retrier, backoff, retry, time_left, retry_after);
-}
-
-ballast_retry_answer ballast_retrier_choose_wait(ballast_retrier *retrier,
-                                                 const ballast_backoff *backoff,
-                                                 ballast_retry *retry, ballast_time time_left,
-                                                 ballast_time retry_after)
-{
     if (retry_after > 0 && (retry_after >= time_left || retry_after > backoff->max_delay))
         return BALLAST_RETRY_TOLD_TO_WAIT;
 
-    ballast_span span =
-        ballast_backoff_span(backoff, retry->retries, retry->reserved[PREVIOUS_DRAW]);
+    ballast_span span = ballast_backoff_span(backoff, history->retries, history->previous_draw);
     ballast_time width = span.high - span.low;
     ballast_time draw =
         span.low + time_min(width, time_scale(width, ballast_random_unit(&retrier->random)));
-    retry->reserved[PREVIOUS_DRAW] = draw;
+    history->previous_draw = draw;
 
     /* The server named a time that fits, so squeeze the jitter, leaving half for the attempt. */
     ballast_time room = time_left - retry_after;
     if (retry_after > 0 && span.high >= room)
         draw = (ballast_time)((double)draw / (double)span.high * (double)room / 2);
 
-    retry->wait = time_add(retry_after, draw);
-    return retry->wait < time_left ? BALLAST_RETRY_GRANTED : BALLAST_RETRY_PAST_DEADLINE;
+    *wait = time_add(retry_after, draw);
+    return *wait < time_left ? BALLAST_RETRY_GRANTED : BALLAST_RETRY_PAST_DEADLINE;
 }
 
-bool ballast_retrier_spend(ballast_retrier *retrier, ballast_retry *retry, ballast_time now)
+bool ballast_retrier_spend(ballast_retrier *retrier, ballast_time now)
 {
     ballast_window *window = ballast_tally_lock(&retrier->budget, now);
     /* The oldest slot is only partly inside the window: count its retries, not its successes. */
@@ -117,8 +105,6 @@ bool ballast_retrier_spend(ballast_retrier *retrier, ballast_retry *retry, balla
         (double)(retries + 1) <= retrier->share * (double)recent.of[SUCCESSES] + retrier->reserve;
     ballast_window_current(window)[RETRIES] += allowed;
     ballast_tally_unlock(&retrier->budget);
-
-    retry->retries += allowed;
     return allowed;
 }
 
@@ -126,10 +112,13 @@ ballast_retry_answer ballast_retrier_next(ballast_retrier *retrier, ballast_retr
                                           ballast_time now, ballast_time deadline,
                                           ballast_time retry_after)
 {
-    ballast_retry_answer answer = ballast_retrier_plan(retrier, &retrier->backoff, retry,
-                                                       time_sub(deadline, now), retry_after);
-    if (answer == BALLAST_RETRY_GRANTED && !ballast_retrier_spend(retrier, retry, now))
+    retry_history history = {retry->retries, .previous_draw = retry->reserved[0]};
+    ballast_retry_answer answer = ballast_retrier_plan(
+        retrier, &retrier->backoff, &history, time_sub(deadline, now), retry_after, &retry->wait);
+    retry->reserved[0] = history.previous_draw;
+    if (answer == BALLAST_RETRY_GRANTED && !ballast_retrier_spend(retrier, now))
         return BALLAST_RETRY_OVER_BUDGET;
+    retry->retries += answer == BALLAST_RETRY_GRANTED;
     return answer;
 }
 

@@ -21,16 +21,16 @@ void ballast_retrier_destroy(ballast_retrier *retrier);
 
 void ballast_retrier_set_budget(ballast_retrier *retrier, double share, uint32_t reserve);
 
+/* What one call's earlier retries mean for its next. All zeros is the start. */
+typedef struct retry_history {
+    uint32_t retries;
+    ballast_time previous_draw;
+} retry_history;
+
 /* The two halves of ballast_retrier_next(): choosing the wait, then paying for the retry. */
 ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballast_backoff *backoff,
-                                          ballast_retry *retry, ballast_time time_left,
-                                          ballast_time retry_after);
-bool ballast_retrier_spend(ballast_retrier *retrier, ballast_retry *retry, ballast_time now);
-
-/* _plan for a retry that `max_retries` does not limit. */
-ballast_retry_answer ballast_retrier_choose_wait(ballast_retrier *retrier,
-                                                 const ballast_backoff *backoff,
-                                                 ballast_retry *retry, ballast_time time_left,
-                                                 ballast_time retry_after);
+                                          retry_history *history, ballast_time time_left,
+                                          ballast_time retry_after, ballast_time *wait);
+bool ballast_retrier_spend(ballast_retrier *retrier, ballast_time now);
 
 #endif

@@ -544,7 +544,7 @@ TEST(breakers_in_a_group_share_thresholds_but_not_state)
     ck_assert_int_eq(ballast_breaker_read(&pair[0], SEC).state, BALLAST_BREAKER_OPEN);
 
     options.failures = 2;
-    ballast_breaker_configure(&pair[0], &options);
+    ballast_breaker_update(&pair[0], &options, NULL);
     calls(1, BAD, SEC);
     assert_state(SEC, "closed");
     calls(1, BAD, SEC);
