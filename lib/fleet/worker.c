@@ -37,6 +37,7 @@ static ballast_bucket_request *gather_requests(ballast_store *store, nanos now)
     LIST_FOREACH (binding, &store->bindings, siblings) {
         if (ballast_refill_due(&binding->cache, now) > now)
             continue;
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a binding is unlisted before it is freed. */
         binding->in_flight = true;
         binding->request.next = requests;
         binding->request.key = binding->key;
