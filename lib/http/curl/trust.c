@@ -66,9 +66,9 @@ static uint64_t hash_version(uint64_t hash, const char *path)
     struct stat status = {0};
     if (path)
         stat(path, &status);
-    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                             status.st_mtim.tv_nsec};
-    return hash_bytes(hash, facts, sizeof facts);
+    hash = hash_bytes(hash, &status.st_ino, sizeof status.st_ino);
+    hash = hash_bytes(hash, &status.st_size, sizeof status.st_size);
+    return hash_bytes(hash, &status.st_mtim, sizeof status.st_mtim);
 }
 
 /* Of the folder, only the authority that a handshake needs is ever read. */
