@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/keys.h"
+
 enum {
     ESCAPE_LENGTH = 6,
     PAIR_LENGTH = 2 * ESCAPE_LENGTH
@@ -84,6 +86,24 @@ static const char *likely_cure(const char *text, size_t problem_line)
     return cure;
 }
 
+/* YAML takes "key:value" for text, and objects only at the next key. Returns its line, or 0. */
+static uint32_t unspaced_key_before(const char *text, size_t problem_line)
+{
+    uint32_t found = 0;
+    for (uint32_t line = 1; *text && line <= problem_line; line++) {
+        char key[32];
+        text += strspn(text, " \t");
+        snprintf(key, sizeof key, "%.*s", (int)strcspn(text, ":\n"), text);
+        const char *colon = text + strlen(key);
+        bool unspaced = *colon == ':' && !strchr(" \t\r\n" NO_BREAK_SPACE, colon[1]);
+        if (!strchr("#\r\n", *text))
+            found = unspaced && ballast_key_named(key).row ? line : 0;
+        text += strcspn(text, "\n");
+        text += *text != '\0';
+    }
+    return found;
+}
+
 static void refuse_bytes(const yaml_parser_t *parser, const char *text, size_t size,
                          ballast_problems *problems)
 {
@@ -99,6 +119,12 @@ void ballast_refuse_syntax(const yaml_parser_t *parser, const char *text, size_t
 {
     if (parser->error == YAML_READER_ERROR) {
         refuse_bytes(parser, text, size, problems);
+        return;
+    }
+    ballast_place unspaced = {.line = unspaced_key_before(text, parser->problem_mark.line)};
+    if (unspaced.line) {
+        ballast_problems_add(problems, BALLAST_ERROR_INVALID, unspaced,
+                             "not valid YAML (put a space after the colon)");
         return;
     }
     char context[96] = "";

@@ -22,6 +22,11 @@ stock() {
 shows_values_and_origins() {
     BALLAST_STOCK_WINDOW=20s exits 0 sample.yaml --dep stock --set max_delay=9s --strict --all
     grep -E '^  max_retries +3 +preset$' out
+    grep -E '^  multiplier +2 +default$' out
+    grep -E '^  read_timeout +off +default$' out
+    grep -E '^  proxy +\(not set\) +default$' out
+    grep -E '^  breaker_open_max +2s +auto$' out
+    grep -E '^  rate_burst +1 +auto$' out
     grep -E '^  preset +internal +defaults, line 7$' out
     grep -E '^  breaker_failures +3 +line 13$' out
     grep -E '^  window +20s +BALLAST_STOCK_WINDOW$' out

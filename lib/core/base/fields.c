@@ -220,6 +220,10 @@ void ballast_suggestion_offer(ballast_suggestion *suggestion, const char *name)
     if (length > LONGEST_SUGGESTED || typed_length > LONGEST_SUGGESTED)
         return;
     size_t distance = edit_distance(suggestion->typed, name, length);
+    /* These words are part of several keys, and the nearest in spelling is seldom the one meant. */
+    if ((ballast_is_word(suggestion->typed, "timeout") && strcmp(name, "total_timeout") == 0) ||
+        (ballast_is_word(suggestion->typed, "fallback") && strcmp(name, "fallback_body") == 0))
+        distance = 0;
     bool near =
         distance <= (length + 2) / 3 || (typed_length > 3 && strstr(name, suggestion->typed));
     if (near && (!suggestion->best || distance < suggestion->distance)) {

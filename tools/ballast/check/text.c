@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "config/keys.h"
 #include "core/base/utf8.h"
 #include "findings.h"
 
@@ -34,14 +35,23 @@ static int print_value(const ballast_value *value)
     return print_safely(*value->string ? value->string : "\"\"");
 }
 
-static void print_origin(const ballast_setting *setting)
+/* Where the value of a key that was not set comes from. */
+static const char *unset_origin(ballast_key key, const ballast_value *value)
+{
+    if (key.row->initial == FIELD_AUTO)
+        return "auto";
+    ballast_dependency defaults = ballast_default_settings();
+    return value->number == ballast_key_get(key, &defaults).number ? "default" : "preset";
+}
+
+static void print_origin(const char *key, const ballast_setting *setting)
 {
     if (setting->variable)
         print_safely(setting->variable);
     else if (setting->origin == BALLAST_ORIGIN_OVERRIDE)
         fputs("--set", stdout);
     else if (setting->origin == BALLAST_ORIGIN_PRESET)
-        fputs("preset", stdout);
+        fputs(unset_origin(ballast_key_named(key), &setting->value), stdout);
     else
         printf("%sline %u", setting->origin == BALLAST_ORIGIN_DEFAULTS ? "defaults, " : "",
                setting->line);
@@ -60,7 +70,7 @@ static void print_settings(const ballast_dependency *dependency, bool all)
         printf("  %-24s ", key);
         int columns = print_value(&setting.value);
         printf("%*s  ", columns < VALUE_COLUMNS ? VALUE_COLUMNS - columns : 0, "");
-        print_origin(&setting);
+        print_origin(key, &setting);
         putchar('\n');
     }
     if (!any)
