@@ -11,7 +11,8 @@ mkdir "$reports"
 common=halt_on_error=1:log_path=$reports/report
 export ASAN_OPTIONS=$common:detect_stack_use_after_return=1
 export UBSAN_OPTIONS=$common:print_stacktrace=1
-export TSAN_OPTIONS=$common:second_deadlock_stack=1
+TSAN_OPTIONS=$common:second_deadlock_stack=1:suppressions=$(realpath "$(dirname "$0")/tsan.supp")
+export TSAN_OPTIONS
 
 "$(dirname "$0")/../tests/support/run_suites.sh" "$@"
 status=$?

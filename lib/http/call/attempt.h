@@ -73,6 +73,7 @@ typedef struct http_attempt {
     bool safe_to_repeat;
     bool own_range;
     unsigned redirects;
+    bool met_302;
     bool fresh_connection, impatient;
 
     uint64_t uploaded; /* of the body, in the present transfer */
@@ -85,6 +86,7 @@ typedef struct http_attempt {
     ballast_verdict verdict;
     ballast_http_reply reply;
     http_remark remark;
+    ballast_delivery delivery; /* of the call, with this attempt */
 } http_attempt;
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "http/call/link.h"
+#include "http/call/redirect.h"
 #include "http/message/headers.h"
 #include "http/message/retry_after.h"
 #include "http/message/status.h"
@@ -22,7 +23,7 @@ static bool stands_for_429(const http_attempt *attempt, const ballast_http_reply
     if (reply->status == 403)
         return ballast_http_retry_after(reply, &wait);
     /* The attempt that was lost may still be running, and holds the key until it ends. */
-    return reply->status == 409 && attempt->call->response->public.delivery == BALLAST_MAYBE_SENT &&
+    return reply->status == 409 && attempt->delivery == BALLAST_MAYBE_SENT &&
            ballast_headers_find(attempt->headers, "Idempotency-Key");
 }
 
@@ -51,6 +52,7 @@ void ballast_classify_status(http_attempt *attempt)
     const ballast_http_reply *reply = &attempt->reply;
     attempt->verdict = verdict_on(attempt, reply);
     attempt->public->cause = BALLAST_CAUSE_STATUS;
+    ballast_redirect_check_arrival(attempt);
     if (reply->status == 421) /* another connection may reach the right server */
         ballast_link_retire(attempt);
 }
@@ -109,8 +111,7 @@ static bool may_have_changed(const http_attempt *attempt)
 void ballast_classify_consequences(http_attempt *attempt)
 {
     http_call *call = attempt->call;
-    ballast_delivery *delivery = &call->response->public.delivery;
-    *delivery = delivery_after(attempt, *delivery);
+    attempt->delivery = delivery_after(attempt, attempt->delivery);
     if (may_have_changed(attempt))
         ballast_http_call_outdate(call, &attempt->route, &attempt->reply);
     attempt->public->repeatable &=

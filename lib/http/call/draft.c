@@ -58,7 +58,7 @@ static bool settle_repeating(http_attempt *attempt)
         return true;
 
     const char *key = ballast_headers_find(attempt->headers, "Idempotency-Key");
-    if (call->response->public.delivery == BALLAST_NOT_SENT) {
+    if (attempt->delivery == BALLAST_NOT_SENT) {
         free(call->idempotency_key);
         call->idempotency_key = key && *key ? strdup(key) : NULL;
         if (key && *key && !call->idempotency_key)

@@ -53,17 +53,12 @@ static bool check_move(http_attempt *attempt, url_move move)
     }
 }
 
-static void doubt_delivery(http_attempt *attempt)
-{
-    attempt->call->response->public.delivery = BALLAST_MAYBE_SENT;
-}
-
 /* Some servers send a 301 or 302 after a good write, and others in place of doing it. */
 static bool check_meaning(http_attempt *attempt, int status, bool repeatable)
 {
     if (status > 302 || (repeatable && strcmp(ballast_draft_method(attempt), "POST") != 0))
         return true;
-    doubt_delivery(attempt);
+    attempt->delivery = BALLAST_MAYBE_SENT;
     return refuse(attempt, BALLAST_REJECTED,
                   "so the write may or may not be done: do not send it again (use the final URL; "
                   "if this status means done, accept it in classify, or set redirects to off)");
@@ -103,7 +98,7 @@ static bool ask_for_result(http_attempt *attempt)
 /* The first URL may have acted on the write, but the new one has yet to see it. */
 static bool hand_on_write(http_attempt *attempt)
 {
-    doubt_delivery(attempt);
+    attempt->delivery = BALLAST_MAYBE_SENT;
     attempt->sent = false;
     return never_go_back(attempt);
 }
@@ -136,8 +131,22 @@ bool ballast_redirect_follow(http_attempt *attempt)
     ballast_http_call_outdate(attempt->call, &attempt->route, reply);
     free(attempt->route.url);
     attempt->route.url = target;
+    attempt->met_302 |= reply->status == 302;
     attempt->route.foreign |= move == URL_OTHER_ORIGIN;
     if (to_get)
         return ask_for_result(attempt);
     return repeatable || hand_on_write(attempt);
+}
+
+void ballast_redirect_check_arrival(http_attempt *attempt)
+{
+    const char *type = ballast_http_header_value(&attempt->reply, "Content-Type");
+    if (!attempt->met_302 || attempt->verdict != BALLAST_SUCCESS ||
+        ballast_method_is_safe(attempt->call->request->method) || !type ||
+        !curl_strnequal(type, "text/html", strlen("text/html")))
+        return;
+    attempt->delivery = BALLAST_MAYBE_SENT;
+    refuse(attempt, BALLAST_REJECTED,
+           "but from a web page that a 302 led to, such as a login, so the write may not be done "
+           "(use the final URL, or accept this in classify)");
 }

@@ -9,4 +9,7 @@ bool ballast_is_redirect(const http_attempt *attempt);
 /* Points the attempt's route at the reply's Location, or gives the attempt its verdict. */
 bool ballast_redirect_follow(http_attempt *attempt);
 
+/* For a final reply that has its verdict: a page at the end of a 302 has not done a write. */
+void ballast_redirect_check_arrival(http_attempt *attempt);
+
 #endif

@@ -68,7 +68,9 @@ void ballast_timeouts_account(http_attempt *attempt, ballast_time now)
     timers->stalled |= timers->late;
     if (timers->late)
         timers->queued_at = now;
-    if (attempt->stage == ATTEMPT_QUEUED || attempt->stage == ATTEMPT_SAVING)
+    /* A handshake needs this side at every turn, and a driver that is late may be starved. */
+    if (attempt->stage == ATTEMPT_QUEUED || attempt->stage == ATTEMPT_SAVING ||
+        (timers->late && transfer->phase != HTTP_SENT))
         give_back(attempt, time_sub(now, timers->planned), now);
     else if (timers->late)
         give_back(attempt, late, now);
@@ -162,6 +164,10 @@ bool ballast_timeouts_expire(http_attempt *attempt, ballast_time now)
     else if (now < timers->deadline && transfer->phase == HTTP_SENT)
         ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
                      "the server was silent for read_timeout");
+    else if (transfer->head_done && !transfer->streaming)
+        ballast_stop(attempt, BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT,
+                     "the reply began, but timed out before its end (for a slow body, use a sink "
+                     "or a download)");
     else if (is_shaking_hands(attempt))
         transfer->phase = HTTP_HANDSHAKING;
     ballast_stop_for_code(attempt, CURLE_OPERATION_TIMEDOUT);

@@ -158,7 +158,8 @@ static void begin(loop_job *job, bool cancelled)
                             cancelled ? BALLAST_CAUSE_CANCELLED : refusal, guard_time(job));
         finish(job);
     } else {
-        advance(job, ballast_call_begin(&job->chain, guard, &options, guard_time(job)));
+        advance(job, ballast_call_begin_with(&job->chain, guard, &options, resume_soon, job,
+                                             guard_time(job)));
     }
 }
 
@@ -176,6 +177,8 @@ static void take_news(loop_job *job, unsigned news)
         finish(job);
     } else if (attempt) {
         carry_on(job, ballast_steps_check(attempt, true, ballast_now()));
+    } else {
+        advance(job, ballast_call_resume(&job->chain, guard_time(job)));
     }
 }
 

@@ -277,14 +277,19 @@ CURLcode ballast_connect_set_particulars(http_attempt *attempt)
     return code;
 }
 
+CURLcode ballast_connect_set_timeout(http_attempt *attempt)
+{
+    ballast_time connect_by = time_min(attempt->timers.connect_by, attempt->timers.deadline);
+    /* libcurl shares this out among a host's addresses. */
+    ballast_time to_connect = time_add(time_sub(connect_by, attempt->link.began), CONNECT_MARGIN);
+    return curl_easy_setopt(attempt->handle->easy, CURLOPT_CONNECTTIMEOUT_MS,
+                            (long)time_min(to_connect / BALLAST_MILLISECOND, INT_MAX));
+}
+
 CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now)
 {
     http_link *link = &attempt->link;
     CURL *easy = attempt->handle->easy;
-    ballast_time connect_by = time_min(attempt->timers.connect_by, attempt->timers.deadline);
-    /* libcurl shares this out among a host's addresses. */
-    ballast_time to_connect = time_add(time_sub(connect_by, now), CONNECT_MARGIN);
-
     address_text address;
     CURLcode code =
         find_last_address(attempt, &address, now) ? set_last_address(attempt, &address) : CURLE_OK;
@@ -293,8 +298,7 @@ CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now)
     link->forbade_reuse = false;
     SETOPT(code, easy, CURLOPT_FRESH_CONNECT, (long)attempt->fresh_connection);
     SETOPT(code, easy, CURLOPT_PIPEWAIT, (long)(attempt->timers.share_by != BALLAST_OFF));
-    SETOPT(code, easy, CURLOPT_CONNECTTIMEOUT_MS,
-           (long)time_min(to_connect / BALLAST_MILLISECOND, INT_MAX));
+    code = code ? code : ballast_connect_set_timeout(attempt);
     SETOPT(code, easy, CURLOPT_RESOLVER_START_DATA, attempt);
     SETOPT(code, easy, CURLOPT_OPENSOCKETDATA, attempt);
     SETOPT(code, easy, CURLOPT_PREREQDATA, attempt);
@@ -352,7 +356,7 @@ static bool replace_idled_connection(http_attempt *attempt)
         attempt->transfer.head_size > 0 || !attempt->safe_to_repeat ||
         !ballast_upload_can_rewind(&call->upload))
         return false;
-    call->response->public.delivery = BALLAST_MAYBE_SENT;
+    attempt->delivery = BALLAST_MAYBE_SENT;
     ballast_http_call_outdate(call, &attempt->route, &attempt->reply);
     attempt->fresh_connection = true;
     return true;

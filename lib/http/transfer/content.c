@@ -99,7 +99,8 @@ static bool hold(http_attempt *attempt, const char *bytes, size_t size)
 {
     http_bytes *body = &attempt->transfer.body;
     uint64_t cap = attempt->call->settings->options.max_response;
-    if (body->size + size > cap)
+    uint64_t announced = attempt->transfer.compressed ? BALLAST_OFF : attempt->transfer.length;
+    if (body->size + size > cap || (announced != BALLAST_OFF && announced > cap))
         return ballast_stop_too_large(attempt, "body is", cap,
                                       " (raise max_response, or stream it)");
     return ballast_bytes_add(body, bytes, size) || ballast_stop_no_memory(attempt);

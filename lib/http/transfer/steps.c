@@ -145,7 +145,10 @@ bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt
                          const http_driver *driver)
 {
     ballast_time now = ballast_now();
-    *attempt = (http_attempt){.call = call, .public = public, .reply = NO_REPLY};
+    *attempt = (http_attempt){.call = call,
+                              .public = public,
+                              .reply = NO_REPLY,
+                              .delivery = call->response->public.delivery};
     ballast_timeouts_start(attempt, now);
     ballast_reply_clear(&call->response->public.last); /* so that two are never held */
     if (!driver)
@@ -233,6 +236,8 @@ bool ballast_steps_check(http_attempt *attempt, bool resumed, ballast_time now)
         return set_out(attempt, ballast_timeouts_out_of_patience(attempt, now), now);
     if (attempt->stage == ATTEMPT_SAVING)
         return end(attempt, now);
+    if (attempt->timers.late && attempt->transfer.phase != HTTP_SENT)
+        ballast_connect_set_timeout(attempt);
     if ((resumed && attempt->transfer.paused) || now >= attempt->transfer.offer_again_at)
         return unpause(attempt, now);
     return now >= attempt->timers.share_by ? stop_sharing(attempt, now)
@@ -257,5 +262,6 @@ void ballast_steps_commit(http_attempt *attempt)
     ballast_reply_clear(&response->public.last);
     response->public.last = attempt->reply;
     response->remark = attempt->remark;
+    response->public.delivery = attempt->delivery;
     attempt->reply = NO_REPLY;
 }

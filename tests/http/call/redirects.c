@@ -253,3 +253,29 @@ BOTH_WAYS(a_303_that_is_not_followed_says_that_the_write_is_done)
     ck_assert(!strstr(rig_get(test, "/")->message, "write"));
     rig_close(test);
 }
+
+static const struct {
+    const char *method, *header;
+    int status;
+    const char *type, *ending;
+} arrivals[] = {
+    {"PUT", NULL, 302, "Content-Type: text/html; charset=utf-8\r\n", "failed rejected redirect"},
+    {"DELETE", NULL, 302, "Content-Type: TEXT/HTML\r\n", "failed rejected redirect"},
+    {"PATCH", "Idempotency-Key: 1", 302, "Content-Type: text/html\r\n", "failed rejected redirect"},
+    {"PUT", NULL, 302, "Content-Type: application/json\r\n", "ok"},
+    {"PUT", NULL, 307, "Content-Type: text/html\r\n", "ok"},
+    {"GET", NULL, 302, "Content-Type: text/html\r\n", "ok"},
+};
+
+BOTH_WAYS_EACH(a_login_page_does_not_pass_for_a_write_that_is_done, arrivals)
+{
+    fault_step page = {.status = 200, .headers = arrivals[ROW].type, .body = "Log in"};
+    rig *test = rig_serve(_i, FAULT_SERVER(MOVE(arrivals[ROW].status, "/login"), page), "");
+    ballast_http_request request = request_for(arrivals[ROW].method, "/item");
+    request.headers = HEADERS(arrivals[ROW].header);
+    ck_assert_ending(rig_send(test, &request), arrivals[ROW].ending);
+    ck_assert_int_eq(test->response->delivery, test->response->result.outcome == BALLAST_OK
+                                                   ? BALLAST_ANSWERED
+                                                   : BALLAST_MAYBE_SENT);
+    rig_close(test);
+}

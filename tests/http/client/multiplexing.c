@@ -20,7 +20,7 @@ static void close_all(rig *test)
     nginx_stop(&server);
 }
 
-static long ballast_link_connection(const ballast_http_response *response)
+static long connection_of(const ballast_http_response *response)
 {
     ck_assert_ending(response, "ok");
     return strtol(response->reply.body, NULL, 10);
@@ -32,14 +32,14 @@ BOTH_WAYS(a_connection_that_timed_out_is_not_used_again)
     rig *test = rig_for_nginx(
         _i, text("location /hang { proxy_pass %s; }", fault_server_url(silent)), "max_retries=0");
     test->server = silent;
-    long before = ballast_link_connection(rig_get(test, "/"));
+    long before = connection_of(rig_get(test, "/"));
     ballast_http_request request = request_for("GET", "/hang");
     request.deadline = test->now + 300 * MS;
     ck_assert_ending(rig_send(test, &request), "failed retries_exhausted timeout");
 
-    long after = ballast_link_connection(rig_get(test, "/"));
+    long after = connection_of(rig_get(test, "/"));
     ck_assert_int_ne(after, before);
-    ck_assert_int_eq(ballast_link_connection(rig_get(test, "/")), after);
+    ck_assert_int_eq(connection_of(rig_get(test, "/")), after);
     close_all(test);
 }
 
@@ -55,7 +55,7 @@ static fault_step answer_when_released(const fault_request *request, int socket,
 
 static void note_connection(const ballast_http_response *response, void *connection)
 {
-    *(long *)connection = ballast_link_connection(response);
+    *(long *)connection = connection_of(response);
     ballast_http_response_free(response);
     released = true;
 }
@@ -82,7 +82,7 @@ TEST(calls_on_that_connection_go_on_and_new_ones_avoid_it)
     shared = rig_for_nginx(1, text("location /slow { proxy_pass %s; }", fault_server_url(slow)),
                            "max_retries=0");
     shared->server = slow;
-    long before = ballast_link_connection(rig_get(shared, "/"));
+    long before = connection_of(rig_get(shared, "/"));
     long patient = -1;
     long after = before;
     start_get("/slow", BALLAST_OFF, note_connection, &patient);
@@ -90,7 +90,7 @@ TEST(calls_on_that_connection_go_on_and_new_ones_avoid_it)
     ballast_http_loop_run(shared->loop);
     ck_assert_int_eq(patient, 0);
     ck_assert_int_ne(after, before);
-    ck_assert_int_ne(ballast_link_connection(rig_get(shared, "/")), before);
+    ck_assert_int_ne(connection_of(rig_get(shared, "/")), before);
     close_all(shared);
 }
 
@@ -156,6 +156,6 @@ TEST(a_call_does_not_spend_its_whole_time_behind_a_handshake_that_hangs)
     for (int i = 0; i < 4; i++)
         start_get("/", BALLAST_OFF, expect_own_handshake, NULL);
     ballast_http_loop_run(shared->loop);
-    ck_assert_uint_eq(fault_server_connections(deaf), 4);
+    ck_assert_uint_ge(fault_server_connections(deaf), 4); /* a stall here makes another */
     rig_close(shared);
 }

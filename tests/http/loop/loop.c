@@ -1,4 +1,5 @@
 /* What only the non-blocking API does. */
+#include <ballast/quota.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -275,4 +276,30 @@ TEST(an_idle_pool_is_closed_though_a_later_one_is_in_use)
     ballast_pools_tick(&pools, 2 * SPARE_IDLE_LIMIT);
     ck_assert_uint_eq(ballast_pools_due(&pools), BALLAST_OFF);
     ballast_pools_close(&pools);
+}
+
+/* It has no answer at first, and says to ask again only when the call's time is nearly up. */
+static ballast_quota_answer answer_on_waking(ballast_quota *quota, ballast_claim *claim,
+                                             ballast_time now)
+{
+    (void)quota;
+    bool asked_before = claim->notes[0]++ > 0;
+    claim->when = asked_before ? now : claim->deadline - 1;
+    if (!asked_before)
+        ballast_claim_wake(claim);
+    return asked_before ? BALLAST_QUOTA_GRANTED : BALLAST_QUOTA_PENDING;
+}
+
+static void release_nothing(ballast_quota *quota)
+{
+    (void)quota;
+}
+
+BOTH_WAYS(a_waiting_call_is_woken)
+{
+    rig *test = rig_serve(_i, FAULT_SERVER({.status = 200}), "clock=real total_timeout=20s");
+    ballast_quota quota = {.take = answer_on_waking, .release = release_nothing};
+    ballast_guard_attach_quota(test->guard, &quota);
+    ck_assert_ending(rig_get(test, "/"), "ok");
+    rig_close(test);
 }
