@@ -37,7 +37,7 @@ typedef struct http_timers {
     ballast_time share_by; /* how long it may wait for another transfer's handshake */
     ballast_time queued_at;
     ballast_time planned, due;
-    bool late, stalled; /* the driver was late this time; or at some time in this transfer */
+    bool late, stalled; /* the driver was late this time; or at some time */
     bool reprieved;
     bool outlasted; /* the call's deadline came while a streamed body was still moving */
 } http_timers;

@@ -31,7 +31,6 @@ void ballast_timeouts_connect(http_attempt *attempt, bool may_share, ballast_tim
     timers->connect_by = time_add(now, attempt->public->connect_timeout);
     ballast_time left = time_sub(time_min(timers->connect_by, timers->deadline), now);
     timers->share_by = may_share ? now + left / 4 : BALLAST_OFF;
-    timers->stalled = false;
 }
 
 static void extend(http_attempt *attempt, ballast_time more)

@@ -277,13 +277,16 @@ CURLcode ballast_connect_set_particulars(http_attempt *attempt)
     return code;
 }
 
-CURLcode ballast_connect_set_timeout(http_attempt *attempt)
+/*
+ * libcurl shares this out among a host's addresses. But its timer knows nothing of stalls, and
+ * would throw away every handshake of a starved process, so after one it gets its default of
+ * minutes.
+ */
+static long time_to_connect(const http_attempt *attempt, ballast_time now)
 {
     ballast_time connect_by = time_min(attempt->timers.connect_by, attempt->timers.deadline);
-    /* libcurl shares this out among a host's addresses. */
-    ballast_time to_connect = time_add(time_sub(connect_by, attempt->link.began), CONNECT_MARGIN);
-    return curl_easy_setopt(attempt->handle->easy, CURLOPT_CONNECTTIMEOUT_MS,
-                            (long)time_min(to_connect / BALLAST_MILLISECOND, INT_MAX));
+    ballast_time allowed = time_add(time_sub(connect_by, now), CONNECT_MARGIN);
+    return attempt->timers.stalled ? 0 : (long)time_min(allowed / BALLAST_MILLISECOND, INT_MAX);
 }
 
 CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now)
@@ -298,7 +301,7 @@ CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now)
     link->forbade_reuse = false;
     SETOPT(code, easy, CURLOPT_FRESH_CONNECT, (long)attempt->fresh_connection);
     SETOPT(code, easy, CURLOPT_PIPEWAIT, (long)(attempt->timers.share_by != BALLAST_OFF));
-    code = code ? code : ballast_connect_set_timeout(attempt);
+    SETOPT(code, easy, CURLOPT_CONNECTTIMEOUT_MS, time_to_connect(attempt, now));
     SETOPT(code, easy, CURLOPT_RESOLVER_START_DATA, attempt);
     SETOPT(code, easy, CURLOPT_OPENSOCKETDATA, attempt);
     SETOPT(code, easy, CURLOPT_PREREQDATA, attempt);

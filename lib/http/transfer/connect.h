@@ -18,9 +18,6 @@ CURLcode ballast_connect_set_callbacks(http_attempt *attempt);
 CURLcode ballast_connect_set_particulars(http_attempt *attempt);
 CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now);
 
-/* Again whenever the time for connecting has moved. */
-CURLcode ballast_connect_set_timeout(http_attempt *attempt);
-
 /* The transfer has been concluded: learns from how it went. */
 void ballast_connect_review(http_attempt *attempt, ballast_time now);
 

@@ -236,8 +236,6 @@ bool ballast_steps_check(http_attempt *attempt, bool resumed, ballast_time now)
         return set_out(attempt, ballast_timeouts_out_of_patience(attempt, now), now);
     if (attempt->stage == ATTEMPT_SAVING)
         return end(attempt, now);
-    if (attempt->timers.late && attempt->transfer.phase != HTTP_SENT)
-        ballast_connect_set_timeout(attempt);
     if ((resumed && attempt->transfer.paused) || now >= attempt->transfer.offer_again_at)
         return unpause(attempt, now);
     return now >= attempt->timers.share_by ? stop_sharing(attempt, now)

@@ -41,6 +41,25 @@ TEST_ROUNDS(a_stall_of_the_loops_thread_fails_no_call, 4)
     nginx_stop(&server);
 }
 
+/* Each pause is longer than connect_timeout, and a handshake takes several turns. */
+TEST(nor_does_a_loop_that_is_stalled_at_every_turn)
+{
+    make_certificate("server", NULL, "IP:127.0.0.1");
+    nginx server = nginx_start((nginx_options){.certificate = "server", .server = "return 200;"});
+    rig *test = rig_open(
+        1, server.url,
+        text("clock=real max_retries=0 connect_timeout=100ms ca_file=%s", scratch("server.pem")));
+    int ok = 0;
+    ballast_http_request request = request_for("POST", "/");
+    request.user = &ok;
+    ballast_http_start(test->loop, test->client, &request, count_ok, NULL);
+    while (ballast_http_loop_step(test->loop) > 0)
+        sleep_for(300 * MS);
+    ck_assert_int_eq(ok, 1);
+    rig_close(test);
+    nginx_stop(&server);
+}
+
 static fault_step answer_once_stopped(const fault_request *request, int socket, void *stopped)
 {
     (void)request, (void)socket;
