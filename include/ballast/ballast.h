@@ -4,6 +4,7 @@
 
 #include <ballast/breaker.h>
 #include <ballast/call.h>
+#include <ballast/concurrency.h>
 #include <ballast/guard.h>
 #include <ballast/limiter.h>
 #include <ballast/report.h>

@@ -16,6 +16,7 @@ typedef enum ballast_event_kind {
     BALLAST_EVENT_CERTIFICATE_ERROR,
     BALLAST_EVENT_ALERT_CHANGED,
     BALLAST_EVENT_RELOADED,
+    BALLAST_EVENT_LIMIT_CHANGED, /* the adaptive limit has been engaged, or released */
 } ballast_event_kind;
 
 /* Valid only during the callback. Fields that do not concern its kind are zero. */
@@ -37,6 +38,9 @@ typedef struct ballast_event {
     ballast_alert alert;            /* ALERT_CHANGED */
     /* RELOADED: why nothing changed. ALERT_CHANGED: a new fault of the quota store. Or NULL. */
     const char *problem;
+
+    ballast_concurrency_status concurrency; /* LIMIT_CHANGED */
+    ballast_time queued_for;                /* events of a call: its waits for slots so far */
 } ballast_event;
 
 /*

@@ -1,6 +1,6 @@
 /*
- * One guard per dependency. Each call passes breaker, limiter, timeout, request, retry, fallback.
- * Every function is safe from any thread.
+ * One guard per dependency. Each call passes breaker, limiter, concurrency, timeout, request,
+ * retry, fallback. Every function is safe from any thread.
  */
 #ifndef BALLAST_GUARD_H
 #define BALLAST_GUARD_H
@@ -40,6 +40,9 @@ typedef struct ballast_attempt {
 
     /* Also given to your function. */
     bool probe; /* the breaker is half-open, and this attempt tests the dependency */
+
+    /* Also yours to set, if the answer is streamed: how long its start took, less `lost`. */
+    ballast_time latency;
 } ballast_attempt;
 
 typedef ballast_verdict ballast_attempt_fn(ballast_attempt *attempt, void *user);
@@ -55,9 +58,10 @@ typedef struct ballast_call_options {
     ballast_cancel *cancel; /* must outlive the call */
     ballast_fallback_fn *fallback;
     void *fallback_user;
-    void *trace;   /* handed back in this call's events */
-    uint32_t cost; /* limiter tokens for each attempt */
-    uint64_t reserved[6];
+    void *trace;      /* handed back in this call's events */
+    uint32_t cost;    /* limiter tokens for each attempt */
+    int64_t priority; /* in the queue for a slot: 0 is normal, and a higher one is served first */
+    uint64_t reserved[5];
 } ballast_call_options;
 
 BALLAST_API void ballast_guard_options_init(ballast_guard_options *options);

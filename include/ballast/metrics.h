@@ -3,6 +3,7 @@
 #define BALLAST_METRICS_H
 
 #include <ballast/breaker.h>
+#include <ballast/concurrency.h>
 #include <ballast/result.h>
 
 BALLAST_BEGIN_DECLS
@@ -69,7 +70,9 @@ typedef struct ballast_snapshot {
     int last_failure_code;
     ballast_time last_failure_time;
 
-    uint64_t reserved[32];
+    ballast_concurrency_status concurrency;
+
+    uint64_t reserved[28];
 } ballast_snapshot;
 
 /* BALLAST_OFF from BALLAST_LATENCY_BUCKETS on. */

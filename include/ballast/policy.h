@@ -64,7 +64,10 @@ typedef struct ballast_policy {
     double alert_red_retry_rate;
     double alert_red_error_rate;
 
-    uint64_t reserved[20];
+    ballast_time concurrency_max_wait;
+    ballast_switch adaptive_concurrency;
+
+    uint64_t reserved[18];
 } ballast_policy;
 
 BALLAST_API void ballast_policy_init(ballast_policy *policy, ballast_preset preset);

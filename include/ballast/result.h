@@ -79,7 +79,8 @@ typedef struct ballast_result {
     int code;
     ballast_time elapsed;     /* up to the fallback, which is not counted */
     ballast_time retry_after; /* how long until trying again makes sense; 0 if not known */
-    uint64_t reserved[3];
+    ballast_time queued_for;  /* how long its attempts waited for slots */
+    uint64_t reserved[2];
 } ballast_result;
 
 /* Static strings, as they appear in JSON and metrics. A value out of range gives "unknown". */

@@ -6,6 +6,11 @@
 
 BALLAST_BEGIN_DECLS
 
+typedef enum ballast_switch {
+    BALLAST_SWITCH_OFF,
+    BALLAST_SWITCH_ON,
+} ballast_switch;
+
 typedef enum ballast_value_kind {
     BALLAST_VALUE_DURATION, /* `number` is nanoseconds */
     BALLAST_VALUE_COUNT,

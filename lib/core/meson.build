@@ -1,4 +1,4 @@
 core_sources = []
-foreach module : ['base', 'limiter', 'breaker', 'retry', 'metrics', 'guard', 'report']
+foreach module : ['base', 'limiter', 'breaker', 'retry', 'concurrency', 'metrics', 'guard', 'report']
   subdir(module)
 endforeach

@@ -12,7 +12,7 @@ static struct {
 /* An early rule and a late one both carry the mark. */
 static void publish(uint32_t mark)
 {
-    ballast_policy policy = {.base_delay = mark, .max_concurrent = mark};
+    ballast_policy policy = {.base_delay = mark, .concurrency_max_wait = mark};
     ballast_rules_publish(&world.rules, &policy);
 }
 
@@ -30,7 +30,7 @@ static void begin_a_call(unsigned thread)
     (void)thread;
     ballast_rules copy;
     ballast_rules_read(&world.rules, &copy);
-    claim(copy.backoff.base_delay == copy.max_concurrent, "a mix of two policies");
+    claim(copy.backoff.base_delay == copy.concurrency_max_wait, "a mix of two policies");
 }
 
 static void check_version(void)

@@ -161,7 +161,9 @@ static bool parse(const ballast_field *field, const char *text, double *number,
             const char *choice = field->choices[i];
             *number = i;
             bool is_off = strcmp(choice, "off") == 0 || strcmp(choice, "none") == 0;
-            if (ballast_is_word(text, choice) || (is_off && ballast_means_off(text)))
+            bool is_on = strcmp(choice, "on") == 0;
+            if (ballast_is_word(text, choice) || (is_off && ballast_means_off(text)) ||
+                (is_on && ballast_is_word(text, "true")))
                 return true;
         }
         return refuse_choice(field, text, error);

@@ -53,6 +53,7 @@ typedef struct ballast_field {
         .min = (double)(least), .max = (double)(most), .flags = __VA_ARGS__            \
     }
 #define CHOICE_FIELD(type, name, ...) FIELD(type, name, CHOICE, 0, 0, 0, .choices = __VA_ARGS__)
+#define SWITCH_FIELD(type, name, ...) CHOICE_FIELD(type, name, WORDS("off", "on"), __VA_ARGS__)
 #define TEXT_FIELD(type, name, ...) FIELD(type, name, TEXT, 0, 0, __VA_ARGS__)
 
 /* For `choices` and `checked_against`, in a table that is outside any function. */

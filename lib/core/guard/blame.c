@@ -84,7 +84,8 @@ static bool too_soon_to_open(const attempt_state *attempt, ballast_time now)
 {
     ballast_guard *guard = attempt->call->guard;
     return !timed_out(attempt, now) &&
-           ballast_breaker_outnumbered(&guard->breaker, ballast_in_flight_count(&guard->in_flight),
+           ballast_breaker_outnumbered(&guard->breaker,
+                                       ballast_concurrency_count(&guard->concurrency),
                                        longest_attempt(&attempt->call->rules), now);
 }
 

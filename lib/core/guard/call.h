@@ -10,9 +10,11 @@ enum {
     HOLDS_TOKEN = 2,   /* the limiter's */
     HOLDS_GRANT = 4,   /* the quota's tokens */
     HOLDS_PENDING = 8, /* a claim that the quota has yet to answer */
+    HOLDS_PLACE = 16,  /* in the queue for slots, and then nothing else */
+    HOLDS_SLOT = 32,   /* that the queue has given it */
 
     /* An attempt with one of these waits for news, and not only for time to pass. */
-    HOLDS_WAKEABLE = HOLDS_PENDING,
+    HOLDS_WAKEABLE = HOLDS_PENDING | HOLDS_PLACE,
 };
 
 /* One attempt, from the first gate to its verdict. It need not be stored inside its call. */
@@ -23,9 +25,13 @@ typedef struct __attribute__((may_alias)) attempt_state {
     /* When it was first held up at each gate; BALLAST_OFF until it is. */
     ballast_time at_breaker_since, at_limiter_since;
     ballast_permit permit;
-    union { /* its tokens come from the limiter or from the quota */
+    union { /* its tokens come from the limiter or from the quota, and it queues without any */
         ballast_reservation reservation;
         ballast_claim claim;
+        struct {
+            queue_place place;
+            ballast_time since;
+        } queued;
     };
     in_flight_entry in_flight;
     uint8_t holds;
@@ -49,6 +55,7 @@ typedef struct __attribute__((may_alias)) call_state {
     void *wake_user;
     uint32_t cost;
 
+    int8_t priority;
     uint8_t step;    /* a ballast_step */
     bool has_failed; /* it has added to the breaker's streak */
     bool at_fault;   /* its last attempt counted against the dependency */
@@ -68,6 +75,12 @@ static inline bool call_cancelled(const call_state *call)
 static inline ballast_time attempt_time_given(const attempt_state *attempt, ballast_time now)
 {
     return time_sub(time_sub(now, attempt->public.started), attempt->public.lost);
+}
+
+/* How long the dependency took to answer, or to begin to. */
+static inline ballast_time attempt_latency(const attempt_state *attempt, ballast_time now)
+{
+    return attempt->public.latency ? attempt->public.latency : attempt_time_given(attempt, now);
 }
 
 #endif

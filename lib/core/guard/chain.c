@@ -1,6 +1,6 @@
 /*
- * The chain, in its own order: the gates (deadline, breaker, pause, limiter, concurrency), the
- * attempt, the retry and the fallback. The gates and the retry only give an answer; follow() is
+ * The chain, in its own order: the gates (deadline, queue, breaker, pause, limiter, concurrency),
+ * the attempt, the retry and the fallback. The gates and the retry only give an answer; follow() is
  * what acts on it.
  */
 #include <assert.h>
@@ -46,9 +46,25 @@ static ballast_time attempt_deadline(const call_state *call, ballast_time start)
     return time_min(call->deadline, time_add(start, call->rules.attempt_timeout));
 }
 
+/* Unless it is still queued, it then holds a slot or nothing. */
+static void look_at_queue(attempt_state *attempt, bool stays, ballast_time now)
+{
+    call_state *call = attempt->call;
+    ballast_concurrency_answer got = ballast_concurrency_poll(
+        &call->guard->concurrency, &attempt->in_flight, &attempt->queued.place, stays, now);
+    if (got == BALLAST_CONCURRENCY_QUEUED)
+        return;
+    attempt->holds = got == BALLAST_CONCURRENCY_GRANTED ? HOLDS_SLOT : 0;
+    count_queued(call, time_sub(now, attempt->queued.since), now);
+}
+
 static void give_back(attempt_state *attempt, ballast_time now)
 {
     ballast_guard *guard = attempt->call->guard;
+    if (attempt->holds & HOLDS_PLACE)
+        look_at_queue(attempt, false, now);
+    if (attempt->holds & HOLDS_SLOT)
+        ballast_concurrency_give_back(&guard->concurrency, &attempt->in_flight, now);
     if (attempt->holds & HOLDS_TOKEN)
         ballast_limiter_refund(&guard->limiter, &attempt->reservation);
     if (attempt->holds & (HOLDS_GRANT | HOLDS_PENDING)) {
@@ -80,6 +96,17 @@ static HOT answer deadline_gate(const call_state *call, ballast_time now)
     if (UNLIKELY(call_cancelled(call)))
         return refuse(BALLAST_REASON_CANCELLED, 0);
     return UNLIKELY(now >= call->deadline) ? refuse(BALLAST_REASON_DEADLINE, 0) : pass();
+}
+
+/* An attempt that the last gate has queued goes no further until it has a slot. */
+static HOT answer queue_gate(const call_state *call, attempt_state *attempt, ballast_time now)
+{
+    if (LIKELY(!(attempt->holds & HOLDS_PLACE)))
+        return pass();
+    look_at_queue(attempt, now < call->wake_at, now);
+    if (attempt->holds & HOLDS_PLACE)
+        return wait_until(call->wake_at);
+    return attempt->holds ? pass() : refuse(BALLAST_REASON_TOO_BUSY, 0);
 }
 
 /* The breaker. */
@@ -220,23 +247,73 @@ static HOT answer limiter_gate(call_state *call, attempt_state *attempt, ballast
                            : take_from_limiter(call, attempt, now);
 }
 
-/* The attempts in flight. This gate is the last, so what it gives is never given back. */
+/* The attempts in flight. */
 
-static HOT answer concurrency_gate(const call_state *call, attempt_state *attempt)
+/* By default it waits for one attempt's time at most, and keeps as much again for the attempt. */
+static ballast_time latest_slot(const call_state *call, ballast_time now)
 {
-    return in_flight_enter(&call->guard->in_flight, &attempt->in_flight, call->rules.max_concurrent)
-               ? pass()
-               : refuse(BALLAST_REASON_TOO_BUSY, 0);
+    const ballast_rules *rules = &call->rules;
+    ballast_time left = call->deadline - now;
+    if (rules->concurrency_max_wait != BALLAST_AUTO)
+        return now + time_min(rules->concurrency_max_wait,
+                              left - time_min(rules->attempt_timeout, left / 4 + 1));
+    return now + time_min(rules->attempt_timeout,
+                          time_max(time_sub(left, rules->attempt_timeout), left / 4));
+}
+
+/* Tokens that were held in the queue could be spent together, and so exceed the rate. */
+static answer join_queue(const call_state *call, attempt_state *attempt, slot_request request,
+                         ballast_time now)
+{
+    give_back(attempt, now);
+    attempt->at_limiter_since = BALLAST_OFF;
+    attempt->queued.place = (queue_place){.wake = call->wake, .user = call->wake_user};
+    attempt->queued.since = now;
+    request.may_wait_at_ceiling = call->rules.concurrency_max_wait != BALLAST_AUTO;
+    request.may_wait_in_overload = true;
+    switch (ballast_concurrency_admit(&call->guard->concurrency, &attempt->in_flight,
+                                      &attempt->queued.place, request, now)) {
+    case BALLAST_CONCURRENCY_QUEUED:
+        attempt->holds = HOLDS_PLACE;
+        return wait_until(latest_slot(call, now));
+    case BALLAST_CONCURRENCY_GRANTED:
+        attempt->holds = HOLDS_SLOT;
+        return wait_until(now);
+    default:
+        return refuse(BALLAST_REASON_TOO_BUSY, 0);
+    }
+}
+
+static answer meet_limit(const call_state *call, attempt_state *attempt, ballast_time now)
+{
+    slot_request request = {.ceiling = call->rules.max_concurrent,
+                            .priority = call->priority,
+                            .is_probe = breaker_is_probe(&attempt->permit)};
+    if (ballast_concurrency_admit(&call->guard->concurrency, &attempt->in_flight, NULL, request,
+                                  now) == BALLAST_CONCURRENCY_GRANTED)
+        return pass();
+    return call->wake && latest_slot(call, now) > now ? join_queue(call, attempt, request, now)
+                                                      : refuse(BALLAST_REASON_TOO_BUSY, 0);
+}
+
+static HOT answer concurrency_gate(const call_state *call, attempt_state *attempt, ballast_time now)
+{
+    if (UNLIKELY(attempt->holds & HOLDS_SLOT) ||
+        concurrency_enter_freely(&call->guard->concurrency, &attempt->in_flight,
+                                 call->rules.max_concurrent))
+        return pass();
+    return meet_limit(call, attempt, now);
 }
 
 /* The first answer that is not a pass. */
 static HOT answer ask_gates(call_state *call, attempt_state *attempt, ballast_time now)
 {
     answer last = deadline_gate(call, now);
+    last = last.kind == PASS ? queue_gate(call, attempt, now) : last;
     last = last.kind == PASS ? breaker_gate(call, attempt, now) : last;
     last = last.kind == PASS ? pause_gate(call, attempt, now) : last;
     last = last.kind == PASS ? limiter_gate(call, attempt, now) : last;
-    last = last.kind == PASS ? concurrency_gate(call, attempt) : last;
+    last = last.kind == PASS ? concurrency_gate(call, attempt, now) : last;
     return last;
 }
 
@@ -274,18 +351,37 @@ static HOT void commit_attempt(call_state *call, const attempt_state *attempt, b
     call->excused = excused;
 }
 
+static void report_load(const call_state *call, const attempt_state *attempt, ballast_time now)
+{
+    const ballast_attempt *public = &attempt->public;
+    load_sample sample = {
+        .started = public->started,
+        .latency = attempt_latency(attempt, now),
+        .allowed = time_sub(attempt_deadline(call, public->started), public->started),
+    };
+    if (attempt->verdict == BALLAST_SUCCESS)
+        sample.sign = BALLAST_LOAD_SUCCEEDED;
+    if (attempt->verdict == BALLAST_TRANSIENT && attempt->cause == BALLAST_CAUSE_TIMEOUT &&
+        !call->excused && !public->advanced)
+        sample.sign = BALLAST_LOAD_TIMED_OUT;
+    ballast_concurrency_report(&call->guard->concurrency, &attempt->in_flight, &sample, now);
+}
+
 static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_verdict verdict,
                             ballast_time now)
 {
     ballast_guard *guard = call->guard;
     bool succeeded = verdict == BALLAST_SUCCESS;
-    in_flight_leave(&guard->in_flight, &attempt->in_flight, succeeded, now);
+    bool left_quietly =
+        concurrency_leave_quietly(&guard->concurrency, &attempt->in_flight, succeeded, now);
     if (UNLIKELY(attempt->is_retry) && !call->excused)
         ballast_metrics_count(guard_metrics(guard, now), COUNTER_retries);
 
     attempt->verdict = (uint8_t)verdict;
     attempt->cause = succeeded ? BALLAST_CAUSE_NONE : (uint8_t)ballast_blame_cause(attempt, now);
     commit_attempt(call, attempt, !succeeded && ballast_blame_excused(attempt, now));
+    if (UNLIKELY(!left_quietly || attempt->cause == BALLAST_CAUSE_TIMEOUT))
+        report_load(call, attempt, now);
     if (UNLIKELY(guard->options.on_event))
         emit_attempt_ended(call, attempt, now);
 
@@ -461,6 +557,7 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     self->fallback_user = options->fallback_user;
     self->trace = options->trace;
     self->cost = options->cost;
+    self->priority = UNLIKELY(options->priority) ? queue_priority(options->priority) : 0;
     self->step = BALLAST_STEP_WAIT;
     self->has_failed = self->at_fault = self->excused = false;
     self->began = now;

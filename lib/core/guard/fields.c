@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "core/breaker/fields.h"
+#include "core/concurrency/concurrency.h"
 #include "core/limiter/limiter.h"
 #include "core/retry/fields.h"
 
@@ -23,7 +24,11 @@ const ballast_field ballast_policy_fields[] = {
     SETTING(read_timeout, DURATION, MS, LONGEST, MAY_BE_OFF, .initial = FIELD_OFF),
     SETTING(attempt_timeout, DURATION, MS, LONGEST, MAY_BE_OFF, .initial = 5 * S),
     SETTING(total_timeout, DURATION, MS, LONGEST, MAY_BE_OFF, .initial = 30 * S),
-    SETTING(max_concurrent, COUNT, 1, 1000000000, MAY_BE_OFF, .initial = FIELD_OFF),
+    SETTING(max_concurrent, COUNT, 1, CONCURRENCY_HIGHEST_CEILING, MAY_BE_OFF,
+            .initial = FIELD_OFF),
+    SWITCH_FIELD(ballast_policy, adaptive_concurrency, .initial = BALLAST_SWITCH_ON),
+    SETTING(concurrency_max_wait, DURATION, 0, LONGEST, MAY_BE_OFF | MAY_BE_AUTO,
+            .initial = FIELD_AUTO),
     BREAKER_FIELDS(ballast_policy, breaker_),
     SETTING(breaker_max_wait, DURATION, 0, LONGEST, MAY_BE_OFF, .initial = 0),
     CHOICE_FIELD(ballast_policy, breaker_force, WORDS("off", "open", "closed")),

@@ -46,6 +46,12 @@ static void breaker_changed(const ballast_breaker_change *change, void *user)
         ballast_guard_advance(guard, change->time);
 }
 
+static void limit_changed(ballast_concurrency_status status, ballast_time now, void *guard)
+{
+    emit(guard,
+         (ballast_event){.kind = BALLAST_EVENT_LIMIT_CHANGED, .time = now, .concurrency = status});
+}
+
 /* Call it before a change, so that the alerts judge the time up to here by what held then. */
 static ballast_time catch_up(ballast_guard *guard)
 {
@@ -87,7 +93,8 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
     ballast_breaker_group_init(&guard->breaker_group, &breaker);
     ballast_breaker_init(&guard->breaker, &guard->breaker_group, guard);
     ballast_limiter_init(&guard->limiter, 1, 1);
-    guard->in_flight.successes = &guard->retrier.budget;
+    ballast_concurrency_init(&guard->concurrency,
+                             (concurrency_hooks){&guard->retrier.budget, limit_changed, guard});
     bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
     whole &= ballast_tally_init(&guard->rate_trip.tally, policy->window, shards);
     whole &= ballast_metrics_init(&guard->metrics, policy, shards);
@@ -118,11 +125,15 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
     ballast_breaker_change change = {0};
     if (policy->breaker_force != guard->policy.breaker_force)
         change = ballast_breaker_force_quietly(&guard->breaker, policy->breaker_force, now);
+    bool released = ballast_concurrency_configure(&guard->concurrency, policy->max_concurrent,
+                                                  policy->adaptive_concurrency, now);
     guard->policy = *policy;
     ballast_mutex_unlock(&guard->updating);
 
     if (change.to != change.from)
         breaker_changed(&change, guard);
+    if (released)
+        limit_changed(ballast_concurrency_read(&guard->concurrency, now), now, guard);
 }
 
 ballast_guard *ballast_guard_new_with(const char *name, const ballast_policy *policy,
@@ -183,6 +194,7 @@ void ballast_guard_free(ballast_guard *guard)
     ballast_metrics_destroy(&guard->metrics);
     ballast_tally_destroy(&guard->rate_trip.tally);
     ballast_retrier_destroy(&guard->retrier);
+    ballast_concurrency_destroy(&guard->concurrency);
     ballast_limiter_destroy(&guard->limiter);
     ballast_breaker_group_destroy(&guard->breaker_group);
     ballast_cancel_destroy(&guard->shutdown);
@@ -225,6 +237,7 @@ void ballast_guard_snapshot(ballast_guard *guard, ballast_snapshot *snapshot)
     ballast_metrics_read(&guard->metrics, snapshot);
     snapshot->time = now;
     snapshot->breaker = ballast_breaker_read(&guard->breaker, now);
+    snapshot->concurrency = ballast_concurrency_read(&guard->concurrency, now);
     snapshot->paused_until = atomic_load(&guard->paused_until);
 }
 

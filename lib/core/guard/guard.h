@@ -9,8 +9,8 @@
 #include "core/base/clock.h"
 #include "core/base/name.h"
 #include "core/breaker/breaker.h"
+#include "core/concurrency/concurrency.h"
 #include "core/guard/baseline.h"
-#include "core/guard/in_flight.h"
 #include "core/guard/rate_trip.h"
 #include "core/guard/rules.h"
 #include "core/limiter/limiter.h"
@@ -31,7 +31,7 @@ struct ballast_guard {
     alignas(CACHE_LINE) ballast_breaker breaker;
     breaker_group breaker_group;
     alignas(CACHE_LINE) ballast_limiter limiter;
-    alignas(CACHE_LINE) ballast_in_flight in_flight;
+    alignas(CACHE_LINE) ballast_concurrency concurrency;
     alignas(CACHE_LINE) ballast_baseline baseline;
     alignas(CACHE_LINE) ballast_retrier retrier;
     alignas(CACHE_LINE) ballast_rate_trip rate_trip;

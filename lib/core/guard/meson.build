@@ -3,7 +3,6 @@ core_sources += files(
   'blame.c',
   'chain.c',
   'guard.c',
-  'in_flight.c',
   'policy.c',
   'rate_trip.c',
   'rules.c',

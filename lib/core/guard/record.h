@@ -21,6 +21,7 @@ static inline void emit(const call_state *call, ballast_event_kind kind, ballast
         .code = call->result.code,
         .reason = call->result.reason,
         .duration = duration,
+        .queued_for = call->result.queued_for,
     };
     options->on_event(&event, options->user);
 }
@@ -32,6 +33,12 @@ static inline void emit_attempt_ended(const call_state *call, const attempt_stat
     emit(call, BALLAST_EVENT_ATTEMPT_ENDED, duration, now);
     if (attempt->cause == BALLAST_CAUSE_CERTIFICATE)
         emit(call, BALLAST_EVENT_CERTIFICATE_ERROR, duration, now);
+}
+
+static inline void count_queued(call_state *call, ballast_time length, ballast_time now)
+{
+    (void)now;
+    call->result.queued_for += length;
 }
 
 static inline void count_attempt(const call_state *call, const attempt_state *attempt,

@@ -17,6 +17,7 @@ void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *p
     rules.breaker_max_wait = policy->breaker_max_wait;
     rules.rate_max_wait = policy->rate_max_wait;
     rules.rate_pause_max = policy->rate_pause_max;
+    rules.concurrency_max_wait = policy->concurrency_max_wait;
     rules.max_concurrent = policy->max_concurrent;
     rules.watches_rates = policy->breaker_failure_rate != BALLAST_RATE_OFF ||
                           policy->breaker_retry_rate != BALLAST_RATE_OFF;

@@ -13,7 +13,7 @@
 typedef struct ballast_rules {
     ballast_backoff backoff;
     ballast_time connect_timeout, read_timeout, attempt_timeout, total_timeout;
-    ballast_time breaker_max_wait, rate_max_wait, rate_pause_max;
+    ballast_time breaker_max_wait, rate_max_wait, rate_pause_max, concurrency_max_wait;
     uint32_t max_concurrent;
     bool watches_rates;
 } ballast_rules;

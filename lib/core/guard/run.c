@@ -18,7 +18,7 @@ static void wake(void *user)
 static void sleep_until_woken(sleeper *self, const call_state *call)
 {
     const ballast_clock *clock = &call->guard->options.clock;
-    if (clock->sleep_until) { /* no wake can end the program's own sleep */
+    if (clock->sleep_until) {
         clock->sleep_until(call->wake_at, clock->user);
         return;
     }
@@ -40,8 +40,9 @@ ballast_outcome ballast_guard_run(ballast_guard *guard, ballast_attempt_fn *atte
 
     ballast_call call;
     call_state *state = (call_state *)&call;
-    ballast_step step =
-        ballast_call_begin_with(&call, guard, options, wake, &self, guard_now(guard));
+    bool wakeable = !guard->options.clock.sleep_until; /* nothing ends the program's own sleep */
+    ballast_step step = ballast_call_begin_with(&call, guard, options, wakeable ? wake : NULL,
+                                                &self, guard_now(guard));
     while (step != BALLAST_STEP_DONE) {
         if (step == BALLAST_STEP_ATTEMPT) {
             ballast_verdict verdict = attempt(&state->attempt.public, user);

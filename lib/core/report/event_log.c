@@ -108,6 +108,9 @@ static void write_details(ballast_json *json, const ballast_event *event)
     case BALLAST_EVENT_ALERT_CHANGED:
         ballast_json_alert(json, &event->alert);
         break;
+    case BALLAST_EVENT_LIMIT_CHANGED:
+        ballast_json_bool(json, "adapting", event->concurrency.adapting);
+        break;
     case BALLAST_EVENT_RELOADED:
         ballast_json_bool(json, "ok", !event->problem);
         break;

@@ -1,0 +1,6 @@
+core_sources += files(
+  'adaptive.c',
+  'alone.c',
+  'concurrency.c',
+  'queue.c',
+)
