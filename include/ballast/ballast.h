@@ -2,6 +2,7 @@
 #ifndef BALLAST_BALLAST_H
 #define BALLAST_BALLAST_H
 
+#include <ballast/balance.h>
 #include <ballast/breaker.h>
 #include <ballast/call.h>
 #include <ballast/concurrency.h>

@@ -1,10 +1,11 @@
 /*
- * One guard per dependency. Each call passes breaker, limiter, concurrency, timeout, request,
- * retry, fallback. Every function is safe from any thread.
+ * One guard per dependency. Each call passes breaker, limiter, concurrency, endpoint, timeout,
+ * request, retry, fallback. Every function is safe from any thread.
  */
 #ifndef BALLAST_GUARD_H
 #define BALLAST_GUARD_H
 
+#include <ballast/balance.h>
 #include <ballast/clock.h>
 #include <ballast/event.h>
 #include <ballast/policy.h>
@@ -25,6 +26,7 @@ typedef struct ballast_guard_options {
 typedef struct ballast_attempt {
     /* Given to your function. */
     uint32_t number;              /* from 1 */
+    uint32_t endpoint_id;         /* of `endpoint`, or 0; it stays once the attempt has ended */
     ballast_time started;         /* on the guard's clock */
     ballast_time deadline;        /* finish by then: the library cannot interrupt you */
     ballast_time connect_timeout; /* the call's settings, for protocols that can honour them */
@@ -43,6 +45,9 @@ typedef struct ballast_attempt {
 
     /* Also yours to set, if the answer is streamed: how long its start took, less `lost`. */
     ballast_time latency;
+
+    /* Given if the call has a balancer: where to send it. NULL again once it has been reported. */
+    const ballast_endpoint *endpoint;
 } ballast_attempt;
 
 typedef ballast_verdict ballast_attempt_fn(ballast_attempt *attempt, void *user);
@@ -61,7 +66,8 @@ typedef struct ballast_call_options {
     void *trace;      /* handed back in this call's events */
     uint32_t cost;    /* limiter tokens for each attempt */
     int64_t priority; /* in the queue for a slot: 0 is normal, and a higher one is served first */
-    uint64_t reserved[5];
+    ballast_balancer *balancer; /* chooses each attempt's endpoint; it must outlive the call */
+    uint64_t reserved[4];
 } ballast_call_options;
 
 BALLAST_API void ballast_guard_options_init(ballast_guard_options *options);
@@ -121,6 +127,22 @@ BALLAST_API void ballast_guard_shutdown(ballast_guard *guard);
 BALLAST_API void ballast_guard_snapshot(ballast_guard *guard, ballast_snapshot *snapshot);
 
 BALLAST_API void ballast_guard_policy(ballast_guard *guard, ballast_policy *policy);
+
+/*
+ * Shows a balancer's endpoints in this guard's reports, until you detach it, which you must do
+ * before you free it. A guard may have several. Calls do not need this. False when out of memory.
+ */
+BALLAST_API bool ballast_guard_attach_balancer(ballast_guard *guard, ballast_balancer *balancer);
+
+/* Harmless if it is not attached. */
+BALLAST_API void ballast_guard_detach_balancer(ballast_guard *guard, ballast_balancer *balancer);
+
+/*
+ * ballast_balancer_read() of all that are attached, with endpoints of one name added together.
+ * Returns how many it filled in, which is at most `capacity`.
+ */
+BALLAST_API size_t ballast_guard_endpoints(ballast_guard *guard, ballast_endpoint_status *statuses,
+                                           size_t capacity);
 
 /* Lives as long as the guard. */
 BALLAST_API const char *ballast_guard_name(const ballast_guard *guard);

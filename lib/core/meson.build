@@ -1,4 +1,6 @@
 core_sources = []
-foreach module : ['base', 'limiter', 'breaker', 'retry', 'concurrency', 'metrics', 'guard', 'report']
+foreach module : [
+  'base', 'limiter', 'breaker', 'retry', 'concurrency', 'balance', 'metrics', 'guard', 'report',
+]
   subdir(module)
 endforeach

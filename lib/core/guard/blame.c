@@ -76,6 +76,23 @@ static ballast_health health_of(const attempt_state *attempt)
     return attempt->call->has_failed ? BALLAST_HEALTH_BAD_AGAIN : BALLAST_HEALTH_BAD;
 }
 
+ballast_endpoint_sign ballast_blame_endpoint(const attempt_state *attempt)
+{
+    if (attempt->verdict == BALLAST_SUCCESS)
+        return BALLAST_ENDPOINT_SUCCEEDED;
+    if (attempt->verdict == BALLAST_REJECTED)
+        return BALLAST_ENDPOINT_REJECTED;
+    if (attempt->verdict == BALLAST_LOCAL || attempt->call->excused || attempt->public.advanced)
+        return BALLAST_ENDPOINT_UNKNOWN;
+    return BALLAST_ENDPOINT_FAILED;
+}
+
+bool ballast_blame_only_endpoint(const attempt_state *attempt)
+{
+    return attempt->call->outage != BALLAST_OUTAGE_TOTAL &&
+           (was_connecting(attempt->cause) || attempt->cause == BALLAST_CAUSE_CERTIFICATE);
+}
+
 /*
  * True if the breaker's streak may be only the quick failures of a dependency that is slow. A
  * timeout is no quick failure: the attempts in flight are likely to end as it did.
@@ -109,16 +126,19 @@ void ballast_blame_assign(const attempt_state *attempt, ballast_time now)
     bool failed = health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN;
     if (!failed)
         breaker_report(&guard->breaker, &attempt->permit, health, now);
+    else if (call->outage != BALLAST_OUTAGE_TOTAL) /* opening would shut out those that work */
+        breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_UNKNOWN, now);
     else if (ballast_breaker_record(&guard->breaker, &attempt->permit, health, now) &&
              !too_soon_to_open(attempt, now))
         trip_if(attempt, BALLAST_TRIP_FAILURES, now);
 
-    if (counts_toward_rates(attempt) && health != BALLAST_HEALTH_UNKNOWN) {
+    if (counts_toward_rates(attempt) && health != BALLAST_HEALTH_UNKNOWN &&
+        call->outage != BALLAST_OUTAGE_ISOLATED) {
         ballast_rate_sample sample = {failed, !attempt->is_retry, call->at_fault};
         trip_if(attempt, ballast_rate_trip_attempt(&guard->rate_trip, sample, now), now);
     }
-    call->has_failed |= failed;
-    call->at_fault = failed;
+    call->has_failed |= failed && call->outage == BALLAST_OUTAGE_TOTAL;
+    call->at_fault = failed && call->outage != BALLAST_OUTAGE_ISOLATED;
 }
 
 void ballast_blame_retry_refused(const attempt_state *attempt, ballast_time now)

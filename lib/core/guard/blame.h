@@ -12,6 +12,12 @@ ballast_cause ballast_blame_cause(const attempt_state *attempt, ballast_time now
 /* True of a timeout that came before the dependency had had the time that it normally needs. */
 bool ballast_blame_excused(const attempt_state *attempt, ballast_time now);
 
+/* What the attempt says of its endpoint. The call must know by now whether it is excused. */
+ballast_endpoint_sign ballast_blame_endpoint(const attempt_state *attempt);
+
+/* True of a failure to connect, which another endpoint may not have, though it is BROKEN here. */
+bool ballast_blame_only_endpoint(const attempt_state *attempt);
+
 /* Reports the attempt to the breaker and to the rules on rates, either of which may open it. */
 void ballast_blame_assign(const attempt_state *attempt, ballast_time now);
 

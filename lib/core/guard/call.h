@@ -47,6 +47,7 @@ typedef struct __attribute__((may_alias)) call_state {
     ballast_result result;
 
     ballast_guard *guard;
+    ballast_balancer *balancer;
     ballast_cancel *cancel;
     ballast_fallback_fn *fallback;
     void *fallback_user;
@@ -60,6 +61,7 @@ typedef struct __attribute__((may_alias)) call_state {
     bool has_failed; /* it has added to the breaker's streak */
     bool at_fault;   /* its last attempt counted against the dependency */
     bool excused;    /* its last attempt timed out through no fault of the dependency */
+    uint8_t outage;  /* a ballast_outage, as its last attempt found it */
     ballast_time began, deadline, wake_at;
 
     ballast_rules rules;

@@ -1,7 +1,7 @@
 /*
  * The chain, in its own order: the gates (deadline, queue, breaker, pause, limiter, concurrency),
- * the attempt, the retry and the fallback. The gates and the retry only give an answer; follow() is
- * what acts on it.
+ * the endpoint, the attempt, the retry and the fallback. The gates and the retry only give an
+ * answer; follow() is what acts on it.
  */
 #include <assert.h>
 
@@ -317,6 +317,25 @@ static HOT answer ask_gates(call_state *call, attempt_state *attempt, ballast_ti
     return last;
 }
 
+/* The endpoint. */
+
+/* Any attempt but a call's first avoids the endpoint of the one before, whose id is `last`. */
+static void choose_endpoint(const call_state *call, attempt_state *attempt, uint32_t last,
+                            ballast_time now)
+{
+    ballast_attempt *public = &attempt->public;
+    public->endpoint = ballast_balancer_pick(call->balancer, last, now);
+    public->endpoint_id = public->endpoint->id;
+}
+
+static void report_endpoint(call_state *call, attempt_state *attempt, ballast_time now)
+{
+    call->outage = (uint8_t)ballast_balancer_report(call->balancer, attempt->public.endpoint,
+                                                    ballast_blame_endpoint(attempt),
+                                                    attempt_latency(attempt, now), now);
+    attempt->public.endpoint = NULL;
+}
+
 /* The attempt. */
 
 /* Readies it for the gates. The rest of it is written as it is needed. */
@@ -330,6 +349,7 @@ static HOT void prepare_attempt(call_state *call, attempt_state *attempt, bool i
 
 static HOT void start_attempt(call_state *call, attempt_state *attempt, ballast_time now)
 {
+    uint32_t last_endpoint = call->result.attempts ? call->attempt.public.endpoint_id : 0;
     attempt->holds = 0; /* the token is spent; the permit will be reported */
     attempt->public = (ballast_attempt){
         .number = ++call->result.attempts,
@@ -340,6 +360,8 @@ static HOT void start_attempt(call_state *call, attempt_state *attempt, ballast_
         .repeatable = true,
         .probe = breaker_is_probe(&attempt->permit),
     };
+    if (UNLIKELY(call->balancer))
+        choose_endpoint(call, attempt, last_endpoint, now);
 }
 
 /* Makes an attempt that has ended the one that the call goes by. */
@@ -362,7 +384,7 @@ static void report_load(const call_state *call, const attempt_state *attempt, ba
     if (attempt->verdict == BALLAST_SUCCESS)
         sample.sign = BALLAST_LOAD_SUCCEEDED;
     if (attempt->verdict == BALLAST_TRANSIENT && attempt->cause == BALLAST_CAUSE_TIMEOUT &&
-        !call->excused && !public->advanced)
+        !call->excused && !public->advanced && call->outage != BALLAST_OUTAGE_ISOLATED)
         sample.sign = BALLAST_LOAD_TIMED_OUT;
     ballast_concurrency_report(&call->guard->concurrency, &attempt->in_flight, &sample, now);
 }
@@ -380,6 +402,8 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     attempt->verdict = (uint8_t)verdict;
     attempt->cause = succeeded ? BALLAST_CAUSE_NONE : (uint8_t)ballast_blame_cause(attempt, now);
     commit_attempt(call, attempt, !succeeded && ballast_blame_excused(attempt, now));
+    if (UNLIKELY(call->balancer))
+        report_endpoint(call, attempt, now);
     if (UNLIKELY(!left_quietly || attempt->cause == BALLAST_CAUSE_TIMEOUT))
         report_load(call, attempt, now);
     if (UNLIKELY(guard->options.on_event))
@@ -411,11 +435,18 @@ static ballast_reason final_reason(const call_state *call, const attempt_state *
         return BALLAST_REASON_REJECTED;
     if (call_cancelled(call) || failed->cause == BALLAST_CAUSE_CANCELLED)
         return BALLAST_REASON_CANCELLED;
-    if (failed->verdict == BALLAST_BROKEN)
+    if (failed->verdict == BALLAST_BROKEN && !ballast_blame_only_endpoint(failed))
         return BALLAST_REASON_BROKEN;
     if (failed->verdict == BALLAST_LOCAL)
         return BALLAST_REASON_LOCAL;
     return failed->public.repeatable ? BALLAST_REASON_NONE : BALLAST_REASON_NOT_REPEATABLE;
+}
+
+/* A backoff lets a server recover. Another endpoint needs none, unless the server asked for it. */
+static bool fails_over_at_once(const call_state *call, const attempt_state *failed)
+{
+    return call->outage != BALLAST_OUTAGE_TOTAL && !failed->is_retry &&
+           failed->verdict != BALLAST_THROTTLED && failed->public.retry_after == 0;
 }
 
 /* After an attempt that advanced, the wait is that of a first retry, however many came before. */
@@ -426,6 +457,8 @@ static ballast_retry_answer plan_retry(call_state *call, const attempt_state *fa
     retry_history none = {0};
     if (!failed->is_retry)
         call->history = none;
+    if (fails_over_at_once(call, failed) && backoff.max_retries > 0)
+        return now < call->deadline ? BALLAST_RETRY_GRANTED : BALLAST_RETRY_PAST_DEADLINE;
     if (failed->public.advanced)
         backoff.max_retries = BALLAST_COUNT_OFF;
     return ballast_retrier_plan(&call->guard->retrier, &backoff,
@@ -439,7 +472,9 @@ static bool pay_for_retry(call_state *call, const attempt_state *failed, ballast
         return true;
     call->history.retries++;
     /* The budget is for the dependency's faults, but even an excused call must end. */
-    return call->excused || ballast_retrier_spend(&call->guard->retrier, now);
+    return call->excused ||
+           (call->outage == BALLAST_OUTAGE_ISOLATED && fails_over_at_once(call, failed)) ||
+           ballast_retrier_spend(&call->guard->retrier, now);
 }
 
 static answer retry(call_state *call, const attempt_state *failed, ballast_time now)
@@ -552,6 +587,7 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     ballast_rules_read(&guard->rules, &self->rules);
     self->result = (ballast_result){.outcome = BALLAST_FAILED, .verdict = BALLAST_LOCAL};
     self->guard = guard;
+    self->balancer = options->balancer;
     self->cancel = options->cancel;
     self->fallback = options->fallback;
     self->fallback_user = options->fallback_user;
@@ -560,6 +596,7 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     self->priority = UNLIKELY(options->priority) ? queue_priority(options->priority) : 0;
     self->step = BALLAST_STEP_WAIT;
     self->has_failed = self->at_fault = self->excused = false;
+    self->outage = BALLAST_OUTAGE_TOTAL;
     self->began = now;
     self->deadline = time_min(options->deadline, time_add(now, self->rules.total_timeout));
     prepare_attempt(self, &self->attempt, false);

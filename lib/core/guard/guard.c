@@ -191,6 +191,8 @@ void ballast_guard_free(ballast_guard *guard)
     ballast_quota *quota = atomic_load(&guard->quota);
     if (quota)
         quota->release(quota);
+    while (guard->balancers)
+        ballast_guard_detach_balancer(guard, guard->balancers->balancer);
     ballast_metrics_destroy(&guard->metrics);
     ballast_tally_destroy(&guard->rate_trip.tally);
     ballast_retrier_destroy(&guard->retrier);

@@ -17,6 +17,11 @@
 #include "core/metrics/metrics.h"
 #include "core/retry/retrier.h"
 
+typedef struct attached_balancer {
+    ballast_balancer *balancer;
+    struct attached_balancer *next;
+} attached_balancer;
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the padding is the point. */
 struct ballast_guard {
     /* Read by every call and seldom written. */
@@ -43,6 +48,7 @@ struct ballast_guard {
 
     ballast_mutex updating;
     ballast_policy policy;
+    attached_balancer *balancers;
 };
 
 /* Brings the metrics' window and the alerts up to `now`. */

@@ -2,6 +2,7 @@ core_sources += files(
   'baseline.c',
   'blame.c',
   'chain.c',
+  'endpoints.c',
   'guard.c',
   'policy.c',
   'rate_trip.c',

@@ -1,0 +1,5 @@
+core_sources += files(
+  'balancer.c',
+  'choice.c',
+  'score.c',
+)
