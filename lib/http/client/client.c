@@ -39,6 +39,7 @@ ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *setting
     ballast_stale_init(&client->stale);
     ballast_handshakes_init(&client->handshakes);
     ballast_renewal_init(&client->renewal);
+    ballast_resolver_init(&client->resolver);
     ballast_mutex_init(&client->mutex);
     ballast_spares_enlist(&client->keeper, close_idle_pools);
     return client;
@@ -69,6 +70,7 @@ void ballast_http_free(ballast_http *client)
         return;
     ballast_spares_withdraw(&client->keeper);
     free_pools(client->idle);
+    ballast_resolver_destroy(&client->resolver);
     ballast_renewal_destroy(&client->renewal);
     ballast_handshakes_destroy(&client->handshakes);
     ballast_stale_destroy(&client->stale);

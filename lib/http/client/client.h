@@ -5,6 +5,7 @@
 #include "http/client/handshakes.h"
 #include "http/client/pool.h"
 #include "http/client/renewal.h"
+#include "http/client/resolver.h"
 #include "http/client/spares.h"
 #include "http/fallback/stale.h"
 
@@ -14,6 +15,7 @@ struct ballast_http {
     http_stale stale;
     http_handshakes handshakes;
     http_renewal renewal;
+    http_resolver resolver;
     spares_keeper keeper;
     atomic_bool met_http1; /* on its newest connection, so there is none to share */
 

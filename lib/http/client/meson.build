@@ -1,9 +1,11 @@
 ballast_sources += files(
   'client.c',
   'handshakes.c',
+  'lookup.c',
   'options.c',
   'pool.c',
   'renewal.c',
+  'resolver.c',
   'settings.c',
   'spares.c',
 )

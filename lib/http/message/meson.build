@@ -1,6 +1,7 @@
 ballast_sources += files(
   'bytes.c',
   'headers.c',
+  'host.c',
   'idn.c',
   'range.c',
   'reply.c',

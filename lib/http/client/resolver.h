@@ -1,0 +1,52 @@
+/*
+ * The addresses behind a client's host names. Nothing here waits for a lookup, and a lookup never
+ * touches the client. Each call takes a URL, of which only the host matters. Thread-safe.
+ */
+#ifndef BALLAST_HTTP_CLIENT_RESOLVER_H
+#define BALLAST_HTTP_CLIENT_RESOLVER_H
+
+#include <ballast/base.h>
+
+#include "core/base/mutex.h"
+#include "http/client/lookup.h"
+
+typedef struct http_resolver {
+    atomic_uint lookups; /* begun, and not yet collected */
+    ballast_mutex mutex;
+    struct host_name *names;
+} http_resolver;
+
+void ballast_resolver_init(http_resolver *resolver);
+void ballast_resolver_destroy(http_resolver *resolver);
+
+/*
+ * The last good answer for the URL's host, in an order that stays. Returns 0 unless there are two
+ * or more: libcurl needs no help with one.
+ */
+size_t ballast_resolver_addresses(http_resolver *resolver, const char *url,
+                                  http_address addresses[ADDRESSES_PER_NAME]);
+
+/* False if the URL's host is an address, or a name that has been found to have only one. */
+bool ballast_resolver_may_have_several(http_resolver *resolver, const char *url);
+
+/*
+ * Begins a lookup, unless one is running or the last began less than `age` ago. Returns whether the
+ * name has addresses to go by. It forgets them when it is long out of use, as they may have passed
+ * to a stranger.
+ */
+bool ballast_resolver_refresh(http_resolver *resolver, const char *url, ballast_time age,
+                              ballast_time now);
+
+/* Takes in the lookups that have ended. True if an answer has changed. */
+bool ballast_resolver_collect(http_resolver *resolver);
+
+/* Whether the name has had no answer yet, and a lookup begun after `since` may bring one. */
+bool ballast_resolver_is_awaited(http_resolver *resolver, const char *url, ballast_time since);
+
+/* The address has accepted a connection. In a first answer, it goes to the front. */
+void ballast_resolver_connected(http_resolver *resolver, const char *url, const char *address);
+
+/* The best address to try in place of this one, or none. */
+http_address ballast_resolver_other(http_resolver *resolver, const char *url, const char *address);
+
+#endif
