@@ -99,6 +99,15 @@ BALLAST_API bool ballast_balancer_replace(ballast_balancer *balancer,
 BALLAST_API const ballast_endpoint *ballast_balancer_pick(ballast_balancer *balancer,
                                                           uint32_t avoid, ballast_time now);
 
+/*
+ * For an attempt that goes to an endpoint of its own choosing: the first that `matches`, to be
+ * reported like any other, or NULL. `matches` runs under a lock, and must not call the balancer.
+ */
+BALLAST_API const ballast_endpoint *
+ballast_balancer_pick_matching(ballast_balancer *balancer,
+                               bool (*matches)(const ballast_endpoint *endpoint, void *user),
+                               void *user, ballast_time now);
+
 /* `latency` is how long the attempt took. The result has a meaning only if it FAILED. */
 BALLAST_API ballast_outage ballast_balancer_report(ballast_balancer *balancer,
                                                    const ballast_endpoint *endpoint,

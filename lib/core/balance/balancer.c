@@ -233,17 +233,42 @@ static void age_counts(ballast_balancer *balancer, ballast_time now)
     balancer->aged_at = now;
 }
 
+static const ballast_endpoint *hand_out(listing *entry)
+{
+    entry->owners++;
+    entry->replica->attempts++;
+    entry->replica->recent++;
+    return &entry->public;
+}
+
 const ballast_endpoint *ballast_balancer_pick(ballast_balancer *balancer, uint32_t avoid,
                                               ballast_time now)
 {
     lock(balancer);
     age_counts(balancer, now);
-    listing *entry = balancer->listings[ballast_choice_pick(&balancer->list, avoid, now)];
-    entry->owners++;
-    entry->replica->attempts++;
-    entry->replica->recent++;
+    const ballast_endpoint *picked =
+        hand_out(balancer->listings[ballast_choice_pick(&balancer->list, avoid, now)]);
     ballast_mutex_unlock(&balancer->mutex);
-    return &entry->public;
+    return picked;
+}
+
+const ballast_endpoint *
+ballast_balancer_pick_matching(ballast_balancer *balancer,
+                               bool (*matches)(const ballast_endpoint *endpoint, void *user),
+                               void *user, ballast_time now)
+{
+    const ballast_endpoint *picked = NULL;
+    lock(balancer);
+    age_counts(balancer, now);
+    for (size_t i = 0; i < balancer->list.count && !picked; i++) {
+        listing *entry = balancer->listings[i];
+        if (matches(&entry->public, user)) {
+            ballast_score_begin(&entry->replica->score, now);
+            picked = hand_out(entry);
+        }
+    }
+    ballast_mutex_unlock(&balancer->mutex);
+    return picked;
 }
 
 ballast_outage ballast_balancer_report(ballast_balancer *balancer, const ballast_endpoint *endpoint,
