@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "sim/sim.h"
+#include "trace/read.h"
 
 static void check_attempts(const trace *recording)
 {
