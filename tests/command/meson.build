@@ -4,6 +4,7 @@ endif
 suites += {
   'command/fetch/command': [core_suite, servers, jansson, libcurl],
   'command/simulate/model': [core_suite, command_internals],
+  'command/simulate/promises': [core_suite, command_internals],
   'command/simulate/reality': [core_suite, command_internals, servers],
   'command/tune/trace': [core_suite, command_internals],
   'command/tune/nginx': [core_suite, command_internals, servers],

@@ -48,7 +48,10 @@ _ballast() {
         compopt -o nospace 2>/dev/null
         ;;
     --dep) _ballast_offer "$word" < <(_ballast_dependencies "$program") ;;
-    --scenario) _ballast_offer "$word" < <(printf '%s\n' steady flaky blip outage hang overload herd) ;;
+    --scenario)
+        _ballast_offer "$word" < <(printf '%s\n' steady flaky blip outage hang overload brownout \
+            surge slowdown mix herd all)
+        ;;
     --format) _ballast_offer "$word" < <(printf '%s\n' ballast nginx envoy caddy) ;;
     -X | --request) _ballast_offer "$word" < <(printf '%s\n' GET HEAD POST PUT PATCH DELETE) ;;
     *)

@@ -23,7 +23,7 @@ enum {
 };
 
 typedef enum axis_unit {
-    PER_SECOND,
+    NUMBER,
     SECONDS,
     SHARE
 } axis_unit;
@@ -40,13 +40,13 @@ typedef struct chart {
 
 static const chart charts[CHART_COUNT] = {
     [CHART_CALLS] = {"Calls a second, by how they ended",
-                     PER_SECOND,
+                     NUMBER,
                      true,
                      {{"ok", "#3d9a8b", SERIES_OK},
                       {"degraded", "#e9b44c", SERIES_DEGRADED},
                       {"failed", "#c8443c", SERIES_FAILED}}},
     [CHART_LOAD] = {"Server load, in attempts a second",
-                    PER_SECOND,
+                    NUMBER,
                     true,
                     {{"first attempts", "#5b8fc7", SERIES_FIRST_ATTEMPTS},
                      {"retries", "#e58a3c", SERIES_RETRIES}}},
@@ -63,6 +63,10 @@ static const chart charts[CHART_COUNT] = {
                         true,
                         {{"open", "#c8443c", SERIES_OPEN},
                          {"half-open", "#e9b44c", SERIES_HALF_OPEN}}},
+    [CHART_LIMIT] = {"Adaptive limit on attempts in flight, while it is engaged",
+                     NUMBER,
+                     false,
+                     {{"all clients together", "#5b8fc7", SERIES_LIMIT}}},
 };
 
 /* One variant's plot. Its origin is its lower left corner. */
@@ -229,7 +233,7 @@ void write_chart(FILE *out, const comparison *runs, chart_kind kind)
 {
     const chart *is = &charts[kind];
     double most = highest(is, runs);
-    if (kind == CHART_QUEUE && most < 0.001)
+    if ((kind == CHART_QUEUE || kind == CHART_LIMIT) && most < 0.001)
         return;
     most = is->unit == SHARE || most == 0 ? 1 : most;
     size_t across = runs->count == 2 || runs->count == 4 ? 2 : 3;

@@ -10,6 +10,7 @@ typedef enum chart_kind {
     CHART_LATENCY,
     CHART_QUEUE,
     CHART_BREAKERS,
+    CHART_LIMIT,
     CHART_COUNT
 } chart_kind;
 

@@ -23,7 +23,9 @@ static short_text describe_traffic(const sim_scenario *scenario)
     short_text clients = text_of("%s client%s", text_count(scenario->clients).text,
                                  scenario->clients == 1 ? "" : "s");
     if (scenario->herd && scenario->rate == 0)
-        return text_of("one call from each of %s as the fault begins", clients.text);
+        return text_of("%s call%s from each of %s as the fault begins",
+                       scenario->herd == 1 ? "one" : text_count(scenario->herd).text,
+                       scenario->herd == 1 ? "" : "s", clients.text);
     return text_of("%s calls a second from %s for %s%s", text_number(scenario->rate).text,
                    clients.text, text_time(scenario->duration).text,
                    scenario->herd ? ", and all at the fault" : "");
@@ -34,25 +36,37 @@ static short_text describe_server(const sim_scenario *scenario)
     if (scenario->replay)
         return text_of("each attempt meets the latency or the failure that the trace holds");
     short_text queue = text_of(", a queue of %s", text_count(scenario->queue).text);
-    return text_of("%s worker%s, %s a request, %.0f%% busy%s", text_count(scenario->workers).text,
+    short_text mix =
+        text_of(" (%s are %d times as dear)", text_share(scenario->dear).text, SIM_DEAR_COST);
+    return text_of("%s worker%s, %s a request%s, %.0f%% busy%s", text_count(scenario->workers).text,
                    scenario->workers == 1 ? "" : "s", text_time(scenario->latency).text,
-                   100 * scenario->busy, scenario->queue == BALLAST_COUNT_OFF ? "" : queue.text);
+                   scenario->dear > 0 ? mix.text : "", 100 * scenario->busy,
+                   scenario->queue == BALLAST_COUNT_OFF ? "" : queue.text);
+}
+
+static short_text joined(short_text list, short_text item)
+{
+    return text_of("%s%s%s", list.text, *list.text ? " and " : "", item.text);
 }
 
 static short_text describe_fault(const sim_scenario *scenario)
 {
-    bool fails = scenario->failures > 0;
-    bool slows = scenario->capacity < 1;
-    if (!fails && !slows)
-        return text_of("none%s", scenario->replay ? " added" : "");
-    short_text failing = text_of("%s of attempts fail", text_share(scenario->failures).text);
-    short_text slow = text_of("the server runs at %s speed", text_share(scenario->capacity).text);
+    short_text what = {""};
+    if (scenario->failures > 0)
+        what = text_of("%s of attempts fail", text_share(scenario->failures).text);
     if (scenario->capacity == 0)
-        slow = text_of("the server stalls");
+        what = joined(what, text_of("the server stalls"));
+    else if (scenario->capacity < 1)
+        what = joined(what,
+                      text_of("the server runs at %s speed", text_share(scenario->capacity).text));
+    if (scenario->surge > 1)
+        what =
+            joined(what, text_of("%s times as many calls come", text_number(scenario->surge).text));
+    if (!*what.text)
+        return text_of("none%s", scenario->replay ? " added" : "");
     short_text when = text_of(" for %s, from %s", text_time(scenario->fault_for).text,
                               text_time(scenario->fault_at).text);
-    return text_of("%s%s%s%s", fails ? failing.text : "", fails && slows ? " and " : "",
-                   slows ? slow.text : "", sim_has_episode(scenario) ? when.text : "");
+    return text_of("%s%s", what.text, sim_has_episode(scenario) ? when.text : "");
 }
 
 void write_description(FILE *out, const sim_scenario *scenario, const char *line_end)
@@ -72,7 +86,28 @@ const struct figure_heading figure_headings[COLUMN_COUNT] = {
     [COLUMN_PEAK] = {"peak", "the most retries in 10ms"},
     [COLUMN_P99] = {"p99", NULL},
     [COLUMN_RECOVERY] = {"recovery", "from the end of the fault until 99% of calls are served"},
+    [COLUMN_GOODPUT] = {"goodput",
+                        "ok calls during the fault, as a share of what the server could do"},
+    [COLUMN_QUEUED] = {"queued", "calls that waited for a slot"},
+    [COLUMN_TOO_BUSY] = {"too busy", "calls that ended for want of a slot"},
+    [COLUMN_PRIORITY] = {"priority", "high-priority calls that were ok"},
+    [COLUMN_LIMITED] = {"limited", "the same, of those that began under the adaptive limit"},
 };
+
+figure_table overload_table(const comparison *runs)
+{
+    if (runs->scenario->high_priority > 0)
+        return (figure_table){COLUMN_GOODPUT, COLUMN_COUNT};
+    bool wanted = sim_overloaded_capacity(runs->scenario) > 0;
+    for (size_t i = 0; i < runs->count; i++)
+        wanted |= runs->variants[i].figures.queued || runs->variants[i].figures.too_busy;
+    return (figure_table){COLUMN_GOODPUT, wanted ? COLUMN_PRIORITY : COLUMN_GOODPUT};
+}
+
+static short_text tally_cell(sim_tally tally)
+{
+    return tally.calls ? text_share(share_of(tally.ok, tally.calls)) : text_of("-");
+}
 
 short_text figure_cell(const sim_figures *figures, figure_column column)
 {
@@ -96,6 +131,16 @@ short_text figure_cell(const sim_figures *figures, figure_column column)
         return text_count(figures->peak_retries);
     case COLUMN_P99:
         return text_time(figures->p99);
+    case COLUMN_GOODPUT:
+        return isnan(figures->goodput) ? text_of("-") : text_of("%.1f%%", 100 * figures->goodput);
+    case COLUMN_QUEUED:
+        return text_share(share_of(figures->queued, figures->calls));
+    case COLUMN_TOO_BUSY:
+        return text_share(share_of(figures->too_busy, figures->calls));
+    case COLUMN_PRIORITY:
+        return tally_cell(figures->high_priority);
+    case COLUMN_LIMITED:
+        return tally_cell(figures->high_priority_limited);
     default:
         if (figures->later_calls == 0)
             return text_of("-");
@@ -108,6 +153,16 @@ static void put_count(json_t *object, const char *key, uint64_t count)
     json_object_set_new(object, key, json_integer((json_int_t)count));
 }
 
+static json_t *ratio_json(double ratio)
+{
+    return isnan(ratio) ? json_null() : json_real(round(ratio * 1e4) / 1e4);
+}
+
+static json_t *tally_json(sim_tally tally)
+{
+    return json_pack("{sI sI}", "calls", (json_int_t)tally.calls, "ok", (json_int_t)tally.ok);
+}
+
 json_t *figures_json(const sim_scenario *scenario, const sim_variant *variant)
 {
     const sim_figures *figures = &variant->figures;
@@ -118,8 +173,7 @@ json_t *figures_json(const sim_scenario *scenario, const sim_variant *variant)
     put_count(object, "degraded", figures->degraded);
     put_count(object, "failed", figures->failed);
     put_count(object, "attempts", figures->attempts);
-    json_object_set_new(object, "amplification",
-                        json_real(round(figures->amplification * 1e4) / 1e4));
+    json_object_set_new(object, "amplification", ratio_json(figures->amplification));
     json_object_set_new(object, "p50_ms", cli_json_ms(figures->p50));
     json_object_set_new(object, "p99_ms", cli_json_ms(figures->p99));
     json_object_set_new(object, "recovery_ms", cli_json_ms(figures->recovery));
@@ -127,5 +181,25 @@ json_t *figures_json(const sim_scenario *scenario, const sim_variant *variant)
     put_count(object, "peak_retries", figures->peak_retries);
     put_count(object, "peak_calls", figures->peak_calls);
     put_count(object, "breaker_openings", figures->breaker_openings);
+    json_object_set_new(object, "goodput", ratio_json(figures->goodput));
+    put_count(object, "queued", figures->queued);
+    put_count(object, "too_busy", figures->too_busy);
+    json_object_set_new(object, "high_priority", tally_json(figures->high_priority));
+    json_object_set_new(object, "high_priority_limited",
+                        tally_json(figures->high_priority_limited));
+    return object;
+}
+
+json_t *comparison_json(const comparison *runs)
+{
+    const sim_scenario *scenario = runs->scenario;
+    json_t *object = figures_json(scenario, &runs->variants[0]);
+    json_t *others = json_array();
+    for (size_t i = 1; i < runs->count; i++)
+        json_array_append_new(others, figures_json(scenario, &runs->variants[i]));
+    json_object_update_new(object, json_pack("{sI sI sf so so}", "seed", (json_int_t)scenario->seed,
+                                             "clients", (json_int_t)scenario->clients, "rate",
+                                             scenario->rate, "duration_ms",
+                                             cli_json_ms(scenario->duration), "variants", others));
     return object;
 }

@@ -18,7 +18,7 @@ void comparison_clear(comparison *runs);
 /* Three lines, with no markup or text of the user's in them. */
 void write_description(FILE *out, const sim_scenario *scenario, const char *line_end);
 
-/* The table of figures, which the terminal and the page share. */
+/* The tables of figures, which the terminal and the page share. */
 typedef enum figure_column {
     COLUMN_OK,
     COLUMN_DEGRADED,
@@ -28,8 +28,22 @@ typedef enum figure_column {
     COLUMN_PEAK,
     COLUMN_P99,
     COLUMN_RECOVERY,
+    COLUMN_GOODPUT,
+    COLUMN_QUEUED,
+    COLUMN_TOO_BUSY,
+    COLUMN_PRIORITY,
+    COLUMN_LIMITED,
     COLUMN_COUNT
 } figure_column;
+
+typedef struct figure_table {
+    figure_column first, end;
+} figure_table;
+
+#define MAIN_TABLE ((figure_table){COLUMN_OK, COLUMN_GOODPUT})
+
+/* The columns about overload that these runs call for, which may be none. */
+figure_table overload_table(const comparison *runs);
 
 extern const struct figure_heading {
     const char *name, *meaning;
@@ -39,5 +53,8 @@ short_text figure_cell(const sim_figures *figures, figure_column column);
 
 /* One variant's figures, as --json prints them. */
 json_t *figures_json(const sim_scenario *scenario, const sim_variant *variant);
+
+/* The first variant's, with the others under "variants". */
+json_t *comparison_json(const comparison *runs);
 
 #endif

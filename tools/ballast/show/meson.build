@@ -1,1 +1,1 @@
-command_sources += files('chart.c', 'comparison.c', 'page.c', 'terminal.c')
+command_sources += files('chart.c', 'comparison.c', 'page.c', 'scoreboard.c', 'terminal.c')

@@ -34,16 +34,18 @@ static void write_element(FILE *out, const char *tag, const char *text)
     fprintf(out, "</%s>", tag);
 }
 
-static void write_table(FILE *out, const comparison *runs)
+static void write_table(FILE *out, const comparison *runs, figure_table table)
 {
+    if (table.first == table.end)
+        return;
     fputs("<div class='card'><table><thead><tr><th></th>", out);
-    for (figure_column column = 0; column < COLUMN_COUNT; column++)
+    for (figure_column column = table.first; column < table.end; column++)
         write_element(out, "th", figure_headings[column].name);
     fputs("</tr></thead><tbody>\n", out);
     for (size_t i = 0; i < runs->count; i++) {
         fputs("<tr>", out);
         write_element(out, "th", text_tame(runs->variants[i].name).text);
-        for (figure_column column = 0; column < COLUMN_COUNT; column++)
+        for (figure_column column = table.first; column < table.end; column++)
             write_element(out, "td", figure_cell(&runs->variants[i].figures, column).text);
         fputs("</tr>\n", out);
     }
@@ -56,22 +58,27 @@ static void write_section(FILE *out, const comparison *runs, bool open)
             runs->scenario->name);
     write_description(out, runs->scenario, "<br>\n");
     fputs("</p>", out);
-    write_table(out, runs);
+    write_table(out, runs, MAIN_TABLE);
+    write_table(out, runs, overload_table(runs));
     fputs("<div class='card'>", out);
     for (chart_kind kind = 0; kind < CHART_COUNT; kind++)
         write_chart(out, runs, kind);
     fputs("</div></details>\n", out);
 }
 
-static void write_footer(FILE *out, const sim_scenario *scenario)
+static void write_footer(FILE *out, const comparison *runs, size_t count)
 {
+    figure_column end = MAIN_TABLE.end;
+    for (size_t i = 0; i < count; i++)
+        if (overload_table(&runs[i]).end > end)
+            end = overload_table(&runs[i]).end;
     fputs("<footer>", out);
-    for (figure_column column = 0; column < COLUMN_COUNT; column++)
+    for (figure_column column = 0; column < end; column++)
         if (figure_headings[column].meaning)
             fprintf(out, "<b>%s</b>: %s<br>\n", figure_headings[column].name,
                     figure_headings[column].meaning);
     fprintf(out, "Calls are charted at the time that they began. Ballast %s, seed %u.</footer>\n",
-            BALLAST_VERSION, scenario->seed);
+            BALLAST_VERSION, runs->scenario->seed);
 }
 
 /* `out` may be NULL, from a file that did not open. */
@@ -106,7 +113,7 @@ bool save_page(const char *path, const char *title, const char *settings, const 
     }
     for (size_t i = 0; i < count; i++)
         write_section(out, &runs[i], i == 0);
-    write_footer(out, runs->scenario);
+    write_footer(out, runs, count);
     fputs("</html>\n", out);
     return finish(out, path);
 }

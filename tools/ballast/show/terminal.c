@@ -9,17 +9,17 @@ enum {
     CELLS = TIMELINE_FEWEST_BINS
 };
 
-static const int widths[COLUMN_COUNT] = {8, 9, 8, 8, 7, 6, 8, 9};
+static const int widths[COLUMN_COUNT] = {8, 9, 8, 8, 7, 6, 8, 9, 8, 9, 10, 10, 9};
 
-void print_headings(FILE *out, const char *margin, int name_width)
+void print_headings(FILE *out, figure_table table, const char *margin, int name_width)
 {
     fprintf(out, "%s%*s", margin, name_width, "");
-    for (figure_column column = 0; column < COLUMN_COUNT; column++)
+    for (figure_column column = table.first; column < table.end; column++)
         fprintf(out, "%*s", widths[column], figure_headings[column].name);
     fputc('\n', out);
 }
 
-void print_row(FILE *out, const char *margin, int name_width, const char *name,
+void print_row(FILE *out, figure_table table, const char *margin, int name_width, const char *name,
                const sim_figures *figures)
 {
     if (strlen(name) > (size_t)name_width) {
@@ -27,7 +27,7 @@ void print_row(FILE *out, const char *margin, int name_width, const char *name,
         name = "";
     }
     fprintf(out, "%s%-*s", margin, name_width, text_tame(name).text);
-    for (figure_column column = 0; column < COLUMN_COUNT; column++)
+    for (figure_column column = table.first; column < table.end; column++)
         fprintf(out, " %*s", widths[column] - 1, figure_cell(figures, column).text);
     fputc('\n', out);
 }
@@ -86,26 +86,34 @@ static void print_strips(FILE *out, const sim_variant *variant, double highest_l
     fprintf(out, " ≤ %s/s\n", text_number(peak).text);
 }
 
+static void print_table(FILE *out, const comparison *runs, figure_table table)
+{
+    if (table.first == table.end)
+        return;
+    fputc('\n', out);
+    print_headings(out, table, "", NAME_WIDTH);
+    for (size_t i = 0; i < runs->count; i++)
+        print_row(out, table, "", NAME_WIDTH, runs->variants[i].name, &runs->variants[i].figures);
+}
+
 void print_comparison(FILE *out, const comparison *runs)
 {
     const sim_scenario *scenario = runs->scenario;
+    figure_table overload = overload_table(runs);
     write_description(out, scenario, "\n");
-    fputc('\n', out);
-    print_headings(out, "", NAME_WIDTH);
+    print_table(out, runs, MAIN_TABLE);
+    print_table(out, runs, overload);
     double highest_load = 0;
-    for (size_t i = 0; i < runs->count; i++) {
-        const sim_variant *variant = &runs->variants[i];
-        print_row(out, "", NAME_WIDTH, variant->name, &variant->figures);
+    for (size_t i = 0; i < runs->count; i++)
         for (size_t cell = 0; cell < CELLS; cell++)
-            highest_load = fmax(highest_load, load_in(variant->timeline, cell));
-    }
+            highest_load = fmax(highest_load, load_in(runs->variants[i].timeline, cell));
 
     print_axis(out, scenario);
     for (size_t i = 0; i < runs->count; i++)
         print_strips(out, &runs->variants[i], highest_load);
 
     fputc('\n', out);
-    for (figure_column column = 0; column < COLUMN_COUNT; column++)
+    for (figure_column column = 0; column < overload.end; column++)
         if (figure_headings[column].meaning)
             fprintf(out, "%s: %s\n", figure_headings[column].name, figure_headings[column].meaning);
 }

@@ -4,9 +4,9 @@
 
 #include "show/comparison.h"
 
-/* Each line of the table starts with `margin`. */
-void print_headings(FILE *out, const char *margin, int name_width);
-void print_row(FILE *out, const char *margin, int name_width, const char *name,
+/* Each line of a table starts with `margin`. */
+void print_headings(FILE *out, figure_table table, const char *margin, int name_width);
+void print_row(FILE *out, figure_table table, const char *margin, int name_width, const char *name,
                const sim_figures *figures);
 void print_comparison(FILE *out, const comparison *runs);
 

@@ -18,6 +18,7 @@ struct sim_meter {
     sim_figures figures;
     histogram latency;
     uint64_t fault_attempts;
+    uint64_t fault_successes; /* by when they ended, since that is when the server did the work */
     uint64_t retry_slot, slot_retries;
 
     ballast_time recovery_slot;
@@ -26,6 +27,7 @@ struct sim_meter {
     sim_timeline *timeline;
     ballast_time bin_length;
     histogram *bin_latency;
+    size_t limit_bins;                                /* that are filled in */
     uint32_t breakers[BALLAST_BREAKER_HALF_OPEN + 1]; /* how many are in each state */
     ballast_time breakers_since;
 };
@@ -79,9 +81,29 @@ void sim_meter_attempt(sim_meter *meter, bool retry, ballast_time queued_for, ba
         *queue = fmax(*queue, seconds(queued_for));
 }
 
-void sim_meter_call(sim_meter *meter, const ballast_result *result, ballast_time began)
+static void tally(sim_tally *of, bool ok)
+{
+    of->calls++;
+    of->ok += ok;
+}
+
+static void count_overload(sim_meter *meter, const ballast_result *result, sim_origin origin)
 {
     sim_figures *figures = &meter->figures;
+    bool ok = result->outcome == BALLAST_OK;
+    meter->fault_successes += ok && sim_in_fault(meter->scenario, origin.began + result->elapsed);
+    figures->queued += result->queued_for > 0;
+    figures->too_busy += result->reason == BALLAST_REASON_TOO_BUSY;
+    if (origin.high_priority)
+        tally(&figures->high_priority, ok);
+    if (origin.high_priority && origin.limited)
+        tally(&figures->high_priority_limited, ok);
+}
+
+void sim_meter_call(sim_meter *meter, const ballast_result *result, sim_origin origin)
+{
+    sim_figures *figures = &meter->figures;
+    ballast_time began = origin.began;
     bool lost = result->outcome != BALLAST_OK && result->reason != BALLAST_REASON_REJECTED;
     figures->calls++;
     figures->ok += result->outcome == BALLAST_OK;
@@ -90,6 +112,7 @@ void sim_meter_call(sim_meter *meter, const ballast_result *result, ballast_time
     figures->lost += lost;
     figures->fault_calls += sim_in_fault(meter->scenario, began);
     histogram_add(&meter->latency, result->elapsed);
+    count_overload(meter, result, origin);
 
     ballast_time fault_end = sim_fault_end(meter->scenario);
     if (began >= fault_end) {
@@ -126,6 +149,17 @@ void sim_meter_breaker(sim_meter *meter, const ballast_breaker_change *change)
     meter->figures.breaker_openings += change->from == BALLAST_BREAKER_CLOSED;
 }
 
+ballast_time sim_meter_limit_due(const sim_meter *meter)
+{
+    bool wanted = meter->timeline && meter->limit_bins < meter->timeline->bins;
+    return wanted ? meter->limit_bins * meter->bin_length : BALLAST_OFF;
+}
+
+void sim_meter_limit(sim_meter *meter, double sum)
+{
+    meter->timeline->of[SERIES_LIMIT][meter->limit_bins++] = sum;
+}
+
 /* Where the running excess peaks: no stretch that starts there loses more than is allowed. */
 static ballast_time recovery(const sim_meter *meter)
 {
@@ -160,6 +194,8 @@ sim_figures sim_meter_finish(sim_meter *meter)
     const sim_scenario *scenario = meter->scenario;
     sim_figures figures = meter->figures;
     figures.amplification = share_of(meter->fault_attempts, figures.fault_calls);
+    double capacity = sim_overloaded_capacity(scenario);
+    figures.goodput = capacity > 0 ? (double)meter->fault_successes / capacity : NAN;
     figures.mean = histogram_mean(&meter->latency);
     figures.p50 = histogram_quantile(&meter->latency, 0.5);
     figures.p99 = histogram_quantile(&meter->latency, 0.99);

@@ -6,6 +6,10 @@
 
 #include "sim/scenario.h"
 
+typedef struct sim_tally {
+    uint64_t calls, ok;
+} sim_tally;
+
 typedef struct sim_figures {
     uint64_t calls, ok, degraded, failed, attempts;
     uint64_t lost; /* calls that were neither ok nor rejected by a healthy dependency */
@@ -13,6 +17,10 @@ typedef struct sim_figures {
     uint64_t peak_retries;             /* in any 10 ms slot */
     uint64_t peak_calls;               /* in progress at once */
     uint64_t breaker_openings;
+    uint64_t queued, too_busy; /* calls that waited for a slot, and that got none */
+    sim_tally high_priority;
+    sim_tally high_priority_limited; /* those of them that began under an adaptive limit */
+    double goodput; /* NAN unless the fault leaves the server more work than it can do */
     double amplification;
     ballast_time mean, p50, p99;
     ballast_time lost_traffic; /* BALLAST_OFF if there is no steady traffic to measure it in */
@@ -33,6 +41,8 @@ typedef enum sim_series {
     /* Shares of the clients. */
     SERIES_OPEN,
     SERIES_HALF_OPEN,
+    /* The sum of the adaptive limits that are engaged, as the bin begins. */
+    SERIES_LIMIT,
     SERIES_COUNT
 } sim_series;
 
@@ -46,6 +56,13 @@ typedef struct sim_timeline {
     double of[SERIES_COUNT][TIMELINE_MOST_BINS];
 } sim_timeline;
 
+/* What is known of a call as it begins. */
+typedef struct sim_origin {
+    ballast_time began;
+    bool high_priority;
+    bool limited; /* its client's adaptive limit is engaged */
+} sim_origin;
+
 /* Counts a run as it goes. Time never goes back. */
 typedef struct sim_meter sim_meter;
 
@@ -53,8 +70,12 @@ typedef struct sim_meter sim_meter;
 sim_meter *sim_meter_new(const sim_scenario *scenario, sim_timeline *timeline);
 
 void sim_meter_attempt(sim_meter *meter, bool retry, ballast_time queued_for, ballast_time now);
-void sim_meter_call(sim_meter *meter, const ballast_result *result, ballast_time began);
+void sim_meter_call(sim_meter *meter, const ballast_result *result, sim_origin origin);
 void sim_meter_breaker(sim_meter *meter, const ballast_breaker_change *change);
+
+/* When the timeline next needs the sum of the limits, or BALLAST_OFF. */
+ballast_time sim_meter_limit_due(const sim_meter *meter);
+void sim_meter_limit(sim_meter *meter, double sum);
 
 /* Completes the timeline, and frees the meter. */
 sim_figures sim_meter_finish(sim_meter *meter);

@@ -19,16 +19,20 @@
 static const struct outline {
     const char *name;
     ballast_time fault_at, fault_for, aftermath;
-    double failures, capacity, busy;
-    bool herd;
+    double failures, capacity, surge, busy, dear;
+    uint32_t herd;
 } outlines[] = {
-    {"steady", 0, BALLAST_OFF, 60 * S, 0, 1, 0, false},
-    {"flaky", 0, BALLAST_OFF, 60 * S, 0.2, 1, 0, false},
-    {"blip", 10 * S, 200 * MS, 19800 * MS, 1, 1, 0, false},
-    {"outage", 10 * S, 60 * S, 50 * S, 1, 1, 0, false},
-    {"hang", 10 * S, 60 * S, 50 * S, 0, 0, 0, false},
-    {"overload", 10 * S, 10 * S, 40 * S, 0, 0.5, 0.8, false},
-    {"herd", 99 * MS, MS, 1100 * MS, 1, 1, 0, true},
+    {"steady", 0, BALLAST_OFF, 60 * S, .capacity = 1},
+    {"flaky", 0, BALLAST_OFF, 60 * S, .capacity = 1, .failures = 0.2},
+    {"blip", 10 * S, 200 * MS, 19800 * MS, .capacity = 1, .failures = 1},
+    {"outage", 10 * S, 60 * S, 50 * S, .capacity = 1, .failures = 1},
+    {"hang", 10 * S, 60 * S, 50 * S, .capacity = 0},
+    {"overload", 10 * S, 10 * S, 40 * S, .capacity = 0.5, .busy = 0.8},
+    {"brownout", 10 * S, 60 * S, 50 * S, .capacity = 0.5, .busy = 0.8},
+    {"surge", 10 * S, 60 * S, 50 * S, .capacity = 1, .busy = 0.8, .surge = 2.5},
+    {"slowdown", 10 * S, 60 * S, 20 * S, .capacity = 0.1, .busy = 0.01},
+    {"mix", 0, BALLAST_OFF, 60 * S, .capacity = 1, .dear = 0.05},
+    {"herd", 99 * MS, MS, 1100 * MS, .capacity = 1, .failures = 1, .herd = 1},
 };
 
 const char *sim_scenario_name(size_t index)
@@ -49,6 +53,7 @@ bool sim_scenario_init(sim_scenario *scenario, const char *name)
             .duration = BALLAST_AUTO,
             .herd = is->herd,
             .latency = BALLAST_AUTO,
+            .dear = is->dear,
             .workers = BALLAST_COUNT_AUTO,
             .busy = is->busy,
             .queue = BALLAST_COUNT_OFF,
@@ -57,6 +62,7 @@ bool sim_scenario_init(sim_scenario *scenario, const char *name)
             .aftermath = is->aftermath,
             .failures = is->failures,
             .capacity = is->capacity,
+            .surge = is->surge > 0 ? is->surge : 1,
         };
         return true;
     }
@@ -103,7 +109,9 @@ bool sim_scenario_settle(sim_scenario *scenario)
                             ballast_duration_format(scenario->fault_at).text,
                             ballast_duration_format(scenario->duration).text);
     scenario->fault_for = time_min(scenario->fault_for, scenario->duration - scenario->fault_at);
-    if (scenario->rate * (double)scenario->duration / S > MOST_CALLS)
+    double surging = (scenario->surge - 1) * (double)scenario->fault_for;
+    double herd = (double)scenario->herd * scenario->clients;
+    if (scenario->rate * ((double)scenario->duration + surging) / S + herd > MOST_CALLS)
         return cli_complain("that is over a billion calls (lower --rate or --duration)");
     size_server(scenario);
     return true;
@@ -121,6 +129,27 @@ sim_scenario sim_scenario_replay(const trace *recording)
         .queue = BALLAST_COUNT_OFF,
         .fault_for = duration,
         .capacity = 1,
+        .surge = 1,
         .replay = recording,
     };
+}
+
+ballast_time sim_finish_time(const sim_scenario *scenario, ballast_time start, ballast_time work,
+                             double speed)
+{
+    ballast_time end = sim_fault_end(scenario);
+    if (speed == 1 || start >= end || time_add(start, work) <= scenario->fault_at)
+        return time_add(start, work);
+    ballast_time from = time_max(start, scenario->fault_at);
+    ballast_time left = work - (from - start);
+    ballast_time possible = time_scale(end - from, speed);
+    return left < possible ? from + time_scale(left, 1 / speed) : time_add(end, left - possible);
+}
+
+double sim_overloaded_capacity(const sim_scenario *scenario)
+{
+    if (scenario->busy * scenario->surge * (1 - scenario->failures) <= scenario->capacity)
+        return 0;
+    return scenario->workers * scenario->capacity * (double)scenario->fault_for /
+           (double)scenario->latency;
 }

@@ -7,7 +7,8 @@
 #define SIM_MOST_SEED (UINT32_MAX - 2) /* the counts above it mean "auto" and "off" */
 
 enum {
-    SIM_MOST_CLIENTS = 10000
+    SIM_MOST_CLIENTS = 10000,
+    SIM_DEAR_COST = 100, /* a dear request is as much work as this many cheap ones */
 };
 
 typedef struct sim_scenario {
@@ -16,9 +17,11 @@ typedef struct sim_scenario {
     uint32_t clients;
     double rate;           /* calls a second, from all clients together */
     ballast_time duration; /* calls begin until then; BALLAST_AUTO is `aftermath` past the fault */
-    bool herd;             /* every client also makes a call as the fault begins */
+    uint32_t herd;         /* every client also makes this many calls as the fault begins */
+    double high_priority;  /* the share of calls that have it */
 
     ballast_time latency; /* mean time in a worker's hands */
+    double dear;          /* the share of requests that are dear; the mean includes them */
     uint32_t workers;     /* BALLAST_COUNT_AUTO is enough of them to be `busy` */
     double busy;
     uint32_t queue; /* requests that may wait for a worker, or BALLAST_COUNT_OFF */
@@ -26,6 +29,7 @@ typedef struct sim_scenario {
     ballast_time fault_at, fault_for, aftermath;
     double failures; /* the share of attempts that fail during the fault */
     double capacity; /* the workers' speed during it: 1 is normal, 0 is stalled */
+    double surge;    /* the rate of calls during it, as a multiple of `rate` */
 
     const trace *replay;       /* if set, it stands in for the arrivals and the server */
     const trace_facts *sample; /* if set, service times are drawn from its answers */
@@ -45,6 +49,13 @@ bool sim_scenario_settle(sim_scenario *scenario);
 
 /* A settled scenario that plays `recording` back. Its clients and seed may be changed. */
 sim_scenario sim_scenario_replay(const trace *recording);
+
+/* When `work` is done, if it goes at `speed` during the fault and at 1 before and after it. */
+ballast_time sim_finish_time(const sim_scenario *scenario, ballast_time start, ballast_time work,
+                             double speed);
+
+/* The requests that the server can finish during the fault, or 0 if it is asked for no more. */
+double sim_overloaded_capacity(const sim_scenario *scenario);
 
 static inline ballast_time sim_fault_end(const sim_scenario *scenario)
 {

@@ -19,17 +19,14 @@ static ballast_time draw_work(sim_server *server)
     return time_scale(scenario->latency, -log((1 - draw) * (1 - second)) / 2);
 }
 
-/* Work goes at full speed before and after the fault, and at `capacity` during it. */
-static ballast_time finish_time(const sim_scenario *scenario, ballast_time start, ballast_time work)
+static ballast_time draw_mixed_work(sim_server *server)
 {
-    ballast_time end = sim_fault_end(scenario);
-    if (scenario->capacity == 1 || start >= end || start + work <= scenario->fault_at)
-        return start + work;
-    ballast_time slow_from = time_max(start, scenario->fault_at);
-    ballast_time left = work - (slow_from - start);
-    ballast_time possible = time_scale(end - slow_from, scenario->capacity);
-    return left < possible ? slow_from + time_scale(left, 1 / scenario->capacity)
-                           : end + (left - possible);
+    double dear = server->scenario->dear;
+    ballast_time work = draw_work(server);
+    if (dear == 0)
+        return work;
+    double cost = ballast_random_unit(&server->random) < dear ? SIM_DEAR_COST : 1;
+    return time_scale(work, cost / (1 - dear + dear * SIM_DEAR_COST));
 }
 
 static bool join_queue(sim_server *server, ballast_time now)
@@ -59,8 +56,9 @@ sim_reply sim_server_request(sim_server *server, ballast_time now)
         start = ballast_heap_take(&server->working).due;
     }
     /* However long the queue grows, time must not wrap around. */
-    ballast_time work = draw_work(server);
-    ballast_time finish = time_min(finish_time(scenario, start, work), BALLAST_OFF / 4);
+    ballast_time work = draw_mixed_work(server);
+    ballast_time finish =
+        time_min(sim_finish_time(scenario, start, work, scenario->capacity), BALLAST_OFF / 4);
     agenda_add(&server->working, NULL, finish);
     return (sim_reply){.at = finish,
                        .queued_for = start - now,

@@ -19,11 +19,14 @@ enum {
 enum {
     STREAM_ARRIVALS,
     STREAM_SERVER,
-    STREAM_FIRST_GUARD
+    STREAM_FIRST_GUARD,
+    STREAM_PRIORITIES = STREAM_FIRST_GUARD + SIM_MOST_CLIENTS
 };
 
 typedef struct client {
+    struct world *world;
     ballast_guard *guard;
+    bool limited;         /* its adaptive limit is engaged */
     ballast_time last_ok; /* BALLAST_OFF before the first */
 } client;
 
@@ -31,12 +34,12 @@ typedef struct client {
 typedef struct flight {
     heap_node timer; /* first, so that it leads back here */
     ballast_call call;
-    struct world *world;
     client *client;
-    ballast_time began;
+    sim_origin origin;
     size_t recorded_as; /* in a replay, the index of its first attempt */
     ballast_step step;
     ballast_verdict verdict; /* that the attempt in flight is going to end with */
+    bool woken;              /* since it was last driven */
     struct flight *next_spare;
 } flight;
 
@@ -48,7 +51,7 @@ typedef struct world {
     sim_server server;
     sim_meter *meter;
 
-    ballast_random random;
+    ballast_random random, priorities;
     ballast_time next_arrival;
     ballast_time next_herd;
     size_t next_call, next_recorded; /* in a replay: the next first attempt, and the next of any */
@@ -76,6 +79,7 @@ sim_variant sim_no_guard(const ballast_policy *policy)
     bare.total_timeout = policy->total_timeout;
     bare.max_retries = 0;
     bare.breaker_failures = BALLAST_COUNT_OFF;
+    bare.adaptive_concurrency = BALLAST_SWITCH_OFF;
     return sim_variant_of("no guard", &bare);
 }
 
@@ -102,10 +106,23 @@ static void never_sleep(ballast_time until, void *user)
     (void)user;
 }
 
-static void watch_breaker(const ballast_event *event, void *user)
+static void watch(const ballast_event *event, void *user)
 {
+    client *caller = user;
     if (event->kind == BALLAST_EVENT_BREAKER_CHANGED)
-        sim_meter_breaker(((world *)user)->meter, &event->breaker);
+        sim_meter_breaker(caller->world->meter, &event->breaker);
+    if (event->kind == BALLAST_EVENT_LIMIT_CHANGED)
+        caller->limited = event->concurrency.adapting;
+}
+
+/* A call that is being driven is out of the agenda, and follow() will see the flag. */
+static void bring_forward(void *user)
+{
+    flight *call = user;
+    world *sim = call->client->world;
+    call->woken = true;
+    if (call->timer.place && call->step == BALLAST_STEP_WAIT)
+        ballast_heap_move(&sim->agenda, &call->timer, sim->now);
 }
 
 /* Every call is taken to be a GET of the same thing. */
@@ -113,10 +130,11 @@ static bool fall_back(const ballast_result *result, void *user)
 {
     (void)result;
     const flight *call = user;
-    const ballast_http_options *http = &call->world->variant->http;
+    const world *sim = call->client->world;
+    const ballast_http_options *http = &sim->variant->http;
     ballast_time last_ok = call->client->last_ok;
     return http->fallback_body || (http->fallback_stale != BALLAST_OFF && last_ok != BALLAST_OFF &&
-                                   call->world->now - last_ok <= http->fallback_stale);
+                                   sim->now - last_ok <= http->fallback_stale);
 }
 
 /* A call's steps. */
@@ -149,7 +167,7 @@ static ballast_time attempt(world *sim, flight *call)
 static void land(world *sim, flight *call)
 {
     const ballast_result *result = ballast_call_result(&call->call);
-    sim_meter_call(sim->meter, result, call->began);
+    sim_meter_call(sim->meter, result, call->origin);
     if (result->outcome == BALLAST_OK)
         call->client->last_ok = sim->now;
     call->next_spare = sim->spare;
@@ -165,6 +183,8 @@ static void follow(world *sim, flight *call, ballast_step step)
     }
     ballast_time next =
         step == BALLAST_STEP_ATTEMPT ? attempt(sim, call) : ballast_call_wake_time(&call->call);
+    if (step == BALLAST_STEP_WAIT && call->woken)
+        next = sim->now;
     agenda_add(&sim->agenda, &call->timer, time_min(next, sim->horizon));
 }
 
@@ -174,23 +194,28 @@ static void begin(world *sim, client *caller, size_t recorded_as)
     if (call) {
         sim->spare = call->next_spare;
     } else {
-        call = cli_must(malloc(sizeof *call));
+        call = cli_must(calloc(1, sizeof *call));
         sim->flights++;
     }
-    call->world = sim;
+    bool high_priority = ballast_random_unit(&sim->priorities) < sim->scenario->high_priority;
     call->client = caller;
-    call->began = sim->now;
+    call->origin = (sim_origin){sim->now, high_priority, caller->limited};
+    call->woken = false;
     call->recorded_as = recorded_as;
 
     ballast_call_options options;
     ballast_call_options_init(&options);
     options.fallback = fall_back;
     options.fallback_user = call;
-    follow(sim, call, ballast_call_begin(&call->call, caller->guard, &options, sim->now));
+    options.priority = high_priority ? 1 : 0;
+    follow(sim, call,
+           ballast_call_begin_with(&call->call, caller->guard, &options, bring_forward, call,
+                                   sim->now));
 }
 
 static void wake(world *sim, flight *call)
 {
+    call->woken = false;
     if (sim->now >= sim->horizon) {
         ballast_call_cancel(&call->call, sim->now);
         land(sim, call);
@@ -215,7 +240,7 @@ static void plan_arrival(world *sim)
             at = recording->attempts[sim->next_call].start;
     } else if (scenario->rate > 0) {
         double gap = -log(1 - ballast_random_unit(&sim->random)) / scenario->rate;
-        at = time_add(sim->now, time_scale(BALLAST_SECOND, gap));
+        at = sim_finish_time(scenario, sim->now, time_scale(BALLAST_SECOND, gap), scenario->surge);
     }
     sim->next_arrival = at < scenario->duration ? at : BALLAST_OFF;
 }
@@ -229,8 +254,9 @@ static void arrive(world *sim)
 
 static void stampede(world *sim)
 {
-    for (uint32_t i = 0; i < sim->scenario->clients; i++)
-        begin(sim, &sim->clients[i], 0);
+    for (uint32_t round = 0; round < sim->scenario->herd && sim->flights <= MOST_FLIGHTS; round++)
+        for (uint32_t i = 0; i < sim->scenario->clients; i++)
+            begin(sim, &sim->clients[i], 0);
     sim->next_herd = BALLAST_OFF;
 }
 
@@ -251,16 +277,18 @@ static void open_world(world *sim)
     sim->server.scenario = scenario;
     ballast_random_init(&sim->server.random, seed_for(scenario, STREAM_SERVER));
     ballast_random_init(&sim->random, seed_for(scenario, STREAM_ARRIVALS));
+    ballast_random_init(&sim->priorities, seed_for(scenario, STREAM_PRIORITIES));
     sim->next_herd = scenario->herd ? scenario->fault_at : BALLAST_OFF;
     plan_arrival(sim);
 
     ballast_guard_options options;
     ballast_guard_options_init(&options);
     options.clock = (ballast_clock){tell_time, never_sleep, sim};
-    options.on_event = watch_breaker;
-    options.user = sim;
+    options.on_event = watch;
     sim->clients = cli_must(calloc(scenario->clients, sizeof *sim->clients));
     for (uint32_t i = 0; i < scenario->clients; i++) {
+        sim->clients[i].world = sim;
+        options.user = &sim->clients[i];
         options.seed = seed_for(scenario, STREAM_FIRST_GUARD + i);
         sim->clients[i].guard = cli_must(ballast_guard_new_with("client", policy, &options, NULL));
         sim->clients[i].last_ok = BALLAST_OFF;
@@ -281,6 +309,19 @@ static void close_world(world *sim)
     sim_server_free(&sim->server);
 }
 
+static double sum_of_limits(const world *sim)
+{
+    double sum = 0;
+    for (uint32_t i = 0; i < sim->scenario->clients; i++) {
+        if (!sim->clients[i].limited)
+            continue;
+        ballast_snapshot snapshot;
+        ballast_guard_snapshot(sim->clients[i].guard, &snapshot);
+        sum += snapshot.concurrency.adapting ? snapshot.concurrency.limit : 0;
+    }
+    return sum;
+}
+
 /* False when nothing is left to happen. */
 static bool advance(world *sim)
 {
@@ -288,6 +329,8 @@ static bool advance(world *sim)
     ballast_time next = time_min(due, time_min(sim->next_arrival, sim->next_herd));
     if (next == BALLAST_OFF)
         return false;
+    while (sim_meter_limit_due(sim->meter) <= next)
+        sim_meter_limit(sim->meter, sum_of_limits(sim));
     sim->now = next;
     if (next == due)
         wake(sim, (flight *)ballast_heap_take(&sim->agenda).node);
@@ -307,8 +350,8 @@ bool sim_run(const sim_scenario *scenario, sim_variant *variant)
 
     bool finished = sim.agenda.count == 0;
     sim.horizon = sim.now;
-    for (size_t i = 0; i < sim.agenda.count; i++)
-        wake(&sim, (flight *)sim.agenda.entries[i].node);
+    while (sim.agenda.count)
+        wake(&sim, (flight *)ballast_heap_take(&sim.agenda).node);
     variant->figures = sim_meter_finish(sim.meter);
     variant->figures.peak_calls = sim.flights;
     close_world(&sim);

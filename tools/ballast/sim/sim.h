@@ -26,4 +26,10 @@ sim_variant sim_plain_retries(const ballast_policy *policy);
 /* False after complaining, if more calls were in progress at once than it has room for. */
 bool sim_run(const sim_scenario *scenario, sim_variant *variant);
 
+/* Whether over one point fewer of the calls were ok than with no guard. */
+static inline bool sim_is_loss(const sim_figures *figures, const sim_figures *unguarded)
+{
+    return share_of(figures->ok, figures->calls) < share_of(unguarded->ok, unguarded->calls) - 0.01;
+}
+
 #endif

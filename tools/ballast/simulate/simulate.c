@@ -1,4 +1,4 @@
-/* `ballast simulate`: a policy beside its alternatives, in one scenario. */
+/* `ballast simulate`: a policy beside its alternatives, in one scenario or in all. */
 #include "simulate/simulate.h"
 
 #include <stdlib.h>
@@ -9,13 +9,13 @@
 #include "core/base/fields.h"
 #include "fleet/options.h"
 #include "show/page.h"
+#include "show/scoreboard.h"
 #include "show/terminal.h"
 #include "target.h"
 #include "trace/read.h"
 
 enum {
-    BUILT_IN_VARIANTS = 3,
-    MOST_VERSUS = 9,
+    MOST_VERSUS = 9
 };
 
 static const char help[] =
@@ -28,19 +28,27 @@ static const char help[] =
     "  --scenario NAME      steady: nothing goes wrong; flaky: 20% of attempts fail;\n"
     "                       blip: all fail for 200ms; outage: all fail for 60s;\n"
     "                       hang: no answers for 60s; overload: 80% busy, then half speed\n"
-    "                       for 10s; herd: 100 clients fail at one instant\n"
+    "                       for 10s; brownout: the same for 60s; surge: twice the calls that\n"
+    "                       the server can take, for 60s; slowdown: a healthy server's latency\n"
+    "                       jumps tenfold; mix: cheap and dear requests; herd: 100 clients\n"
+    "                       fail at one instant; all: a scoreboard of every one\n"
     "  --trace FILE         replay this trace; with --scenario, take only its rate and latency\n"
     "  --vs KEY=VALUE       add a variant with this change, or several joined by commas\n"
     "  --report FILE        write an HTML page with charts\n"
     "  --chart FILE         write the chart of calls as SVG\n"
     "  --clients N          processes, each with its own guard (10; herd 100; a trace 1)\n"
     "  --rate R             calls a second from all of them together (1000; herd 0)\n"
+    "  --high-priority SHARE\n"
+    "                       calls that go first in the queue for a slot (0%)\n"
     "  --seed N             for the random numbers (1)\n"
     "  --duration DURATION  how long calls keep coming\n"
     "  --fault-at DURATION  when the fault begins\n"
     "  --fault-for DURATION how long it lasts\n"
     "  --failures SHARE     attempts that fail during the fault, like 20%\n"
     "  --capacity SHARE     the server's speed during the fault, like 50%\n"
+    "  --surge N            times as many calls come during the fault (1; surge 2.5)\n"
+    "  --herd N             calls from each client at once as the fault begins (0; herd 1)\n"
+    "  --dear SHARE         requests that are 100 times the work of the rest (0%; mix 5%)\n"
     "  --latency DURATION   the server's mean time for a request (10ms)\n"
     "  --workers N          requests that it works on at once\n"
     "  --busy SHARE         or size it to be this busy in normal times\n"
@@ -66,6 +74,10 @@ static const ballast_field numbers[] = {
     NUMBER("--workers", workers, COUNT, 1, 1e9, 0),
     NUMBER("--busy", busy, SHARE, 0.001, 1, 0),
     NUMBER("--queue", queue, COUNT, 0, 1e9, MAY_BE_OFF),
+    NUMBER("--surge", surge, NUMBER, 1, 1000, 0),
+    NUMBER("--herd", herd, COUNT, 0, 1e6, 0),
+    NUMBER("--dear", dear, SHARE, 0, 1, 0),
+    NUMBER("--high-priority", high_priority, SHARE, 0, 1, 0),
 };
 
 enum {
@@ -95,6 +107,10 @@ static const struct option flags[] = {
     {"workers", required_argument, NULL, FLAG_NUMBER + 9},
     {"busy", required_argument, NULL, FLAG_NUMBER + 10},
     {"queue", required_argument, NULL, FLAG_NUMBER + 11},
+    {"surge", required_argument, NULL, FLAG_NUMBER + 12},
+    {"herd", required_argument, NULL, FLAG_NUMBER + 13},
+    {"dear", required_argument, NULL, FLAG_NUMBER + 14},
+    {"high-priority", required_argument, NULL, FLAG_NUMBER + 15},
     TRACE_FLAGS,
     {0},
 };
@@ -146,6 +162,8 @@ static bool complain_of_scenario(const char *name)
         ballast_suggestion_offer(&suggestion, sim_scenario_name(i));
         names = text_of("%s%s%s", names.text, i ? ", " : "", sim_scenario_name(i));
     }
+    ballast_suggestion_offer(&suggestion, "all");
+    names = text_of("%s, all", names.text);
     if (!name)
         return cli_complain("give --trace FILE, or --scenario and one of %s", names.text);
     if (suggestion.best)
@@ -157,7 +175,8 @@ static bool complain_of_scenario(const char *name)
 static bool set_number(sim_scenario *scenario, ballast_field field, const char *text)
 {
     bool shapes_traffic = field.offset != offsetof(sim_scenario, clients) &&
-                          field.offset != offsetof(sim_scenario, seed);
+                          field.offset != offsetof(sim_scenario, seed) &&
+                          field.offset != offsetof(sim_scenario, high_priority);
     if (scenario->replay && shapes_traffic)
         return cli_complain("%s: a replay takes that from the trace (add --scenario to change it)",
                             field.key);
@@ -169,13 +188,13 @@ static bool set_number(sim_scenario *scenario, ballast_field field, const char *
     return ballast_field_set(&field, scenario, text, &error) || cli_complain("%s", error.message);
 }
 
-static bool make_scenario(sim_scenario *scenario, const simulate_options *options,
+static bool make_scenario(sim_scenario *scenario, const char *name, const simulate_options *options,
                           const trace *recording)
 {
-    if (recording && !options->scenario)
+    if (recording && !name)
         *scenario = sim_scenario_replay(recording);
-    else if (!options->scenario || !sim_scenario_init(scenario, options->scenario))
-        return complain_of_scenario(options->scenario);
+    else if (!name || !sim_scenario_init(scenario, name))
+        return complain_of_scenario(name);
     else if (recording)
         sim_scenario_resemble(scenario, &recording->facts);
 
@@ -226,34 +245,55 @@ static bool apply_changes(sim_variant *variant, char *changes)
            cli_complain("--vs %s: %s", variant->name, error.message);
 }
 
-/* The output. */
+/* The work. */
 
-static void print_json(const comparison *runs, const trace *recording)
+/* A scenario, and the variants that meet it. */
+typedef struct contest {
+    sim_scenario scenario;
+    sim_variant variants[BUILT_IN_VARIANTS + MOST_VERSUS];
+} contest;
+
+static bool wants_all(const simulate_options *options)
 {
-    const sim_scenario *scenario = runs->scenario;
-    json_t *object = figures_json(scenario, &runs->variants[0]);
-    json_t *others = json_array();
-    for (size_t i = 1; i < runs->count; i++)
-        json_array_append_new(others, figures_json(scenario, &runs->variants[i]));
-    json_object_update_new(object, json_pack("{sI sI sf so so}", "seed", (json_int_t)scenario->seed,
-                                             "clients", (json_int_t)scenario->clients, "rate",
-                                             scenario->rate, "duration_ms",
-                                             cli_json_ms(scenario->duration), "variants", others));
-    if (recording)
-        json_object_set_new(object, "trace", trace_json(recording));
-    cli_print_json(object);
+    return options->scenario && strcmp(options->scenario, "all") == 0;
 }
 
-static int show(const comparison *runs, const simulate_options *options,
+static bool add_variants(comparison *runs, const simulate_options *options,
+                         const cli_target *target, ballast_arena *arena)
+{
+    sim_variant *variants = runs->variants;
+    variants[VARIANT_BALLAST] =
+        (sim_variant){.name = "ballast", .policy = target->policy, .http = target->http};
+    variants[VARIANT_NO_GUARD] = sim_no_guard(&target->policy);
+    variants[VARIANT_PLAIN_RETRIES] = sim_plain_retries(&target->policy);
+    runs->count = BUILT_IN_VARIANTS;
+    for (size_t i = 0; i < options->versus_count; i++) {
+        sim_variant *variant = &variants[runs->count++];
+        *variant = variants[VARIANT_BALLAST];
+        const char *typed = options->versus[i];
+        variant->name = ballast_without_secrets(arena, typed); /* reports get passed around */
+        if (!apply_changes(variant, cli_must(ballast_arena_copy(arena, typed, strlen(typed)))))
+            return false;
+    }
+    return true;
+}
+
+static int show(const comparison *runs, size_t count, const simulate_options *options,
                 const cli_arguments *arguments, const trace *recording)
 {
-    if (arguments->json)
-        print_json(runs, recording);
-    else
+    if (arguments->json) {
+        json_t *object = wants_all(options) ? scoreboard_json(runs, count) : comparison_json(runs);
+        if (recording)
+            json_object_set_new(object, "trace", trace_json(recording));
+        cli_print_json(object);
+    } else if (wants_all(options)) {
+        print_scoreboard(stdout, runs, count);
+    } else {
         print_comparison(stdout, runs);
+    }
     short_text title = text_of("Simulated calls%s%s", arguments->dep ? " to " : "",
                                arguments->dep ? arguments->dep : "");
-    bool saved = !options->report || save_page(options->report, title.text, NULL, runs, 1);
+    bool saved = !options->report || save_page(options->report, title.text, NULL, runs, count);
     saved &= !options->chart || save_chart(options->chart, runs);
     return saved ? EXIT_OK : EXIT_FAILED;
 }
@@ -261,32 +301,32 @@ static int show(const comparison *runs, const simulate_options *options,
 static int compare(const simulate_options *options, const cli_arguments *arguments,
                    const cli_target *target, const trace *recording)
 {
-    sim_scenario scenario = {0};
-    if (!make_scenario(&scenario, options, recording))
-        return EXIT_USAGE;
-    sim_variant variants[BUILT_IN_VARIANTS + MOST_VERSUS] = {
-        {.name = "ballast", .policy = target->policy, .http = target->http},
-        sim_no_guard(&target->policy),
-        sim_plain_retries(&target->policy),
-    };
-    if (ballast_fleet_options_shared(&target->fleet) && scenario.clients > 1)
-        cli_complain("rate_store is not simulated: each client gets the whole rate_limit (add "
-                     "--clients 1 to see the fleet as one)");
-    comparison runs = {&scenario, variants, BUILT_IN_VARIANTS};
+    size_t count = 1;
+    while (wants_all(options) && sim_scenario_name(count))
+        count++;
+    contest *contests = cli_must(calloc(count, sizeof *contests));
+    comparison *runs = cli_must(calloc(count, sizeof *runs));
     ballast_arena arena = {0};
     bool valid = true;
-    for (size_t i = 0; valid && i < options->versus_count; i++) {
-        sim_variant *variant = &variants[runs.count++];
-        *variant = variants[0];
-        const char *typed = options->versus[i];
-        variant->name = ballast_without_secrets(&arena, typed); /* reports get passed around */
-        char *changes = cli_must(ballast_arena_copy(&arena, typed, strlen(typed)));
-        valid = apply_changes(variant, changes);
+    bool several_clients = false;
+    for (size_t i = 0; valid && i < count; i++) {
+        const char *name = wants_all(options) ? sim_scenario_name(i) : options->scenario;
+        runs[i] = (comparison){&contests[i].scenario, contests[i].variants, 0};
+        valid = make_scenario(&contests[i].scenario, name, options, recording) &&
+                add_variants(&runs[i], options, target, &arena);
+        several_clients |= contests[i].scenario.clients > 1;
     }
-    int status =
-        valid && comparison_run(&runs) ? show(&runs, options, arguments, recording) : EXIT_USAGE;
-    comparison_clear(&runs);
+    if (valid && several_clients && ballast_fleet_options_shared(&target->fleet))
+        cli_complain("rate_store is not simulated: each client gets the whole rate_limit (add "
+                     "--clients 1 to see the fleet as one)");
+    for (size_t i = 0; valid && i < count; i++)
+        valid = comparison_run(&runs[i]);
+    int status = valid ? show(runs, count, options, arguments, recording) : EXIT_USAGE;
+    for (size_t i = 0; i < count; i++)
+        comparison_clear(&runs[i]);
     ballast_arena_free(&arena);
+    free(runs);
+    free(contests);
     return status;
 }
 
@@ -297,6 +337,9 @@ static bool check_usage(const simulate_options *options, const cli_arguments *ar
                             arguments->operands[0]);
     if (options->reading.given && !options->trace)
         return cli_complain("--format, --field and --match need --trace");
+    if (wants_all(options) && (options->versus_count || options->chart))
+        return cli_complain(
+            "--vs and --chart need one scenario (with all, use --set and --report)");
     return trace_is_spared(options->trace, options->report) &&
            trace_is_spared(options->trace, options->chart);
 }

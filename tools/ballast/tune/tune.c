@@ -134,13 +134,13 @@ static void write_settings(FILE *out, const tuning *result)
 static void print_figures(const tuning *result)
 {
     putchar('\n');
-    print_headings(stdout, "# ", ROW_NAME_WIDTH);
+    print_headings(stdout, MAIN_TABLE, "# ", ROW_NAME_WIDTH);
     for (trial which = 0; which < TRIAL_COUNT; which++) {
         for (size_t i = 0; i < 2; i++) {
             const sim_variant *variant = &result->variants[which][i];
             const char *scenario = i == 0 ? result->results[which].scenario->name : "";
-            print_row(stdout, "# ", ROW_NAME_WIDTH, text_of("%-9s%s", scenario, variant->name).text,
-                      &variant->figures);
+            print_row(stdout, MAIN_TABLE, "# ", ROW_NAME_WIDTH,
+                      text_of("%-9s%s", scenario, variant->name).text, &variant->figures);
         }
     }
 }
