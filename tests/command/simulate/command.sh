@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # `ballast simulate`, as a user runs it.
-# shellcheck disable=SC2317 # the functions are called by name
+# shellcheck disable=SC2317,SC2016 # the functions are called by name; jq has its own variables
 # shellcheck source=tests/support/tap.sh
 source "$BALLAST_SOURCE/tests/support/tap.sh"
 cd "$scratch" || exit
@@ -33,10 +33,39 @@ a_seed_fixes_the_output() {
 }
 
 terminal_output_fits_80_columns() {
-    for scenario in steady flaky blip outage hang overload herd; do
-        "$BALLAST" simulate --scenario $scenario --rate 20/s >shown
+    for scenario in steady flaky blip outage hang overload brownout surge slowdown mix herd all; do
+        "$BALLAST" simulate --scenario $scenario --rate 20/s --high-priority 10% >shown
         jq -eRn '[inputs | length] | max <= 80 and length > 15' shown
     done
+}
+
+the_scoreboard_has_every_scenario_and_marks_each_loss() {
+    printf 'dependencies:\n  stock: {breaker_open: 1m}\n' >deps.yaml
+    local settings=(--config deps.yaml --set max_retries=0 --rate 50)
+    "$BALLAST" simulate --scenario all "${settings[@]}" --json >all.json
+    "$BALLAST" simulate --scenario all "${settings[@]}" --report all.html >shown
+    "$BALLAST" simulate --scenario outage "${settings[@]}" --json >outage.json
+    jq -e --slurpfile outage outage.json '(.scenarios | length) == 11
+        and .scenarios[3] == $outage[0] and any(.losses[]; . == "outage")
+        and .losses == [.scenarios[] | select((.variants[0].ok - .ok) / .calls > 0.01).scenario]' \
+        all.json
+    [[ $(awk '/LOSS$/ { print $1 }' shown) == "$(jq -r '.losses[]' all.json)" ]]
+    grep -E '^steady +100% +100% +100% +- +1.00x +-$' shown
+    (($(grep -c '<details' all.html) == 11))
+}
+
+an_overload_shows_goodput_the_queue_and_the_limit() {
+    local surge=(simulate --scenario surge --set preset=internal --fault-for 10s --duration 25s)
+    "$BALLAST" "${surge[@]}" --high-priority 10% --json | jq -e '
+        .goodput > 0.7 and .queued > 0 and .too_busy > 0 and .too_busy <= .failed
+        and (.high_priority.calls / .calls | . > 0.09 and . < 0.11)
+        and .high_priority_limited.calls > 0 and .high_priority_limited.calls < .high_priority.calls
+        and all(.variants[]; .goodput < 0.2 and .queued + .too_busy == 0)'
+    "$BALLAST" "${surge[@]}" --report surge.html | grep -E '^ +goodput +queued +too busy$'
+    grep '<title>Adaptive limit' surge.html
+    outage --json | jq -e 'has("goodput") and .goodput == null'
+    outage --report outage.html >shown
+    if grep -E 'goodput|Adaptive limit' shown outage.html; then false; fi
 }
 
 a_fallback_in_the_settings_file_degrades_calls() {
@@ -103,7 +132,8 @@ the_table_in_the_docs_is_current() {
         "$BALLAST" simulate --scenario "${words[@]}" --vs "$textbook" >shown
         [[ $stated == "$(awk -v figure="${figure// /}" '
             /degraded/ { for (i = 1; i <= NF; i++) if ($i == figure) back = NF - i }
-            /%.*%.*%/ { printf " %s |", $(NF - back) }' shown)" ]]
+            /%.*%.*%/ && !done { printf " %s |", $(NF - back) }
+            /^$/ && back != "" { done = 1 }' shown)" ]]
         rows=$((rows + 1))
     done < <(sed -n '/^| SCENARIO/,/^$/{/^| `/p}' "$page")
     ((rows == 8))
@@ -131,6 +161,8 @@ mistakes_are_named() {
     refused 'did you mean "max_retries"' --scenario herd --vs max_retrys=1
     refused 'KEY=VALUE' --scenario herd --vs jitter
     refused 'breaker_open_max' --scenario herd --vs breaker_open=5s,breaker_open_max=1s
+    refused '--surge' --scenario surge --surge 0.5
+    refused 'need one scenario' --scenario all --vs max_retries=1
     refused 'need --trace' --scenario herd --format nginx
     refused 'add --scenario' --trace one.jsonl --rate 5
     refused 'is the trace itself' --trace one.jsonl --report ./one.jsonl
@@ -146,6 +178,8 @@ a_report_that_cannot_be_written_fails() {
 
 for name in json_has_the_policy_on_top_and_the_variants_below never_is_null \
     a_seed_fixes_the_output terminal_output_fits_80_columns \
+    the_scoreboard_has_every_scenario_and_marks_each_loss \
+    an_overload_shows_goodput_the_queue_and_the_limit \
     a_fallback_in_the_settings_file_degrades_calls the_report_stands_alone_and_keeps_text_as_text \
     no_password_is_shown only_a_store_that_is_set_gets_a_warning no_calls_give_no_figures \
     a_trace_is_replayed the_chart_in_the_docs_is_current the_table_in_the_docs_is_current \

@@ -143,6 +143,68 @@ TEST(server_works_on_for_callers_that_gave_up)
                 1.5 * SEC);
 }
 
+TEST(a_surge_multiplies_the_calls_of_the_fault_alone)
+{
+    sim_figures figures = run(brief("surge"), unguarded(""));
+    assert_near(figures.fault_calls, 2500, 150);
+    assert_near(figures.calls - figures.fault_calls, 2000, 150);
+}
+
+/* A server that sheds what it cannot do wastes nothing; one that queues it soon answers no one. */
+TEST(goodput_is_the_work_that_was_not_wasted)
+{
+    sim_scenario scenario = named("brownout");
+    scenario.duration = 70 * SEC;
+    assert_near(run(scenario, unguarded("")).goodput, 5 / 0.6 / 60 + 5.0 / 60, 0.02);
+    scenario.queue = 100;
+    assert_near(run(scenario, unguarded("")).goodput, 1, 0.015);
+    scenario.capacity = 0.9;
+    ck_assert(isnan(run(scenario, unguarded("")).goodput));
+}
+
+TEST(a_slowdown_takes_ten_times_as_long_with_no_queue)
+{
+    sim_scenario scenario = brief("slowdown");
+    scenario.fault_at = 0;
+    scenario.fault_for = BALLAST_OFF;
+    assert_near(run(scenario, unguarded("")).mean, 100 * MS, 5 * MS);
+}
+
+TEST(a_mix_keeps_the_mean_and_spreads_the_latency)
+{
+    sim_figures figures = run(named("mix"), unguarded(""));
+    assert_near(figures.mean, 10 * MS, 0.6 * MS);
+    ck_assert_uint_lt(figures.p50, 2 * MS);
+    ck_assert_uint_gt(figures.p99, 200 * MS);
+}
+
+/* Unwoken, each would wait out its second; in turn, twenty take a fifth of one. */
+TEST(a_queued_call_is_woken_when_a_slot_frees)
+{
+    sim_scenario scenario = named("herd");
+    scenario.failures = 0;
+    scenario.clients = 1;
+    scenario.herd = 20;
+    sim_figures figures = run(scenario, guarded("max_concurrent=1 concurrency_max_wait=1s"));
+    ck_assert_uint_eq(figures.ok, 20);
+    ck_assert_uint_eq(figures.queued, 19);
+    assert_near(figures.p99, 200 * MS, 100 * MS);
+    ck_assert_uint_eq(run(scenario, guarded("max_concurrent=1")).too_busy, 19);
+}
+
+TEST(drawing_a_timeline_changes_no_figure)
+{
+    static sim_timeline timeline;
+    sim_variant variant = guarded("preset=internal");
+    sim_figures bare = run(named("overload"), variant);
+    variant.timeline = &timeline;
+    sim_figures drawn = run(named("overload"), variant);
+    ck_assert_uint_eq(drawn.ok, bare.ok);
+    ck_assert_uint_eq(drawn.queued, bare.queued);
+    const double *limit = timeline.of[SERIES_LIMIT];
+    ck_assert(limit[0] == 0 && limit[timeline.bins / 4] >= 10 && limit[timeline.bins - 1] == 0);
+}
+
 TEST(a_short_queue_ends_the_retry_storm)
 {
     sim_scenario scenario = named("overload");

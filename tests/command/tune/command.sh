@@ -65,7 +65,7 @@ a_short_trace_is_called_short() {
 
 text_from_the_trace_stays_text_in_the_report() {
     grep -F '<h1>Settings for &#60;b&#62;: #&#34;x&#34; é</h1>' short.html
-    (($(grep -o '<b>' short.html | wc -l) == 4)) # the page's own, in its footer
+    (($(grep -o '<b>' short.html | wc -l) == 7)) # the page's own, in its footer
     (($(grep -c '<details' short.html) == 6))
 }
 
