@@ -9,9 +9,11 @@ void ballast_fleet_lock(ballast_fleet *fleet)
     if (!ballast_mutex_lock(&fleet->mutex))
         return;
     ballast_condition_init(&fleet->changed);
-    ballast_store *store;
-    LIST_FOREACH (store, &fleet->stores, siblings)
-        ballast_store_forget_parent(store);
+    /* The fork may have caught a change half made. The forward links are whole at every step. */
+    for (ballast_store **link = &fleet->stores.lh_first; *link; link = &(*link)->siblings.le_next) {
+        (*link)->siblings.le_prev = link;
+        ballast_store_forget_parent(*link);
+    }
 }
 
 void ballast_fleet_unlock(ballast_fleet *fleet)

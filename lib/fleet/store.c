@@ -10,6 +10,7 @@ static void reset(ballast_binding *binding, ballast_terms terms, uint32_t replic
 {
     static _Atomic uint32_t generations;
     ballast_token_cache_open(&binding->cache, ++generations, terms, replicas);
+    binding->cache.wake = ballast_claim_wake;
     binding->in_flight = false;
     binding->trouble = (ballast_trouble){0};
     binding->round_trips = 0;
@@ -25,9 +26,11 @@ void ballast_store_forget_parent(ballast_store *store)
     store->running = false;
     store->wakes_at = store->busy_since = store->retry_at = 0;
     store->backoff_step = 0;
-    ballast_binding *binding;
-    LIST_FOREACH (binding, &store->bindings, siblings)
-        reset(binding, binding->cache.terms, binding->cache.replicas);
+    for (ballast_binding **link = &store->bindings.lh_first; *link;
+         link = &(*link)->siblings.le_next) {
+        (*link)->siblings.le_prev = link;
+        reset(*link, (*link)->cache.terms, (*link)->cache.replicas);
+    }
 }
 
 void ballast_store_add(ballast_binding *binding, ballast_terms terms, uint32_t replicas)

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-/* Nothing can wake a waiting call, so it looks again: soon at first, then less often. */
+/* A waiting call may have no waker, so it also looks again: soon at first, then less often. */
 #define SHORTEST_POLL (MILLIS(1) / 4)
 #define LONGEST_POLL MILLIS(40)
 #define LONGEST_SLEEP MILLIS(200)
@@ -124,6 +124,8 @@ static bool offer(ballast_token_cache *cache, ballast_claim *claim, nanos due)
 {
     bool in_time = due <= last_chance(cache, claim);
     dequeue(cache, claim, in_time ? CLAIM_SERVED : CLAIM_OVER, due);
+    if (cache->wake && claim->when != 0) /* it has been told to wait */
+        cache->wake(claim);
     return in_time;
 }
 

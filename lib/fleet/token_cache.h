@@ -36,8 +36,9 @@ typedef struct ballast_token_cache {
 
     /* Claims that have no token yet, oldest first. */
     ballast_claim *first, *last;
-    uint64_t waiting; /* their cost */
-    nanos latest;     /* none of them can wait past this */
+    uint64_t waiting;                   /* their cost */
+    nanos latest;                       /* none of them can wait past this */
+    void (*wake)(ballast_claim *claim); /* for one that has its answer; may be NULL */
 
     double demand; /* tokens claimed lately, per second */
     uint32_t last_cost;

@@ -270,3 +270,23 @@ TEST(a_forked_worker_shares_the_bucket_but_not_its_parents_lease)
     AWAIT(status_of(guard).round_trips > trips);
     finish(guard);
 }
+
+static void note_wake(void *woken)
+{
+    *(atomic_bool *)woken = true;
+}
+
+TEST(a_call_that_waits_for_the_store_is_woken_by_its_answer)
+{
+    start_with(5);
+    ballast_guard *guard = sharing_guard(HOURLY);
+    atomic_bool woken = false;
+    ballast_call call;
+    ballast_time began = ballast_now();
+    ck_assert_int_eq(ballast_call_begin_with(&call, guard, NULL, note_wake, &woken, began),
+                     BALLAST_STEP_WAIT);
+    AWAIT(atomic_load(&woken));
+    ck_assert_int_eq(ballast_call_resume(&call, began), BALLAST_STEP_ATTEMPT);
+    ballast_call_report(&call, BALLAST_SUCCESS, began);
+    finish(guard);
+}
