@@ -8,6 +8,13 @@
 /* The longest that a caller is told to stay away from a refusal that may end at any moment. */
 #define LOOK_AGAIN (100 * BALLAST_MILLISECOND)
 
+/* How refusals pace the probes. */
+enum {
+    REFUSALS_PER_PROBE = 15,
+    SPELL_PER_OPEN_TIME = 16,
+    FREE_GROWTH = 4, /* times the first open time, which even a short spell may reach */
+};
+
 static ballast_breaker_state state_of(breaker_phase phase)
 {
     if (phase <= PHASE_FORCED_CLOSED)
@@ -75,7 +82,24 @@ static void set_open_time(ballast_breaker *breaker, ballast_time length, ballast
     breaker->open_for = time_min(time_max(length, atomic_load(&breaker->group->first_open)),
                                  breaker->group->open_max);
     breaker->open_until = time_add(now, breaker->open_for);
+    atomic_store(&breaker->refusals, 0);
     atomic_store(&breaker->refuse_until, breaker->open_until);
+}
+
+/*
+ * Calls that are refused after the dependency is back are lost for nothing. So while calls are
+ * refused, an open time holds few of them, and is a small part of the spell of trouble so far.
+ */
+static ballast_time next_open_time(ballast_breaker *breaker, ballast_time now)
+{
+    ballast_time doubled = 2 * breaker->open_for;
+    uint64_t refusals = atomic_load(&breaker->refusals);
+    if (!breaker->group->paced || refusals == 0)
+        return doubled;
+    ballast_time by_traffic = breaker->open_for * REFUSALS_PER_PROBE / refusals;
+    ballast_time by_spell = time_max(time_sub(now, breaker->opened_at) / SPELL_PER_OPEN_TIME,
+                                     FREE_GROWTH * atomic_load(&breaker->group->first_open));
+    return time_min(doubled, time_min(by_traffic, by_spell));
 }
 
 /* Closed. */
@@ -129,6 +153,7 @@ void ballast_breaker_trip(ballast_breaker *breaker, const ballast_permit *permit
     uint64_t word = atomic_load(&breaker->word);
     while (breaker_still_closed(breaker, permit) &&
            (trip != BALLAST_TRIP_FAILURES || should_open(breaker, word, now))) {
+        breaker->opened_at = now;
         set_open_time(breaker, 0, now);
         if (atomic_compare_exchange_strong(&breaker->word, &word, next_word(word, PHASE_OPEN)))
             breaker->trip = trip;
@@ -208,7 +233,7 @@ static void record_probe(ballast_breaker *breaker, const ballast_permit *permit,
         return;
     slot->ticket = 0;
     if (health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN) {
-        set_open_time(breaker, 2 * breaker->open_for, now);
+        set_open_time(breaker, next_open_time(breaker, now), now);
         enter(breaker, PHASE_OPEN);
         return;
     }
@@ -255,8 +280,11 @@ bool ballast_breaker_admit_slowly(ballast_breaker *breaker, ballast_permit *perm
 bool ballast_breaker_admit(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
                            ballast_time deadline)
 {
-    return breaker_admit_closed(breaker, permit, now) ||
-           ballast_breaker_admit_slowly(breaker, permit, now, deadline);
+    if (breaker_admit_closed(breaker, permit, now) ||
+        ballast_breaker_admit_slowly(breaker, permit, now, deadline))
+        return true;
+    breaker_count_refusal(breaker);
+    return false;
 }
 
 bool ballast_breaker_keep_slot(ballast_breaker *breaker, const ballast_permit *permit,
@@ -278,7 +306,8 @@ bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, bal
                            ballast_time deadline)
 {
     return ballast_breaker_keep_slot(breaker, permit, now, deadline) ||
-           ballast_breaker_admit(breaker, permit, now, deadline);
+           breaker_admit_closed(breaker, permit, now) ||
+           ballast_breaker_admit_slowly(breaker, permit, now, deadline);
 }
 
 bool ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *permit,
@@ -376,6 +405,7 @@ static void set_thresholds(breaker_group *group, const ballast_breaker_options *
     atomic_store(&group->failures, options->failures);
     atomic_store(&group->silence, options->silence);
     atomic_store(&group->first_open, options->open);
+    group->paced = options->open_max == BALLAST_AUTO;
     group->open_max = ballast_breaker_open_max(options);
     group->max_probes = options->probes;
     group->successes_needed = options->successes;

@@ -8,6 +8,7 @@
 #include "core/base/mutex.h"
 
 #define BREAKER_MAX_COUNT 1000000
+#define BREAKER_MOST_REFUSALS 20
 
 /* The state word holds, from the top: a generation, the phase, and the streak of failures. */
 #define BREAKER_STREAK_MASK UINT64_C(0xffffff)
@@ -45,22 +46,24 @@ typedef struct breaker_group {
 
     ballast_mutex mutex;
     ballast_time open_max;
+    bool paced; /* open_max is auto, so refusals shorten the open times */
     uint32_t max_probes, successes_needed; /* for each breaker */
     uint32_t last_id;
     breaker_probe probes[BALLAST_BREAKER_MAX_PROBES];
 } breaker_group;
 
 struct ballast_breaker {
-    /* Read with no lock. Only the streak and its two times are written without it. */
+    /* Read with no lock. Only the streak, its two times and the refusals are written without it. */
     _Atomic uint64_t word;
     _Atomic ballast_time silent_since; /* the streak's first failure, moved on by idle time */
     _Atomic ballast_time last_failure;
     _Atomic ballast_time refuse_until; /* the open time, or while it has all the probes it may */
+    _Atomic uint64_t refusals; /* since the latest open time began */
     breaker_group *group;
     void *user; /* for the group's on_change */
 
     /* Under the group's lock. */
-    ballast_time open_for, open_until;
+    ballast_time opened_at, open_for, open_until;
     uint32_t id, last_serial, successes;
     ballast_trip trip;
 };
@@ -105,7 +108,7 @@ ballast_breaker_change ballast_breaker_force_quietly(ballast_breaker *breaker, b
 /* The instant before which it is sure to refuse: 0 unless open, BALLAST_OFF if forced open. */
 ballast_time ballast_breaker_open_until(ballast_breaker *breaker);
 
-/* The rest of admit and report, for when the inline part is not enough. */
+/* The rest of admit and report, for when the inline part is not enough. It counts no refusal. */
 bool ballast_breaker_admit_slowly(ballast_breaker *breaker, ballast_permit *permit,
                                   ballast_time now, ballast_time deadline);
 void ballast_breaker_report_slowly(ballast_breaker *breaker, const ballast_permit *permit,
@@ -152,6 +155,15 @@ static inline bool breaker_admit_closed(ballast_breaker *breaker, ballast_permit
     permit->reserved[PERMIT_TICKET] = 0;
     permit->reserved[PERMIT_TIME] = now;
     return LIKELY(breaker_phase_of(word) <= PHASE_FORCED_CLOSED);
+}
+
+/* For a call that is turned away, not one that waits. Under traffic, most callers only read. */
+static inline void breaker_count_refusal(ballast_breaker *breaker)
+{
+    uint64_t seen = atomic_load(&breaker->refusals);
+    while (seen < BREAKER_MOST_REFUSALS &&
+           !atomic_compare_exchange_weak(&breaker->refusals, &seen, seen + 1))
+        continue;
 }
 
 static inline void breaker_report(ballast_breaker *breaker, const ballast_permit *permit,

@@ -127,8 +127,11 @@ static answer meet_open_breaker(attempt_state *attempt, ballast_time now)
     attempt->holds &= (uint8_t)~HOLDS_PERMIT;
     attempt->at_breaker_since = time_min(attempt->at_breaker_since, now);
     attempt->at_limiter_since = BALLAST_OFF; /* a wait here does not use up rate_max_wait */
-    return hold_up(attempt, BALLAST_REASON_BREAKER_OPEN, attempt->permit.retry_at,
-                   latest_permit(attempt->call, attempt->at_breaker_since), now);
+    answer given = hold_up(attempt, BALLAST_REASON_BREAKER_OPEN, attempt->permit.retry_at,
+                           latest_permit(attempt->call, attempt->at_breaker_since), now);
+    if (given.kind == REFUSE)
+        breaker_count_refusal(&attempt->call->guard->breaker);
+    return given;
 }
 
 static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, ballast_time now)
