@@ -52,12 +52,16 @@ typedef struct ballast_breaker_change {
 } ballast_breaker_change;
 
 typedef struct ballast_breaker_options {
-    uint32_t failures;     /* failed calls in a row that open it, or BALLAST_COUNT_OFF */
-    uint32_t probes;       /* probes in flight at a time */
-    uint32_t successes;    /* good probes that close it */
-    ballast_time silence;  /* and they must have gone on for this long, with no success */
-    ballast_time open;     /* the first open time; each failed probe doubles it */
-    ballast_time open_max; /* the longest; BALLAST_AUTO is 2 s, or `open` if that is longer */
+    uint32_t failures;    /* failed calls in a row that open it, or BALLAST_COUNT_OFF */
+    uint32_t probes;      /* probes in flight at a time */
+    uint32_t successes;   /* good probes that close it */
+    ballast_time silence; /* and they must have gone on for this long, with no success */
+    ballast_time open;    /* the first open time; each failed probe doubles it */
+    /*
+     * The longest. BALLAST_AUTO is 2 s, or `open` if that is longer, and also keeps the open time
+     * short while calls are being refused.
+     */
+    ballast_time open_max;
     /* Runs with no lock held, on the thread that caused the change. May be NULL. */
     void (*on_change)(const ballast_breaker_change *change, void *user);
     void *user;

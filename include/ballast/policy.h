@@ -67,7 +67,9 @@ typedef struct ballast_policy {
     ballast_time concurrency_max_wait;
     ballast_switch adaptive_concurrency;
 
-    uint64_t reserved[18];
+    ballast_time breaker_slow_call;
+
+    uint64_t reserved[17];
 } ballast_policy;
 
 BALLAST_API void ballast_policy_init(ballast_policy *policy, ballast_preset preset);

@@ -221,6 +221,19 @@ TEST(a_slow_refusal_does_not_take_a_probes_deadline_for_the_open_time)
     ck_assert_str_eq(explore_with(pair, COUNT_OF(pair), openings[2], 2), "");
 }
 
+static void refuse_up_to_the_most(unsigned thread)
+{
+    atomic_store(&world.breaker.refusals, BREAKER_MOST_REFUSALS - 1);
+    hang(thread);
+    claim(world.breaker.refusals <= BREAKER_MOST_REFUSALS, "it went on counting refusals");
+}
+
+TEST(refusals_that_race_are_counted_no_further_than_the_most)
+{
+    static const role one[] = {{"be refused", refuse_up_to_the_most}};
+    ck_assert_str_eq(explore_with(one, COUNT_OF(one), openings[2], 3), "");
+}
+
 TEST(planted_bugs_are_found)
 {
     planted_bug = SWAP_DOES_NOT_COMPARE;

@@ -58,7 +58,7 @@ struct ballast_breaker {
     _Atomic ballast_time silent_since; /* the streak's first failure, moved on by idle time */
     _Atomic ballast_time last_failure;
     _Atomic ballast_time refuse_until; /* the open time, or while it has all the probes it may */
-    _Atomic uint64_t refusals; /* since the latest open time began */
+    _Atomic uint64_t refusals;         /* since the latest open time began */
     breaker_group *group;
     void *user; /* for the group's on_change */
 

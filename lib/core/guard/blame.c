@@ -64,10 +64,16 @@ bool ballast_blame_excused(const attempt_state *attempt, ballast_time now)
                                  ballast_baseline_fits(&attempt->call->guard->baseline, had, now));
 }
 
-static ballast_health health_of(const attempt_state *attempt)
+static bool answered(const attempt_state *attempt)
+{
+    return attempt->verdict == BALLAST_SUCCESS || attempt->verdict == BALLAST_REJECTED;
+}
+
+static ballast_health health_of(const attempt_state *attempt, ballast_time now)
 {
     ballast_verdict verdict = attempt->verdict;
-    if (verdict == BALLAST_SUCCESS || verdict == BALLAST_REJECTED)
+    if (answered(attempt) &&
+        attempt_latency(attempt, now) <= atomic_load(&attempt->call->guard->slow_call))
         return BALLAST_HEALTH_GOOD;
     if (verdict == BALLAST_THROTTLED || verdict == BALLAST_LOCAL)
         return BALLAST_HEALTH_UNKNOWN;
@@ -78,12 +84,12 @@ static ballast_health health_of(const attempt_state *attempt)
 
 /*
  * True if the breaker's streak may be only the quick failures of a dependency that is slow. A
- * timeout is no quick failure: the attempts in flight are likely to end as it did.
+ * timeout or a slow answer is no quick failure: the attempts in flight are likely to end as it did.
  */
 static bool too_soon_to_open(const attempt_state *attempt, ballast_time now)
 {
     ballast_guard *guard = attempt->call->guard;
-    return !timed_out(attempt, now) &&
+    return !timed_out(attempt, now) && !answered(attempt) &&
            ballast_breaker_outnumbered(&guard->breaker,
                                        ballast_concurrency_count(&guard->concurrency),
                                        longest_attempt(&attempt->call->rules), now);
@@ -105,7 +111,7 @@ void ballast_blame_assign(const attempt_state *attempt, ballast_time now)
 {
     call_state *call = attempt->call;
     ballast_guard *guard = call->guard;
-    ballast_health health = health_of(attempt);
+    ballast_health health = health_of(attempt, now);
     bool failed = health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN;
     if (!failed)
         breaker_report(&guard->breaker, &attempt->permit, health, now);

@@ -388,7 +388,7 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     if (UNLIKELY(guard->options.on_event))
         emit_attempt_ended(call, attempt, now);
 
-    if (LIKELY(succeeded && !call->rules.watches_rates))
+    if (LIKELY(succeeded && !call->rules.judges_successes))
         breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_GOOD, now);
     else
         ballast_blame_assign(attempt, now);

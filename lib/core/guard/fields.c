@@ -30,6 +30,7 @@ const ballast_field ballast_policy_fields[] = {
     SETTING(concurrency_max_wait, DURATION, 0, LONGEST, MAY_BE_OFF | MAY_BE_AUTO,
             .initial = FIELD_AUTO),
     BREAKER_FIELDS(ballast_policy, breaker_),
+    SETTING(breaker_slow_call, DURATION, MS, LONGEST, MAY_BE_OFF, .initial = FIELD_OFF),
     SETTING(breaker_max_wait, DURATION, 0, LONGEST, MAY_BE_OFF, .initial = 0),
     CHOICE_FIELD(ballast_policy, breaker_force, WORDS("off", "open", "closed")),
     SETTING(breaker_failure_rate, SHARE, 0.001, 1, MAY_BE_OFF, .initial = FIELD_OFF),

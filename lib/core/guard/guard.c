@@ -109,6 +109,7 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
 
     ballast_mutex_lock(&guard->updating);
     ballast_breaker_update(&guard->breaker, &breaker, NULL);
+    atomic_store(&guard->slow_call, policy->breaker_slow_call);
     if (policy->rate_limit != BALLAST_RATE_OFF) {
         ballast_limiter_update(&guard->limiter, policy->rate_limit, ballast_policy_burst(policy),
                                now, NULL);

@@ -30,6 +30,7 @@ struct ballast_guard {
     /* Each starts a cache line, so that writing to one does not slow the readers of another. */
     alignas(CACHE_LINE) ballast_breaker breaker;
     breaker_group breaker_group;
+    _Atomic ballast_time slow_call; /* not in the rules, which every call would have to copy */
     alignas(CACHE_LINE) ballast_limiter limiter;
     alignas(CACHE_LINE) ballast_concurrency concurrency;
     alignas(CACHE_LINE) ballast_baseline baseline;

@@ -21,6 +21,7 @@ void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *p
     rules.max_concurrent = policy->max_concurrent;
     rules.watches_rates = policy->breaker_failure_rate != BALLAST_RATE_OFF ||
                           policy->breaker_retry_rate != BALLAST_RATE_OFF;
+    rules.judges_successes = rules.watches_rates || policy->breaker_slow_call != BALLAST_OFF;
 
     uint64_t next = atomic_load(&shared->version) + 1;
     for (unsigned i = 0; i < RULE_WORDS; i++)

@@ -16,6 +16,7 @@ typedef struct ballast_rules {
     ballast_time breaker_max_wait, rate_max_wait, rate_pause_max, concurrency_max_wait;
     uint32_t max_concurrent;
     bool watches_rates;
+    bool judges_successes; /* a rule on rates or on slow calls needs to see each one */
 } ballast_rules;
 
 enum {

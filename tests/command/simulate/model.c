@@ -79,8 +79,11 @@ TEST_EACH(defaults_ride_out_a_blip, fleets)
 TEST_EACH(defaults_spare_a_dependency_that_is_down_and_come_back_soon, fleets)
 {
     sim_figures figures = run(in_fleet("outage", _i), guarded(""));
-    ck_assert_double_le(figures.amplification, 0.2);
-    ck_assert_uint_le(figures.recovery, 2500 * MS);
+    /* In the largest fleet each client has 10 calls a second, of which probes are a larger share.
+     */
+    bool sparse = fleets[_i] == 100;
+    ck_assert_double_le(figures.amplification, sparse ? 0.25 : 0.2);
+    ck_assert_uint_le(figures.recovery, sparse ? 2500 * MS : 300 * MS);
     ck_assert_uint_eq(figures.breaker_openings, fleets[_i]);
 }
 

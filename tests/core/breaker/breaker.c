@@ -164,6 +164,55 @@ TEST(failed_probes_double_the_open_time_and_closing_resets_it)
     ck_assert_uint_eq(ballast_breaker_read(breaker, now).next_probe, now + 5 * SEC);
 }
 
+/* Refuses that many calls, fails the next probe, and returns the open time that follows. */
+static ballast_time open_time_after(unsigned refusals)
+{
+    ballast_time now = ballast_breaker_read(breaker, 0).next_probe;
+    for (unsigned i = 0; i < refusals; i++)
+        ck_assert(refuses(now - 1));
+    calls(1, BAD, now);
+    return ballast_breaker_read(breaker, now).next_probe - now;
+}
+
+static void make_open_up_to(ballast_time open_max)
+{
+    make();
+    options.open = 100 * MS;
+    options.open_max = open_max;
+    apply_options();
+    calls(3, BAD, BALLAST_HOUR);
+}
+
+TEST(by_default_an_open_time_is_fitted_to_fifteen_refusals)
+{
+    static const struct {
+        unsigned refusals;
+        ballast_time next_ms;
+    } steps[] = {{20, 100}, {7, 200}, {15, 200}, {10, 300}, {1000, 225}, {0, 450}, {0, 900}};
+    make_open_up_to(BALLAST_AUTO);
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        ck_assert_uint_eq(open_time_after(steps[i].refusals), steps[i].next_ms * MS);
+}
+
+TEST(while_a_few_calls_are_refused_the_open_time_grows_with_the_outage)
+{
+    make_open_up_to(BALLAST_AUTO);
+    ck_assert_uint_eq(open_time_after(1), 200 * MS);
+    ballast_time lasted = 300 * MS;
+    for (; lasted < 6400 * MS; lasted += 400 * MS)
+        ck_assert_uint_eq(open_time_after(1), 400 * MS);
+    for (; lasted < 32 * SEC; lasted += lasted / 16)
+        ck_assert_uint_eq(open_time_after(1), lasted / 16);
+    ck_assert_uint_eq(open_time_after(1), 2 * SEC);
+}
+
+TEST(with_open_max_set_it_doubles_whatever_is_refused)
+{
+    make_open_up_to(2 * SEC);
+    for (ballast_time expected = 200 * MS; expected < 2 * SEC; expected *= 2)
+        ck_assert_uint_eq(open_time_after(100), expected);
+}
+
 TEST(it_closes_after_enough_good_probes_of_one_spell)
 {
     make_open();

@@ -61,6 +61,86 @@ TEST(it_does_not_wait_for_them_when_the_failures_are_timeouts)
     ck_assert_uint_eq(snapshot().breaker_openings, 1);
 }
 
+/* breaker_slow_call. */
+
+TEST(a_slow_success_is_a_failure_for_the_breaker_only)
+{
+    given("breaker_slow_call=100ms breaker_failures=3 breaker_silence=0s");
+    succeed_in(101 * MS, 2);
+    ck_assert_uint_eq(snapshot().breaker.streak, 2);
+    succeed_in(100 * MS, 1);
+    ck_assert_uint_eq(snapshot().breaker.streak, 0);
+    succeed_in(101 * MS, 2);
+    ballast_result last = run("success");
+    ck_assert_int_eq(last.outcome, BALLAST_OK);
+    assert_ends(last, "none", 1);
+    assert_breaker("open");
+    ck_assert_double_eq(snapshot().error_rate, 0);
+}
+
+TEST(a_slow_probe_opens_it_again_until_the_setting_is_off)
+{
+    given(TEXTBOOK "breaker_slow_call=100ms");
+    succeed_in(SEC, 1);
+    now += 10 * SEC;
+    assert_ends(run("rejected"), "rejected", 1);
+    assert_breaker("open");
+    update("breaker_slow_call=off");
+    now += 10 * SEC;
+    succeed_in(SEC, 2);
+    assert_breaker("closed");
+}
+
+TEST(slow_successes_count_toward_the_failure_rate)
+{
+    given("breaker_slow_call=100ms breaker_failure_rate=50% window_min_calls=10");
+    for (int i = 0; i < 5; i++) {
+        assert_breaker("closed");
+        succeed_in(MS, 1);
+        succeed_in(200 * MS, 1);
+    }
+    ck_assert_int_eq(snapshot().breaker.trip, BALLAST_TRIP_FAILURE_RATE);
+}
+
+TEST_ROUNDS(a_long_stream_or_time_lost_on_our_side_is_not_a_slow_call, 2)
+{
+    given(TEXTBOOK "breaker_slow_call=100ms");
+    ballast_call call;
+    begin(&call);
+    if (_i)
+        ballast_call_attempt(&call)->latency = 50 * MS;
+    else
+        ballast_call_attempt(&call)->lost = 950 * MS;
+    now += SEC;
+    report(&call, BALLAST_SUCCESS);
+    assert_breaker("closed");
+}
+
+TEST(slow_successes_do_not_wait_for_the_attempts_in_flight)
+{
+    given("breaker_slow_call=100ms");
+    static ballast_call slow[90];
+    for (size_t i = 0; i < COUNT_OF(slow); i++)
+        begin(&slow[i]);
+    succeed_in(500 * MS, 5);
+    assert_breaker("open");
+}
+
+/* Refusals and the open time. */
+
+TEST_ROUNDS(calls_that_wait_for_the_breaker_do_not_hasten_its_probes, 2)
+{
+    given("breaker_failures=1 breaker_silence=0s max_retries=0");
+    update(_i ? "breaker_max_wait=off" : "");
+    run("transient");
+    static ballast_call held[20];
+    for (size_t i = 0; i < COUNT_OF(held); i++)
+        ck_assert_int_eq(begin(&held[i]), _i ? BALLAST_STEP_WAIT : BALLAST_STEP_DONE);
+    now = snapshot().breaker.next_probe;
+    run("transient");
+    ck_assert_uint_eq(snapshot().breaker.next_probe - now, _i ? 200 * MS : 100 * MS);
+}
+
 /* Timeouts. */
 
 static const ballast_cause phases[] = {BALLAST_CAUSE_NONE, BALLAST_CAUSE_TIMEOUT, BALLAST_CAUSE_DNS,

@@ -19,8 +19,9 @@ check "the limiter sheds, then paces" prints "$EXAMPLE_LIMITER" \
     'message '{6..8}' sent at [0-9]{2,} ms' 'message 9 sent at ([2-9][0-9]{2}|[0-9]{4,}) ms'
 
 check "the breaker opens, probes and closes" prints "$EXAMPLE_BREAKER" \
-    ' 2.5 s  open' ' 3.5 s  half_open' ' 3.5 s  open' ' 5.5 s  half_open' ' 5.5 s  open' \
-    ' 7.5 s  half_open' ' 7.5 s  closed' 'the dependency was spared 47 of 100 calls'
+    ' 2.5 s  open' ' 3.5 s  half_open' ' 3.5 s  open' ' 5.2 s  half_open' ' 5.2 s  open' \
+    ' 6.8 s  half_open' ' 6.8 s  open' ' 8.4 s  half_open' ' 8.4 s  closed' \
+    'the dependency was spared 55 of 100 calls'
 
 check "the retrier waits longer each time" prints "$EXAMPLE_RETRIER" \
     'retry 1 in (1[0-9]|20) ms' 'retry 2 in ([23][0-9]|40) ms' 'retry 3 in ([4-7][0-9]|80) ms' 'done'
