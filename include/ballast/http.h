@@ -193,8 +193,9 @@ typedef struct ballast_http_request {
     ballast_cancel *cancel;
     void *trace;
     uint32_t cost;
+    int64_t priority;
 
-    uint64_t reserved[8];
+    uint64_t reserved[7];
 } ballast_http_request;
 
 BALLAST_API void ballast_http_request_init(ballast_http_request *request, const char *method,

@@ -119,7 +119,7 @@ void ballast_http_call_outdate(const http_call *call, const http_route *route,
 static void conclude(http_call *call, const ballast_result *result)
 {
     if (!call->concluded)
-        ballast_response_conclude(call->response, result);
+        ballast_response_conclude(call->response, result, call->client->guard);
     call->concluded = true;
     call->response->public.result = *result;
     call->response->public.streamed = call->output ? call->output->written : 0;
@@ -142,6 +142,7 @@ ballast_call_options ballast_http_call_options(http_call *call)
     options.fallback_user = call;
     options.trace = call->request->trace;
     options.cost = call->request->cost;
+    options.priority = call->request->priority;
     return options;
 }
 

@@ -85,6 +85,15 @@ void ballast_timeouts_account(http_attempt *attempt, ballast_time now)
     }
 }
 
+void ballast_timeouts_note_latency(http_attempt *attempt)
+{
+    ballast_attempt *public = attempt->public;
+    ballast_time late = time_sub(ballast_now(), attempt->timers.due); /* not yet in `lost` */
+    ballast_time lost = public->lost + (late > STALL ? late : 0);
+    ballast_time taken = time_sub(ballast_guard_now(attempt->call->client->guard), public->started);
+    public->latency = time_max(time_sub(taken, lost), 1); /* 0 would mean that it is not set */
+}
+
 static ballast_time patience_ends(const http_attempt *attempt)
 {
     ballast_time to_connect = time_min(attempt->public->connect_timeout, attempt->timers.allowed);

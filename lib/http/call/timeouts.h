@@ -18,6 +18,10 @@ void ballast_timeouts_account(http_attempt *attempt, ballast_time now);
 /* Sets when the attempt must next be looked at. */
 void ballast_timeouts_plan(http_attempt *attempt, ballast_time now);
 
+/* At the head of a streamed reply, since the length of its body says nothing of the server's load.
+ */
+void ballast_timeouts_note_latency(http_attempt *attempt);
+
 /* For a queued attempt: the handshakes ahead of it may hang, so it should make its own. */
 bool ballast_timeouts_out_of_patience(const http_attempt *attempt, ballast_time now);
 

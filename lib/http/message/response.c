@@ -80,19 +80,44 @@ static const char *const why_it_ended[] = {
     [BALLAST_REASON_CANCELLED] = "the call was cancelled",
     [BALLAST_REASON_BREAKER_OPEN] = "the breaker is open",
     [BALLAST_REASON_RATE_LIMITED] = "the rate limit or a Retry-After allows no attempt in time",
-    [BALLAST_REASON_TOO_BUSY] = "max_concurrent attempts are in flight",
     [BALLAST_REASON_NOT_REPEATABLE] = "the request is not safe to send again",
     [BALLAST_REASON_RETRIES_EXHAUSTED] = "no retries are left",
     [BALLAST_REASON_DEADLINE] = "the deadline leaves no time",
     [BALLAST_REASON_RETRY_BUDGET] = "the retry budget is spent",
 };
 
-void ballast_response_conclude(http_response *response, const ballast_result *result)
+/* Judged by how the guard stands just after the refusal. */
+static const char *why_too_busy(const ballast_result *result, ballast_guard *guard)
+{
+#define AT(limit)                                                                       \
+    {                                                                                   \
+        limit, limit ", and no slot came free in time", limit ", and the queue is full" \
+    }
+    static const struct {
+        const char *at_once, *after_a_wait, *queue_full;
+    } limits[] = {AT("max_concurrent attempts are in flight"),
+                  AT("the dependency is overloaded: the adaptive limit is reached")};
+#undef AT
+    ballast_policy policy;
+    ballast_snapshot snapshot;
+    ballast_guard_policy(guard, &policy);
+    ballast_guard_snapshot(guard, &snapshot);
+    bool adaptive = policy.max_concurrent == BALLAST_COUNT_OFF ||
+                    snapshot.concurrency.limit < policy.max_concurrent;
+    if (snapshot.concurrency.queued >= BALLAST_QUEUE_LIMIT)
+        return limits[adaptive].queue_full;
+    return result->queued_for ? limits[adaptive].after_a_wait : limits[adaptive].at_once;
+}
+
+void ballast_response_conclude(http_response *response, const ballast_result *result,
+                               ballast_guard *guard)
 {
     response->public.reply = response->public.last;
     size_t used = strlen(response->remark.text);
     const char *phrase =
         result->reason < COUNT_OF(why_it_ended) ? why_it_ended[result->reason] : NULL;
+    if (result->reason == BALLAST_REASON_TOO_BUSY)
+        phrase = why_too_busy(result, guard);
     if (result->reason == BALLAST_REASON_LOCAL && used == 0)
         phrase = "the request's cost is 0, or above rate_burst";
     if (result->reason == BALLAST_REASON_NOT_REPEATABLE && response->remark.status_not_retried)

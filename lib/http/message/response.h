@@ -32,6 +32,7 @@ void ballast_response_answer(ballast_http_response *response, ballast_http_sourc
 void ballast_response_withdraw(ballast_http_response *response);
 
 /* Makes the last reply the answer, and finishes the message that the last attempt began. */
-void ballast_response_conclude(http_response *response, const ballast_result *result);
+void ballast_response_conclude(http_response *response, const ballast_result *result,
+                               ballast_guard *guard);
 
 #endif

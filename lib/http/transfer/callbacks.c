@@ -6,6 +6,7 @@
 #include "http/call/classify.h"
 #include "http/call/link.h"
 #include "http/call/stop.h"
+#include "http/call/timeouts.h"
 #include "http/transfer/content.h"
 #include "http/transfer/early_http2.h"
 #include "http/transfer/method.h"
@@ -65,6 +66,7 @@ static bool choose_output(http_attempt *attempt, http_output *output, ballast_ht
     transfer->redo = ballast_output_outdated(output, reply);
     if (transfer->redo || reply->status / 100 != 2)
         return !transfer->redo;
+    ballast_timeouts_note_latency(attempt);
     ballast_classify_status(attempt);
     ballast_classify_by_caller(attempt);
     transfer->classified = true;

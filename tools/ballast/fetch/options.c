@@ -13,6 +13,7 @@ enum {
     FLAG_PARALLEL,
     FLAG_INTERVAL,
     FLAG_IDEMPOTENT,
+    FLAG_PRIORITY,
     FLAG_METRICS,
     FLAG_RECORD
 };
@@ -32,6 +33,7 @@ const char fetch_help[] =
     "  --parallel N         keep up to N calls in flight; results still come in order\n"
     "  --interval DURATION  start calls at least this far apart\n"
     "  --idempotent         the request is safe to send twice, whatever its method\n"
+    "  --priority N         from -10 to 10; a higher one leaves the queue for a slot first\n"
     "  --metrics FILE       write Prometheus text at exit\n"
     "  --record FILE        add a line of JSON for each attempt, for ballast tune\n";
 
@@ -44,6 +46,7 @@ const struct option fetch_flags[] = {
     {"parallel", required_argument, NULL, FLAG_PARALLEL},
     {"interval", required_argument, NULL, FLAG_INTERVAL},
     {"idempotent", no_argument, NULL, FLAG_IDEMPOTENT},
+    {"priority", required_argument, NULL, FLAG_PRIORITY},
     {"metrics", required_argument, NULL, FLAG_METRICS},
     {"record", required_argument, NULL, FLAG_RECORD},
     {0},
@@ -62,6 +65,17 @@ static void add_header(fetch_list *headers, const char *header)
     char *end = strpbrk(add(headers, header), ":;");
     if (end && strcmp(end, ";") == 0)
         *end = ':';
+}
+
+static bool take_priority(const char *text, int64_t *priority)
+{
+    char *end = NULL;
+    *priority = strtol(text, &end, 10);
+    if (end != text && !*end && *priority >= BALLAST_PRIORITY_LOWEST &&
+        *priority <= BALLAST_PRIORITY_HIGHEST)
+        return true;
+    return cli_complain("--priority: \"%s\" is not a whole number from %d to %d", text,
+                        BALLAST_PRIORITY_LOWEST, BALLAST_PRIORITY_HIGHEST);
 }
 
 bool fetch_take_flag(void *user, int code, const char *value)
@@ -87,6 +101,8 @@ bool fetch_take_flag(void *user, int code, const char *value)
     case FLAG_IDEMPOTENT:
         options->idempotent = true;
         return true;
+    case FLAG_PRIORITY:
+        return take_priority(value, &options->priority);
     default:
         *(code == FLAG_METRICS ? &options->metrics : &options->record) = value;
         return true;
@@ -154,6 +170,7 @@ bool fetch_request(fetch_options *options, ballast_http_request *request)
     ballast_http_request_init(request, options->method ? options->method : implied, NULL);
     request->headers = (const char *const *)options->headers.items;
     request->idempotent = options->idempotent;
+    request->priority = options->priority;
     request->anywhere = true; /* whoever types a whole URL means it */
     return options->data.count == 0 || choose_body(options, request);
 }

@@ -18,6 +18,7 @@ typedef struct fetch_options {
     uint32_t repeat, parallel; /* 0 if not given */
     ballast_time interval;
     bool idempotent;
+    int64_t priority;
     const char *metrics, *record;
     http_bytes body;
 } fetch_options;
