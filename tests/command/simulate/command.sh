@@ -139,6 +139,22 @@ the_table_in_the_docs_is_current() {
     ((rows == 8))
 }
 
+the_output_in_the_docs_is_current() {
+    for scenario in outage all; do
+        sed -n "/^\$ ballast simulate --scenario $scenario$/,/^\`/{/^[\$\`]/!p}" \
+            "$BALLAST_SOURCE/docs/tuning.md" >stated
+        [[ -s stated ]]
+        "$BALLAST" simulate --scenario $scenario >shown
+        head -n "$(wc -l <stated)" shown | diff - stated
+    done
+}
+
+the_docs_list_every_miss() {
+    diff <(sed -n '/ misses\[\] = /,/^}/s/^    {"\(.*\)", \(.*\)},$/| \1 | \2 |/p' \
+        "$BALLAST_SOURCE/tests/command/simulate/promises.c") \
+        <(sed -n '/^| case | floor/,/^$/p' "$BALLAST_SOURCE/docs/tuning.md" | sed '1,2d;$d')
+}
+
 refused() {
     local expected=$1 status=0
     shift
@@ -183,6 +199,7 @@ for name in json_has_the_policy_on_top_and_the_variants_below never_is_null \
     a_fallback_in_the_settings_file_degrades_calls the_report_stands_alone_and_keeps_text_as_text \
     no_password_is_shown only_a_store_that_is_set_gets_a_warning no_calls_give_no_figures \
     a_trace_is_replayed the_chart_in_the_docs_is_current the_table_in_the_docs_is_current \
+    the_output_in_the_docs_is_current the_docs_list_every_miss \
     mistakes_are_named a_report_that_cannot_be_written_fails; do
     check "$name" "$name"
 done

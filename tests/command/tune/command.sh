@@ -13,7 +13,7 @@ jq -nc 'range(2000) | {time: (1700000000 + . / 20)} +
 
 # A search takes a while, so several checks share these.
 odd_settings=(--set preset=internal --set jitter=none --set max_delay=10ms --set rate_limit=900/s
-    --set url=http://me:s3cret@127.0.0.1 --set 'fallback_body={}')
+    --set url=http://me:s3cret@127.0.0.1 --set 'fallback_body={}' --set breaker_slow_call=150ms)
 "$BALLAST" tune trace.jsonl --user-wait 3s --json >tuned.json
 head -n 30 trace.jsonl | jq -c '.dependency = "<b>: #\"x\" é"' |
     "$BALLAST" tune - --user-wait 500ms "${odd_settings[@]}" --report short.html >short.yaml
@@ -90,6 +90,17 @@ a_scenario_that_gets_worse_is_noted() {
         tuned.json
 }
 
+overload_settings_are_changed_only_if_they_do_harm() {
+    jq -e '.settings.adaptive_concurrency == "on"
+        and (.evidence.adaptive_concurrency | test("^goodput in an overload is [0-9.]+%"))' tuned.json
+    head -n 1100 trace.jsonl >part.jsonl # too short for a max_concurrent
+    "$BALLAST" tune part.jsonl --user-wait 3s --set adaptive_concurrency=off \
+        --set breaker_slow_call=10ms >changed.yaml
+    grep 'adaptive_concurrency: on ' changed.yaml
+    grep 'breaker_slow_call: off .*was 10ms' changed.yaml
+    grep 'breaker_slow_call: 150ms .*kept' short.yaml
+}
+
 settings_that_are_left_out_are_named_but_not_shown() {
     grep -x '# Merge this into your settings, since it leaves out: url, fallback_body.' short.yaml
     [[ $(cat short.yaml short.html) != *s3cret* ]]
@@ -158,6 +169,7 @@ for name in the_proposal_follows_the_answers_and_not_the_timeouts every_value_ha
     the_whole_output_passes_a_strict_check_even_from_unwise_settings a_short_trace_is_called_short \
     text_from_the_trace_stays_text_in_the_report a_tail_that_was_cut_off_is_not_trusted \
     a_throttled_dependency_is_not_retried_harder a_scenario_that_gets_worse_is_noted \
+    overload_settings_are_changed_only_if_they_do_harm \
     settings_that_are_left_out_are_named_but_not_shown a_trace_with_no_real_work_is_noted \
     progress_shows_only_on_a_terminal skipped_lines_are_reported a_useless_file_gets_its_cause \
     mistakes_are_named; do

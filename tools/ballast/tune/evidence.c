@@ -137,16 +137,31 @@ static short_text explain_concurrent(const findings *found)
                    found->plan->clients > 1 ? " for each client" : "");
 }
 
+static short_text explain_adaptive(const findings *found)
+{
+    const sim_figures *before = &found->results[TRIAL_OVERLOAD].variants[0].figures;
+    return text_of("goodput in an overload is %s; before, it was %s",
+                   figure_cell(after(found, TRIAL_OVERLOAD), COLUMN_GOODPUT).text,
+                   figure_cell(before, COLUMN_GOODPUT).text);
+}
+
 static const struct {
     const char *key;
     short_text (*explain)(const findings *found);
 } tuned[] = {
-    {"total_timeout", explain_total},       {"attempt_timeout", explain_attempt},
-    {"connect_timeout", explain_connect},   {"max_retries", explain_retries},
-    {"base_delay", explain_delay},          {"retry_budget", explain_budget},
-    {"breaker_failures", explain_failures}, {"breaker_silence", explain_silence},
-    {"breaker_open", explain_open},         {"breaker_open_max", explain_open_max},
-    {"max_concurrent", explain_concurrent}, {NULL, NULL},
+    {"total_timeout", explain_total},
+    {"attempt_timeout", explain_attempt},
+    {"connect_timeout", explain_connect},
+    {"max_retries", explain_retries},
+    {"base_delay", explain_delay},
+    {"retry_budget", explain_budget},
+    {"breaker_failures", explain_failures},
+    {"breaker_silence", explain_silence},
+    {"breaker_open", explain_open},
+    {"breaker_open_max", explain_open_max},
+    {"max_concurrent", explain_concurrent},
+    {"adaptive_concurrency", explain_adaptive},
+    {NULL, NULL},
 };
 
 static void add_setting(proposal *plan, const char *key, short_text evidence)

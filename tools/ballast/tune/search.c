@@ -32,6 +32,9 @@ static const struct {
     const char *key;
     const char *values[MOST_VALUES + 1];
 } knobs[] = {
+    {"adaptive_concurrency", {"on"}}, /* never off: a replay cannot show what it is for */
+    {"concurrency_max_wait", {"auto"}},
+    {"breaker_slow_call", {"off"}},
     {"breaker_failure_rate", {"off"}},
     {"breaker_retry_rate", {"off"}},
     {"breaker_silence", {"500ms", "1s", "2s", "5s"}},
