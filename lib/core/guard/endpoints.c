@@ -1,4 +1,5 @@
-/* The balancers that a guard reports on. Each client that shares the guard may have its own. */
+#include "core/guard/endpoints.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,6 +30,17 @@ void ballast_guard_detach_balancer(ballast_guard *guard, ballast_balancer *balan
         *link = found->next;
     ballast_mutex_unlock(&guard->updating);
     free(found);
+}
+
+size_t ballast_guard_endpoint_room(ballast_guard *guard)
+{
+    ballast_time now = guard_now(guard);
+    size_t room = 0;
+    ballast_mutex_lock(&guard->updating);
+    for (attached_balancer *each = guard->balancers; each; each = each->next)
+        room += ballast_balancer_read(each->balancer, NULL, 0, now);
+    ballast_mutex_unlock(&guard->updating);
+    return room;
 }
 
 /* The counts add up. The judgement is that of the balancer that has used it more of late. */

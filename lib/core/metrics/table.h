@@ -55,6 +55,19 @@
             "The rate above which an alert rule fires.")                                          \
     READING(ballast_alert_min_calls, gauge, unlabelled, policy->window_min_calls, NULL,           \
             "The fewest calls from which a rate counts.")
+
+/* Each endpoint of a guard has these: METRIC(name, kind, value, help), read from `endpoint`. */
+#define ENDPOINT_METRIC_TABLE(METRIC)                                                             \
+    METRIC(ballast_endpoint_healthy, gauge, endpoint->healthy,                                    \
+           "0 while most attempts at the endpoint fail.")                                         \
+    METRIC(ballast_endpoint_share_ratio, gauge, endpoint->share,                                  \
+           "The endpoint's part of the recent attempts.")                                         \
+    METRIC(ballast_endpoint_latency_seconds, gauge, (double)endpoint->latency / 1e9,              \
+           "The typical time of the endpoint's recent successes.")                                \
+    METRIC(ballast_endpoint_attempts_total, counter, endpoint->attempts,                          \
+           "Attempts sent to the endpoint.")                                                      \
+    METRIC(ballast_endpoint_failures_total, counter, endpoint->failures,                          \
+           "Attempts that the endpoint failed or throttled.")
 /* clang-format on */
 
 #define SKIP_ROW(...)

@@ -1,4 +1,5 @@
 core_sources += files(
+  'endpoint_list.c',
   'event_log.c',
   'guard_list.c',
   'json.c',

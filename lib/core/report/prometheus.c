@@ -32,10 +32,10 @@ static void put_escaped(ballast_writer *out, const char *text)
 }
 
 /* A sample stays inside the quotes of its last label until it is given its value. */
-static void begin_sample(ballast_writer *out, const ballast_metric *metric, const char *suffix,
+static void begin_sample(ballast_writer *out, const char *name, const char *suffix,
                          const ballast_reading *guard)
 {
-    ballast_put(out, metric->name);
+    ballast_put(out, name);
     ballast_put(out, suffix);
     ballast_put(out, "{dependency=\"");
     put_escaped(out, guard->dependency);
@@ -46,7 +46,7 @@ static void add_label(ballast_writer *out, const char *key, const char *value)
     ballast_put(out, "\",");
     ballast_put(out, key);
     ballast_put(out, "=\"");
-    ballast_put(out, value);
+    put_escaped(out, value);
 }
 
 static void end_sample(ballast_writer *out, double value)
@@ -67,7 +67,7 @@ static void write_series(ballast_writer *out, const ballast_metric *metric,
         ballast_label labels[MAX_LABELS] = {0};
         if (!metric->labels(series, labels) && values[series] == 0)
             continue;
-        begin_sample(out, metric, "", guard);
+        begin_sample(out, metric->name, "", guard);
         for (unsigned i = 0; i < MAX_LABELS && labels[i].key; i++)
             add_label(out, labels[i].key, labels[i].value);
         end_sample(out, values[series]);
@@ -79,17 +79,17 @@ static void write_histogram(ballast_writer *out, const ballast_metric *metric,
 {
     const double *values = ballast_reading_values(guard, metric);
     for (size_t i = 0; i < BALLAST_LATENCY_BUCKETS; i++) {
-        begin_sample(out, metric, "_bucket", guard);
+        begin_sample(out, metric->name, "_bucket", guard);
         add_label(out, "le", "");
         ballast_put_decimal(out, ballast_latency_bound(i), 9);
         end_sample(out, values[i]);
     }
-    begin_sample(out, metric, "_bucket", guard);
+    begin_sample(out, metric->name, "_bucket", guard);
     add_label(out, "le", "+Inf");
     end_sample(out, values[HISTOGRAM_COUNT]);
-    begin_sample(out, metric, "_sum", guard);
+    begin_sample(out, metric->name, "_sum", guard);
     end_sample(out, values[HISTOGRAM_SUM]);
-    begin_sample(out, metric, "_count", guard);
+    begin_sample(out, metric->name, "_count", guard);
     end_sample(out, values[HISTOGRAM_COUNT]);
 }
 
@@ -114,6 +114,38 @@ static void write_family(ballast_writer *out, const ballast_metric *metric,
         (metric->labels ? write_series : write_histogram)(out, metric, &guards[i]);
 }
 
+static void write_endpoint_family(ballast_writer *out, const endpoint_metric *metric,
+                                  const ballast_reading *guards, size_t count)
+{
+    bool headed = false;
+    for (size_t i = 0; i < count && !ballast_writer_failed(out); i++) {
+        const endpoint_list *endpoints = &guards[i].endpoints;
+        for (size_t j = 0; j < endpoints->count; j++) {
+            if (!headed)
+                put_heading(out, metric->name, metric->kind, metric->help);
+            headed = true;
+            begin_sample(out, metric->name, "", &guards[i]);
+            add_label(out, "endpoint", endpoints->items[j].name);
+            end_sample(out, metric->value(&endpoints->items[j]));
+        }
+    }
+}
+
+static bool write_report(const ballast_reading *guards, size_t count,
+                         const ballast_reload_status *reload, ballast_sink sink,
+                         ballast_error *error)
+{
+    ballast_writer out;
+    ballast_writer_init(&out, sink);
+    for (const ballast_metric *metric = ballast_metric_table; metric->name; metric++)
+        write_family(&out, metric, guards, count);
+    for (const endpoint_metric *metric = ballast_endpoint_metric_table; metric->name; metric++)
+        write_endpoint_family(&out, metric, guards, count);
+    if (reload)
+        write_reload(&out, reload);
+    return ballast_writer_finish(&out, error);
+}
+
 bool ballast_report_prometheus(ballast_guard *const *guards, size_t count,
                                const ballast_reload_status *reload, ballast_sink sink,
                                ballast_error *error)
@@ -127,18 +159,18 @@ bool ballast_report_prometheus(ballast_guard *const *guards, size_t count,
         return false;
     }
     ballast_snapshot snapshot;
-    for (size_t i = 0; i < count; i++)
-        ballast_reading_take(&readings[i], guards[i], &snapshot);
-
-    ballast_writer out;
-    ballast_writer_init(&out, sink);
-    for (const ballast_metric *metric = ballast_metric_table; metric->name; metric++)
-        write_family(&out, metric, readings, count);
-    if (reload)
-        write_reload(&out, reload);
+    size_t taken = 0;
+    for (; taken < count; taken++) {
+        ballast_reading_take(&readings[taken], guards[taken], &snapshot);
+        if (!ballast_endpoint_list_take(&readings[taken].endpoints, guards[taken], error))
+            break;
+    }
+    bool written = taken == count && write_report(readings, count, reload, sink, error);
+    for (size_t i = 0; i < taken; i++)
+        free(readings[i].endpoints.items);
     if (readings != &only)
         free(readings);
-    return ballast_writer_finish(&out, error);
+    return written;
 }
 
 bool ballast_guard_prometheus(ballast_guard *guard, ballast_sink sink, ballast_error *error)

@@ -92,6 +92,17 @@ static double alert_threshold(const ballast_policy *policy, unsigned rule)
 
 const ballast_metric ballast_metric_table[] = {METRIC_TABLE(DESCRIBE_COUNTER, DESCRIBE){0}};
 
+/* clang-format off */
+#define ENDPOINT_VALUE(name, kind, value, help) \
+    static double read_##name(const ballast_endpoint_status *endpoint) { return (double)(value); }
+#define DESCRIBE_ENDPOINT(name, kind, value, help) {#name, #kind, help, read_##name},
+/* clang-format on */
+
+ENDPOINT_METRIC_TABLE(ENDPOINT_VALUE)
+
+const endpoint_metric ballast_endpoint_metric_table[] = {
+    ENDPOINT_METRIC_TABLE(DESCRIBE_ENDPOINT){0}};
+
 #define READ_COUNTER(name, field, ...) reading->name[0] = (double)snapshot->field;
 #define READ(name, kind, labels, value, ...)       \
     for (unsigned i = 0; i < SERIES_##labels; i++) \

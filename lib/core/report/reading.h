@@ -7,6 +7,7 @@
 #include "core/metrics/alerts.h"
 #include "core/metrics/names.h"
 #include "core/metrics/table.h"
+#include "core/report/endpoint_list.h"
 
 enum {
     MAX_LABELS = 2,
@@ -29,6 +30,7 @@ enum {
 #define READING_VALUES(name, kind, labels, ...) double name[SERIES_##labels];
 typedef struct ballast_reading {
     const char *dependency;
+    endpoint_list endpoints; /* for a report to fill in */
     METRIC_TABLE(COUNTER_VALUE, READING_VALUES)
 } ballast_reading;
 
@@ -46,6 +48,15 @@ typedef struct ballast_metric {
 
 /* It ends with a row that has no name. */
 extern const ballast_metric ballast_metric_table[];
+
+/* A metric with a series for each endpoint. Its row is in core/metrics/table.h too. */
+typedef struct endpoint_metric {
+    const char *name, *kind, *help;
+    double (*value)(const ballast_endpoint_status *endpoint);
+} endpoint_metric;
+
+/* It ends with a row that has no name. */
+extern const endpoint_metric ballast_endpoint_metric_table[];
 
 /* Also fills in `snapshot`, with the one that the values are from. */
 void ballast_reading_take(ballast_reading *reading, ballast_guard *guard,

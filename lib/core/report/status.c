@@ -1,4 +1,6 @@
 /* The JSON status. */
+#include <stdlib.h>
+
 #include "core/base/arith.h"
 #include "core/report/guard_list.h"
 #include "core/report/json.h"
@@ -80,6 +82,40 @@ static void write_totals(ballast_json *json, const ballast_snapshot *snapshot,
     ballast_json_close(json);
 }
 
+static const char *role_of(const ballast_endpoint_status *endpoint)
+{
+    if (endpoint->backup)
+        return "backup";
+    return endpoint->standby ? "standby" : "active";
+}
+
+static void write_endpoint(ballast_json *json, const ballast_endpoint_status *endpoint)
+{
+    ballast_json_open(json, endpoint->name);
+    ballast_json_bool(json, "healthy", endpoint->healthy);
+    ballast_json_text(json, "role", role_of(endpoint));
+    ballast_json_real(json, "share", endpoint->share);
+    ballast_json_real(json, "failure_rate", endpoint->failure_rate);
+    ballast_json_duration(json, "latency_ms", endpoint->latency ? endpoint->latency : BALLAST_OFF);
+    ballast_json_count(json, "in_flight", endpoint->in_flight);
+    ballast_json_count(json, "attempts", endpoint->attempts);
+    ballast_json_count(json, "failures", endpoint->failures);
+    ballast_json_close(json);
+}
+
+static void write_endpoints(ballast_json *json, ballast_guard *guard)
+{
+    endpoint_list endpoints;
+    if (ballast_writer_failed(&json->out) ||
+        !ballast_endpoint_list_take(&endpoints, guard, &json->out.error) || !endpoints.items)
+        return;
+    ballast_json_open(json, "endpoints");
+    for (size_t i = 0; i < endpoints.count; i++)
+        write_endpoint(json, &endpoints.items[i]);
+    ballast_json_close(json);
+    free(endpoints.items);
+}
+
 static void write_dependency(ballast_json *json, ballast_guard *guard)
 {
     ballast_snapshot snapshot;
@@ -94,6 +130,7 @@ static void write_dependency(ballast_json *json, ballast_guard *guard)
     ballast_json_duration(json, "paused_ms", time_sub(snapshot.paused_until, snapshot.time));
     write_window(json, &snapshot, &reading);
     write_totals(json, &snapshot, &reading);
+    write_endpoints(json, guard);
     ballast_json_close(json);
 }
 

@@ -4,6 +4,7 @@ report_suite = declare_dependency(
 )
 suites += {
   'core/report/prometheus': [report_suite],
+  'core/report/endpoints': [report_suite, failing_allocations],
   'core/report/table': [report_suite],
   'core/report/sinks': [
     report_suite,

@@ -13,8 +13,12 @@ static char *manual(void)
 static char *report_on_a_new_guard(report_fn *report)
 {
     ballast_guard *guard = ballast_guard_new("stock", NULL, NULL);
+    ballast_balancer *balancer =
+        ballast_balancer_new(&(ballast_endpoint){.name = "a"}, 1, NULL, NULL);
+    ck_assert(ballast_guard_attach_balancer(guard, balancer));
     char *whole = report_of(report, &guard, 1, &(ballast_reload_status){0});
     ballast_guard_free(guard);
+    ballast_balancer_free(balancer);
     return whole;
 }
 
@@ -29,6 +33,10 @@ TEST(each_metric_has_a_row_in_the_manual_with_its_kind_and_labels)
         for (unsigned i = 0; i < MAX_LABELS && labels[i].key; i++)
             row = text("%s%s `%s`", row, i ? "," : "", labels[i].key);
         ck_assert_msg(strstr(page, text("\n%s |", row)), "docs/metrics.md needs: %s |", row);
+    }
+    for (const endpoint_metric *metric = ballast_endpoint_metric_table; metric->name; metric++) {
+        const char *row = text("\n| `%s` | %s | `endpoint` |", metric->name, metric->kind);
+        ck_assert_msg(strstr(page, row), "docs/metrics.md needs: %s", row);
     }
     free(page);
 }

@@ -1,0 +1,1 @@
+suites += {'core/balance/balancer': [rule_suite, failing_allocations]}
