@@ -64,7 +64,7 @@ typedef struct ballast_endpoint_status {
     uint32_t in_flight;
     uint64_t attempts, failures; /* since it joined the list */
     double failure_rate;         /* the recent average that it is judged by, from 0 to 1 */
-    ballast_time latency;        /* the same of its successes; 0 before the first */
+    ballast_time latency;        /* the same of its successes; 0 until it has had two */
     double rate;                 /* attempts a second, over about the last 10 s */
     double share;                /* its part of all the endpoints' `rate`, from 0 to 1 */
     uint64_t reserved[4];
@@ -94,7 +94,7 @@ BALLAST_API bool ballast_balancer_replace(ballast_balancer *balancer,
 /*
  * Never NULL, and valid until you report it, which you must do once. `avoid` is 0 for a first
  * attempt. For a retry or a hedge it is the last endpoint's `id`, and you get another if there is
- * one.
+ * one. But while that endpoint works, it comes before a backup and before one that is down.
  */
 BALLAST_API const ballast_endpoint *ballast_balancer_pick(ballast_balancer *balancer,
                                                           uint32_t avoid, ballast_time now);

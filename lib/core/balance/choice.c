@@ -9,9 +9,10 @@
 /* Only the endpoints of the lowest rank compete for an attempt. */
 enum {
     RANK_STANDBY = 1,
-    RANK_BACKUP = 2,
-    RANK_DOWN = 4,
-    RANK_AVOIDED = 5,
+    RANK_AVOIDED = 2, /* it still works, as when it is hedged */
+    RANK_BACKUP = 3,  /* added to those above */
+    RANK_DOWN = 6,
+    RANK_JUST_FAILED = 7,
 };
 
 static double fastest_latency(const replica_list *list)
@@ -29,11 +30,12 @@ static double fastest_latency(const replica_list *list)
 
 static int rank_of(const replica *item, uint32_t avoid, ballast_time now)
 {
+    int tier = item->backup ? RANK_BACKUP : 0;
     if (item->id == avoid)
-        return RANK_AVOIDED;
+        return item->score.failing ? RANK_JUST_FAILED : tier + RANK_AVOIDED;
     if (ballast_score_down(&item->score, now))
         return RANK_DOWN;
-    return (item->backup ? RANK_BACKUP : 0) + (item->standby ? RANK_STANDBY : 0);
+    return tier + (item->standby ? RANK_STANDBY : 0);
 }
 
 static size_t longest_waiting(const replica_list *list, bool with_backups)
@@ -86,7 +88,7 @@ static size_t draw(replica_list *list, int rank, uint32_t avoid, ballast_time no
 
 static size_t choose(replica_list *list, uint32_t avoid, ballast_time now)
 {
-    int best = RANK_AVOIDED;
+    int best = RANK_JUST_FAILED;
     for (size_t i = 0; i < list->count; i++) {
         int rank = rank_of(list->items[i], avoid, now);
         best = rank < best ? rank : best;

@@ -15,7 +15,8 @@
 
 #define DOWN_RATE 0.5
 
-/* Differences below this are the scheduler's, and not the endpoints'. */
+/* Delays under this, or this close to the fastest, differ by chance, and so count as equal. */
+#define NEARLY_FASTEST 2
 #define LEAST_LATENCY ((double)BALLAST_MILLISECOND)
 
 static double larger(double a, double b)
@@ -69,6 +70,14 @@ void ballast_score_begin(endpoint_score *score, ballast_time now)
         score->silent_since = now;
 }
 
+/* It takes two slow answers in a row: one may be a new connection, or a costly request. */
+static void add_latency(endpoint_score *score, ballast_time latency, double gain)
+{
+    double sample = (double)time_min(latency, score->last_latency);
+    score->last_latency = latency;
+    score->latency = score->latency > 0 ? toward(score->latency, sample, gain) : sample;
+}
+
 void ballast_score_end(endpoint_score *score, ballast_endpoint_sign sign, ballast_time latency,
                        double fastest, ballast_time now)
 {
@@ -88,11 +97,8 @@ void ballast_score_end(endpoint_score *score, ballast_endpoint_sign sign, ballas
     /* Trust returns more slowly than it goes, or a few lucky answers would clear a flaky one. */
     score->failure_rate = rate < 1e-6 ? 0 : rate - larger(gain, LEAST_RECOVERY) * rate;
     score->last_success = score->silent_since = now;
-    if (sign == BALLAST_ENDPOINT_SUCCEEDED) {
-        double sample = larger((double)latency, 1);
-        score->latency =
-            score->latency > 0 ? toward(score->latency, sample, larger(gain, LEAST_GAIN)) : sample;
-    }
+    if (sign == BALLAST_ENDPOINT_SUCCEEDED)
+        add_latency(score, time_max(latency, 1), larger(gain, LEAST_GAIN));
 }
 
 /* Load alone would favour an endpoint that fails fast, so failures count for far more. */
@@ -103,6 +109,7 @@ double ballast_score_weight(const endpoint_score *score, double fastest, ballast
         trust *= trust;
     /* Silence gives a hang away long before the first timeout does. */
     double silence = score->in_flight ? (double)time_sub(now, score->silent_since) : 0;
-    double delay = larger(larger(latency_now(score, fastest, now), silence), LEAST_LATENCY);
-    return trust / (delay * delay * (score->in_flight + 1.0));
+    double delay = larger(larger(latency_now(score, fastest, now), silence),
+                          larger(NEARLY_FASTEST * fastest, LEAST_LATENCY));
+    return trust / (delay * delay * delay * (score->in_flight + 1.0));
 }

@@ -7,7 +7,7 @@
 /* All zeros is an endpoint of which nothing is known. */
 typedef struct endpoint_score {
     double failure_rate, latency; /* averages, as of `updated`; no latency is 0 */
-    ballast_time updated, last_success;
+    ballast_time updated, last_success, last_latency;
     ballast_time silent_since; /* while it has attempts in flight */
     uint32_t in_flight;
     bool failing; /* its last attempt failed */

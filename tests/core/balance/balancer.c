@@ -58,15 +58,26 @@ static ballast_endpoint_status status_of(size_t index)
     return statuses[index];
 }
 
-TEST(a_retry_never_gets_the_same_endpoint_even_if_the_other_is_down)
+TEST(a_retry_leaves_the_endpoint_that_failed_even_for_one_that_is_down)
 {
     given(LIST({.name = "a"}, {.name = "b"}));
-    for (uint32_t i = 0, last = 0; i < 1000; i++) {
-        uint32_t next = attempt(last, "a");
-        if (next == last)
-            ck_abort_msg("repeated at attempt %u", i);
-        last = next;
+    run(1000, "a");
+    ck_assert(!status_of(0).healthy);
+    uint32_t failed = attempt(0, "ab");
+    ck_assert_uint_ne(attempt(failed, "ab"), failed);
+}
+
+TEST(a_hedge_goes_to_another_that_works_but_not_to_a_backup)
+{
+    given(LIST({.name = "a"}, {.name = "b"}, {.name = "z", .backup = true}));
+    for (int i = 0; i < 50; i++) {
+        uint32_t first = attempt(0, "");
+        ck_assert_uint_ne(attempt(first, ""), first);
     }
+    ck_assert_uint_eq(picks['z'], 0);
+    run(1000, "b");
+    uint32_t first = attempt(0, "b");
+    ck_assert_uint_eq(attempt(first, "b"), first);
 }
 
 TEST(backups_serve_only_while_no_other_works)

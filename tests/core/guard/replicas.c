@@ -47,6 +47,8 @@ static model_replica replicas[REPLICAS];
 static model_call open_calls[MOST_OPEN];
 static size_t slots_used;
 static bool writing;
+static double costly_share; /* of the requests, at every replica */
+static ballast_time costly_latency, first_latency;
 static tally seen;
 
 static void start(uint64_t seed, bool writes)
@@ -84,7 +86,10 @@ static void serve(model_call *open)
     ballast_time latency = time_scale(10 * MS, 0.8 + 0.4 * ballast_random_unit(&chance));
     bool fails = replica->state == FLAKY ? ballast_random_unit(&chance) < 0.3
                                          : replica->state != WELL && replica->state != SLOW;
-    replica->attempts++;
+    if (ballast_random_unit(&chance) < costly_share)
+        latency = costly_latency;
+    if (replica->attempts++ == 0 && replica == replicas)
+        latency += first_latency;
     if (replica->state == REFUSES || replica->state == FAILS_FAST)
         latency = MS / 5;
     if (replica->state == SLOW)
@@ -228,6 +233,28 @@ TEST(identical_replicas_share_within_20_percent_of_even)
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         start(seed, false);
         expect_even_shares(1000);
+        finish();
+    }
+}
+
+static const struct {
+    double costly_share;
+    ballast_time costly_latency, first_latency;
+    unsigned calls;
+} noises[] = {
+    {0.3, 100 * MS, 0, 2000},
+    {0.02, 400 * MS, 0, 60 * CALLS_A_SECOND}, /* each looks like a hang while it lasts */
+    {0, 0, 200 * MS, 1000},
+};
+
+TEST_EACH(costly_requests_and_a_slow_first_answer_leave_the_shares_even, noises)
+{
+    costly_share = noises[_i].costly_share;
+    costly_latency = noises[_i].costly_latency;
+    first_latency = noises[_i].first_latency;
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        start(seed, false);
+        expect_even_shares(noises[_i].calls);
         finish();
     }
 }
