@@ -21,7 +21,7 @@ typedef enum ballast_redirects {
 
 /* docs/settings.md describes each field. Strings are borrowed, and NULL or "" when not set. */
 typedef struct ballast_http_options {
-    const char *url;
+    const char *url; /* one base URL, or those of several replicas with spaces between them */
     uint64_t max_response;
     ballast_redirects redirects;
     uint32_t fallback_status;
@@ -34,7 +34,8 @@ typedef struct ballast_http_options {
     uint64_t fallback_stale_size;
     ballast_time connection_lifetime;
     const char *retry_statuses, *unprocessed_statuses; /* such as "429 503" */
-    uint64_t reserved[9];
+    const char *backup_url;                            /* likewise a list */
+    uint64_t reserved[8];
 } ballast_http_options;
 
 BALLAST_API void ballast_http_options_init(ballast_http_options *options);
@@ -59,6 +60,14 @@ BALLAST_API void ballast_http_free(ballast_http *client);
 /* Applies new options and rereads certificates, or changes nothing. Calls in flight go on. */
 BALLAST_API bool ballast_http_update(ballast_http *client, const ballast_http_options *options,
                                      ballast_error *error);
+
+/*
+ * For service discovery: replaces the lists `url` and `backup_url`, or changes nothing. Replicas
+ * that stay keep their health and connections, and attempts in flight go on. These lists then win
+ * over those of any update or reload, until you pass NULL for both. An empty `url` is an error.
+ */
+BALLAST_API bool ballast_http_set_urls(ballast_http *client, const char *url,
+                                       const char *backup_url, ballast_error *error);
 
 /* Lives as long as the client. */
 BALLAST_API ballast_guard *ballast_http_guard(const ballast_http *client);
@@ -146,6 +155,8 @@ typedef struct ballast_http_draft ballast_http_draft;
 /* Replaces every header of that name. A NULL `value` only removes them. */
 BALLAST_API bool ballast_http_draft_header(ballast_http_draft *draft, const char *name,
                                            const char *value);
+
+/* A path goes under the base URL of the attempt's endpoint. A whole URL goes where it says. */
 BALLAST_API bool ballast_http_draft_url(ballast_http_draft *draft, const char *url);
 
 typedef struct ballast_http_hooks {

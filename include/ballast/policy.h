@@ -67,6 +67,8 @@ typedef struct ballast_policy {
     ballast_time concurrency_max_wait;
     ballast_switch adaptive_concurrency;
 
+    ballast_switch dns_balance; /* for the guard's HTTP clients */
+
     ballast_time breaker_slow_call;
 
     uint64_t reserved[17];

@@ -20,7 +20,7 @@ typedef struct reading {
 
 /* What a variable's name could mean. */
 typedef struct meanings {
-    reading first, second;
+    reading best;
     const spelling *owner; /* the longest dependency that it starts with */
     bool ends_in_key;
 } meanings;
@@ -63,7 +63,10 @@ static bool index_spellings(ballast_config *config, ballast_map *spellings)
     return true;
 }
 
-/* Both the dependency and the key may hold underscores, so each split is tried. */
+/*
+ * Both the dependency and the key may hold underscores, so each split is tried. The longest name
+ * wins: X_BACKUP_URL is the url of "x_backup" if there is one, and not the backup_url of "x".
+ */
 static meanings interpret(const ballast_map *spellings, char *name)
 {
     meanings found = {.ends_in_key = ballast_key_named(name).row != NULL};
@@ -75,7 +78,7 @@ static meanings interpret(const ballast_map *spellings, char *name)
         if (here.dependency)
             found.owner = here.dependency;
         if (here.dependency && here.key.row)
-            *(found.first.dependency ? &found.second : &found.first) = here;
+            found.best = here;
     }
     return found;
 }
@@ -83,14 +86,9 @@ static meanings interpret(const ballast_map *spellings, char *name)
 static void assign(ballast_loader *loader, const meanings *found, ballast_assignment draft)
 {
     ballast_arena *arena = &loader->config->arena;
-    ballast_section *section = found->first.dependency->section;
-    draft.key = found->first.key;
-    const ballast_section *rival = found->first.dependency->rival;
-    ballast_key rival_key = draft.key;
-    if (found->second.dependency) {
-        rival = found->second.dependency->section;
-        rival_key = found->second.key;
-    }
+    ballast_section *section = found->best.dependency->section;
+    draft.key = found->best.key;
+    const ballast_section *rival = found->best.dependency->rival;
 
     const ballast_assignment *earlier = ballast_assignment_of(&section->dependency, draft.key);
     if (rival)
@@ -99,7 +97,7 @@ static void assign(ballast_loader *loader, const meanings *found, ballast_assign
             "could be %s of \"%.60s\" or %s of \"%.60s\" (rename one dependency, "
             "or set it in the file)",
             draft.key.row->key, ballast_name_to_show(arena, section->dependency.name),
-            rival_key.row->key, ballast_name_to_show(arena, rival->dependency.name));
+            draft.key.row->key, ballast_name_to_show(arena, rival->dependency.name));
     else if (earlier && earlier->origin == BALLAST_ORIGIN_ENVIRONMENT)
         ballast_problems_add(loader->problems, BALLAST_ERROR_INVALID, draft.place,
                              "%s is also set by %s (unset one)", draft.key.row->key,
@@ -147,7 +145,7 @@ static void read_variable(ballast_loader *loader, const ballast_map *spellings,
     ballast_assignment draft = {
         .origin = BALLAST_ORIGIN_ENVIRONMENT, .place.source = copy, .text = equals + 1};
     meanings found = interpret(spellings, name);
-    if (found.first.dependency)
+    if (found.best.dependency)
         assign(loader, &found, draft);
     else if (!ballast_is_service_link(copy, draft.text, environment))
         report_stray(loader, &found, name, draft.place);

@@ -72,6 +72,50 @@ static void reword(ballast_loader *loader, const ballast_assignment *draft, ball
                           draft->key.row->key, masked);
 }
 
+/* No item of it is half of a URL that a space has cut, and the error quotes none of them. */
+static bool is_about_several_urls(const ballast_assignment *draft, const ballast_error *error)
+{
+    if (!(draft->key.row->flags & IS_LIST) || !strchr(draft->text, ' ') ||
+        strchr(error->message, '"'))
+        return false;
+    for (const char *item = draft->text; item; item = strchr(item + 1, ' ')) {
+        const char *mark = strstr(item, "://");
+        if (!mark || mark > item + 1 + strcspn(item + 1, " "))
+            return false;
+    }
+    return true;
+}
+
+/* The line of the item with which a refused sequence first goes wrong. */
+static uint32_t line_at_fault(ballast_arena *arena, const ballast_assignment *draft)
+{
+    const ballast_entry *item = draft->entry->value->entries;
+    size_t count = 0;
+    for (const ballast_entry *each = item; each; each = each->next)
+        count++;
+    char *start = ballast_arena_copy(arena, draft->text, strlen(draft->text));
+    if (!item || !start)
+        return draft->place.line;
+    /* The first `good` items pass by themselves, and the first `count` do not. */
+    size_t good = 0;
+    while (count - good > 1) {
+        size_t middle = good + (count - good) / 2;
+        char *end = start;
+        for (size_t i = 0; i < middle && *end; i++) {
+            end += strcspn(end, " ");
+            end += *end != '\0';
+        }
+        char next = *end;
+        *end = '\0';
+        ballast_dependency scratch = ballast_default_settings();
+        *(ballast_key_set(draft->key, &scratch, start, NULL) ? &good : &count) = middle;
+        *end = next;
+    }
+    for (; good > 0; good--)
+        item = item->next;
+    return item->line;
+}
+
 static bool check_value(ballast_loader *loader, const ballast_assignment *draft)
 {
     ballast_dependency scratch = ballast_default_settings();
@@ -82,9 +126,12 @@ static bool check_value(ballast_loader *loader, const ballast_assignment *draft)
     if (ballast_key_set(draft->key, &scratch, draft->text, &error))
         return true;
 
-    if (error.code != BALLAST_ERROR_NO_MEMORY)
+    ballast_place place = draft->place;
+    if (draft->entry && draft->entry->value->kind == NODE_LIST)
+        place.line = line_at_fault(&loader->config->arena, draft);
+    if (error.code != BALLAST_ERROR_NO_MEMORY && !is_about_several_urls(draft, &error))
         reword(loader, draft, &error);
-    ballast_problems_add(loader->problems, error.code, draft->place, "%s", error.message);
+    ballast_problems_add(loader->problems, error.code, place, "%s", error.message);
     return false;
 }
 

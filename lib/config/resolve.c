@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "config/needs.h"
+#include "http/client/options.h"
 
 static bool agree(const ballast_dependency *settings, ballast_error *error)
 {
     return ballast_policy_check(&settings->policy, error) &&
+           ballast_http_options_agree(&settings->http, error) &&
            ballast_fleet_options_check(&settings->fleet, &settings->policy, error);
 }
 

@@ -114,13 +114,25 @@ TEST_EACH(the_links_of_kubernetes_and_docker_are_ignored, services)
     ballast_config_free(config);
 }
 
-/* With a key "a_b" beside "b", BALLAST_X_A_B could be for "x" or for "x-a". */
-TEST(no_key_makes_the_variable_of_another_ambiguous)
+TEST(a_variable_that_fits_two_dependencies_goes_to_the_longer_name)
+{
+    ballast_config *config =
+        must_load("dependencies: {x: {url: 'http://x'}, x-backup: , y: {url: 'http://y'}}",
+                  LIST("BALLAST_X_BACKUP_URL=http://one", "BALLAST_Y_BACKUP_URL=http://two"), NULL);
+    assert_value(config, "x-backup", "url", "http://one");
+    assert_value(config, "x", "backup_url", "(not set)");
+    assert_value(config, "y", "backup_url", "http://two");
+    ballast_config_free(config);
+}
+
+/* The shorter key wins, so a new one that ends an older key would take over its variables. */
+TEST(only_backup_url_ends_in_another_key)
 {
     for (size_t i = 0; ballast_config_key(i); i++)
         for (const char *tail = ballast_config_key(i); (tail = strchr(tail, '_')); tail++)
             for (size_t j = 0; ballast_config_key(j); j++)
-                ck_assert_str_ne(tail + 1, ballast_config_key(j));
+                if (strcmp(tail + 1, ballast_config_key(j)) == 0)
+                    ck_assert_str_eq(ballast_config_key(i), "backup_url");
 }
 
 TEST(the_process_environment_applies_even_with_no_file)

@@ -16,6 +16,7 @@ foreach name : [
   'review',
   'rows',
   'secrets',
+  'urls',
 ]
   suites += {'config' / name: [config_suite]}
 endforeach

@@ -46,6 +46,7 @@ const ballast_field ballast_policy_fields[] = {
     SETTING(alert_yellow_for, DURATION, 0, LONGEST, 0, .initial = 5 * BALLAST_MINUTE),
     SETTING(alert_red_retry_rate, SHARE, 0, 1, MAY_BE_OFF, .initial = 0.30),
     SETTING(alert_red_error_rate, SHARE, 0, 1, MAY_BE_OFF, .initial = 0.05),
+    SWITCH_FIELD(ballast_policy, dns_balance, .initial = BALLAST_SWITCH_OFF),
     {0},
 };
 

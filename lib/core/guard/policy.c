@@ -28,6 +28,8 @@ void ballast_policy_init(ballast_policy *policy, ballast_preset preset)
     if (preset == BALLAST_PRESET_DEFAULT || (size_t)preset >= COUNT_OF(presets))
         return;
 
+    if (preset == BALLAST_PRESET_INTERNAL)
+        policy->dns_balance = BALLAST_SWITCH_ON;
     policy->max_retries = presets[preset].max_retries;
     policy->base_delay = presets[preset].base_delay;
     policy->max_delay = presets[preset].max_delay;

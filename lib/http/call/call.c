@@ -61,6 +61,8 @@ static http_fallback fallback_of(const http_call *call)
     return (http_fallback){
         .request = call->request,
         .options = &call->settings->options,
+        .bases = call->targets.bases,
+        .era = call->targets.era,
         .url = call->url,
         .response = &call->response->public,
         .output = call->output,
@@ -70,15 +72,28 @@ static http_fallback fallback_of(const http_call *call)
     };
 }
 
+/* A whole URL names its replica. Only the addresses of a lone base are left to choose from. */
+static bool leaves_a_choice(const http_call *call)
+{
+    const http_bases *bases = call->targets.bases;
+    const ballast_http_request *request = call->request;
+    if (!request->url || !ballast_url_is_whole(request->url))
+        return true;
+    return bases->count == 1 &&
+           (!request->anywhere || ballast_url_is_under(bases->urls[0], call->url));
+}
+
 static bool prepare(http_call *call, ballast_error *error)
 {
     const ballast_http_request *request = call->request;
     if (!ballast_method_check(request->method, error))
         return false;
-    call->url = ballast_url_resolve(call->settings->options.url, request->url ? request->url : "",
-                                    request->anywhere, error);
+    call->url = ballast_bases_resolve(call->targets.bases, request->url ? request->url : "",
+                                      request->anywhere, error);
     if (!call->url)
         return false;
+    if (call->targets.balancer && !leaves_a_choice(call))
+        call->targets.balancer = NULL;
     bool open = open_files(call, error);
     if (!open && error->code == BALLAST_ERROR_NO_MEMORY) { /* perhaps of descriptors */
         ballast_upload_close(&call->upload);
@@ -96,12 +111,11 @@ ballast_cause ballast_http_call_open(http_call *call, ballast_http *client,
 {
     *call = (http_call){
         .client = client,
-        .settings = ballast_http_settings_of(client),
         .request = request,
         .response = ballast_response_new(),
         .upload.file = -1,
     };
-    if (!call->response)
+    if (!ballast_http_begin_call(client, &call->settings, &call->targets) || !call->response)
         return BALLAST_CAUSE_RESOURCES;
     ballast_error error;
     return prepare(call, &error) ? BALLAST_CAUSE_NONE
@@ -143,6 +157,7 @@ ballast_call_options ballast_http_call_options(http_call *call)
     options.trace = call->request->trace;
     options.cost = call->request->cost;
     options.priority = call->request->priority;
+    options.balancer = call->targets.balancer;
     return options;
 }
 
@@ -161,6 +176,6 @@ const ballast_http_response *ballast_http_call_finish(http_call *call, const bal
     free(call->idempotency_key);
     free(call->moved_to.url);
     free(call->url);
-    ballast_http_settings_release(call->settings);
+    ballast_http_end_call(call->settings, &call->targets);
     return call->response ? &call->response->public : &ballast_response_out_of_memory;
 }

@@ -20,12 +20,13 @@ typedef struct http_route {
 typedef struct http_call {
     ballast_http *client;
     http_settings *settings;
+    http_targets targets;
     const ballast_http_request *request;
     http_response *response;
     http_upload upload;
     http_output *output; /* NULL unless the body is streamed */
 
-    char *url;
+    char *url;             /* for a path, under the first base */
     http_route moved_to;   /* has a URL once a redirect has ruled out going back to the first */
     char *idempotency_key; /* that the request has been sent with */
     stale_ticket ticket;   /* for keeping its reply */

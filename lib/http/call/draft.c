@@ -15,13 +15,22 @@ bool ballast_http_draft_header(ballast_http_draft *draft, const char *name, cons
            ballast_stop_for(draft->attempt, &error);
 }
 
+const http_endpoint *ballast_draft_endpoint(const http_attempt *attempt)
+{
+    return attempt->public->endpoint ? attempt->public->endpoint->data : NULL;
+}
+
 bool ballast_http_draft_url(ballast_http_draft *draft, const char *url)
 {
     http_attempt *attempt = draft->attempt;
     const http_call *call = attempt->call;
     ballast_error error;
-    char *whole = ballast_url_resolve(call->settings->options.url, url ? url : "",
-                                      call->request->anywhere, &error);
+    url = url ? url : "";
+    const http_endpoint *endpoint = ballast_draft_endpoint(attempt);
+    char *whole =
+        endpoint && !ballast_url_is_whole(url)
+            ? ballast_url_resolve(endpoint->url, url, false, &error)
+            : ballast_bases_resolve(call->targets.bases, url, call->request->anywhere, &error);
     if (!whole)
         return ballast_stop_for(attempt, &error);
     free(attempt->route.url);
@@ -71,6 +80,15 @@ static bool settle_repeating(http_attempt *attempt)
                         "so the write could happen twice (make it once for each call)");
 }
 
+static bool take_requested_url(http_attempt *attempt)
+{
+    const char *url = attempt->call->request->url;
+    if (ballast_draft_endpoint(attempt) && !(url && ballast_url_is_whole(url)))
+        return ballast_http_draft_url(&attempt->draft, url);
+    attempt->route.url = strdup(attempt->call->url);
+    return attempt->route.url || ballast_stop_no_memory(attempt);
+}
+
 bool ballast_draft_prepare(http_attempt *attempt)
 {
     const http_call *call = attempt->call;
@@ -90,8 +108,8 @@ bool ballast_draft_prepare(http_attempt *attempt)
         free(attempt->route.url);
         attempt->route = call->moved_to;
         attempt->route.url = strdup(call->moved_to.url);
-    } else if (!attempt->route.url) {
-        attempt->route.url = strdup(call->url);
+    } else if (!attempt->route.url && !take_requested_url(attempt)) {
+        return false;
     }
     attempt->own_range = ballast_headers_find(attempt->headers, "Range") != NULL;
     return (attempt->route.url || ballast_stop_no_memory(attempt)) && settle_repeating(attempt);

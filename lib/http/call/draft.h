@@ -10,6 +10,9 @@ bool ballast_draft_prepare(http_attempt *attempt);
 /* Before each transfer: makes the headers fit the route. */
 bool ballast_draft_fit(http_attempt *attempt);
 
+/* NULL if the call has no balancer. A hook or a redirect may send the request elsewhere. */
+const http_endpoint *ballast_draft_endpoint(const http_attempt *attempt);
+
 const char *ballast_draft_method(const http_attempt *attempt);
 
 /* Whether the request is safe to send again even without an Idempotency-Key. */

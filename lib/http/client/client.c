@@ -27,6 +27,32 @@ static void close_idle_pools(spares_keeper *keeper, ballast_time before)
     free_pools(unused);
 }
 
+/* These three need the lock. */
+
+static http_bases *bases_of(const ballast_http *client)
+{
+    return client->own_bases ? client->own_bases : client->settings->bases;
+}
+
+/* If memory runs out, each call tries again, so none goes by a list that is out of date. */
+static bool refresh_endpoints(ballast_http *client)
+{
+    return ballast_endpoints_refresh(&client->endpoints, bases_of(client), &client->resolver,
+                                     client->guard);
+}
+
+/* With no base in common, it may be another service, to which the stale replies do not belong. */
+static void follow_bases(ballast_http *client, const http_bases *former)
+{
+    const http_bases *bases = bases_of(client);
+    bool overlap = false;
+    for (size_t i = 0; i < bases->count && !overlap; i++)
+        overlap = ballast_bases_find(former, bases->urls[i]) < former->count;
+    client->era += !overlap;
+    client->endpoints.current = false;
+    refresh_endpoints(client);
+}
+
 ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *settings,
                                     ballast_error *error)
 {
@@ -42,7 +68,10 @@ ballast_http *ballast_http_new_from(ballast_guard *guard, http_settings *setting
     ballast_resolver_init(&client->resolver);
     ballast_mutex_init(&client->mutex);
     ballast_spares_enlist(&client->keeper, close_idle_pools);
-    return client;
+    if (refresh_endpoints(client))
+        return client;
+    ballast_http_free(client);
+    return ballast_out_of_memory(error);
 }
 
 ballast_http *ballast_http_new(ballast_guard *guard, const ballast_http_options *options,
@@ -70,6 +99,8 @@ void ballast_http_free(ballast_http *client)
         return;
     ballast_spares_withdraw(&client->keeper);
     free_pools(client->idle);
+    ballast_endpoints_destroy(&client->endpoints, client->guard);
+    ballast_bases_release(client->own_bases);
     ballast_resolver_destroy(&client->resolver);
     ballast_renewal_destroy(&client->renewal);
     ballast_handshakes_destroy(&client->handshakes);
@@ -85,6 +116,8 @@ void ballast_http_install(ballast_http *client, http_settings *settings)
     ballast_mutex_lock(&client->mutex);
     http_settings *former = client->settings;
     client->settings = ballast_http_settings_retain(settings);
+    if (!client->own_bases)
+        follow_bases(client, former->bases);
     ballast_mutex_unlock(&client->mutex);
 
     const ballast_http_options *options = &settings->options;
@@ -104,6 +137,35 @@ bool ballast_http_update(ballast_http *client, const ballast_http_options *optio
     return true;
 }
 
+bool ballast_http_set_urls(ballast_http *client, const char *url, const char *backup_url,
+                           ballast_error *error)
+{
+    http_bases *bases = NULL;
+    if (url && !*url) /* which would be "not set" among the options */
+        return ballast_bases_check("url", url, error);
+    if (url || (backup_url && *backup_url)) {
+        bases = ballast_bases_new(url, backup_url, error);
+        if (!bases)
+            return false;
+    }
+    ballast_mutex_lock(&client->mutex);
+    const http_bases *former = bases_of(client);
+    http_bases *unwanted = client->own_bases;
+    client->own_bases = bases;
+    follow_bases(client, former);
+    ballast_mutex_unlock(&client->mutex);
+    ballast_bases_release(unwanted);
+    return true;
+}
+
+void ballast_http_readdress(ballast_http *client)
+{
+    ballast_mutex_lock(&client->mutex);
+    client->endpoints.current = false;
+    refresh_endpoints(client);
+    ballast_mutex_unlock(&client->mutex);
+}
+
 ballast_guard *ballast_http_guard(const ballast_http *client)
 {
     return client->guard;
@@ -117,6 +179,27 @@ http_settings *ballast_http_settings_of(ballast_http *client)
     return settings;
 }
 
+bool ballast_http_begin_call(ballast_http *client, http_settings **settings, http_targets *targets)
+{
+    ballast_mutex_lock(&client->mutex);
+    bool ready = refresh_endpoints(client);
+    *settings = ballast_http_settings_retain(client->settings);
+    *targets = (http_targets){
+        .bases = client->own_bases ? ballast_bases_retain(client->own_bases) : bases_of(client),
+        .balancer = ready && client->endpoints.in_use ? client->endpoints.balancer : NULL,
+        .era = client->era,
+    };
+    ballast_mutex_unlock(&client->mutex);
+    return ready;
+}
+
+void ballast_http_end_call(http_settings *settings, const http_targets *targets)
+{
+    if (targets->bases != settings->bases)
+        ballast_bases_release(targets->bases);
+    ballast_http_settings_release(settings);
+}
+
 http_pool *ballast_http_borrow_pool(ballast_http *client)
 {
     http_pool *inherited = NULL;
@@ -128,7 +211,10 @@ http_pool *ballast_http_borrow_pool(ballast_http *client)
     http_pool *pool = client->idle;
     if (pool)
         client->idle = pool->next;
+    size_t endpoints = client->endpoints.count;
     ballast_mutex_unlock(&client->mutex);
+    if (pool) /* or each change of endpoint could close a connection */
+        ballast_pool_widen(pool, (long)endpoints);
     free_pools(inherited);
     return pool;
 }

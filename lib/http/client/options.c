@@ -4,6 +4,7 @@
 
 #include "core/base/fail.h"
 #include "core/base/units.h"
+#include "http/message/bases.h"
 #include "http/message/headers.h"
 #include "http/message/status.h"
 #include "http/message/url.h"
@@ -21,9 +22,14 @@ bool ballast_dns_is_url(const char *dns_fallback)
     return strstr(dns_fallback, "://") != NULL;
 }
 
-static bool check_url(const char *url, ballast_error *error)
+static bool check_url(const char *list, ballast_error *error)
 {
-    return ballast_url_check("url: the URL", url, ballast_http_schemes, error);
+    return ballast_bases_check("url", list, error);
+}
+
+static bool check_backup_url(const char *list, ballast_error *error)
+{
+    return ballast_bases_check("backup_url", list, error);
 }
 
 static bool check_retried(const char *list, ballast_error *error)
@@ -67,7 +73,8 @@ static bool check_fallback_type(const char *type, ballast_error *error)
 #define TEXT_SETTING(...) TEXT_FIELD(ballast_http_options, __VA_ARGS__)
 
 const ballast_field ballast_http_fields[] = {
-    TEXT_SETTING(url, 0, .check = check_url),
+    TEXT_SETTING(url, IS_LIST, .check = check_url),
+    TEXT_SETTING(backup_url, IS_LIST, .check = check_backup_url, .checked_against = WORDS("url")),
     SETTING(max_response, SIZE, 1, TEBIBYTE, MAY_BE_OFF, .initial = 64 * MEBIBYTE),
     CHOICE_FIELD(ballast_http_options, redirects, WORDS("same_origin", "any", "off")),
     TEXT_SETTING(retry_statuses, IS_LIST, .check = check_retried),
@@ -98,6 +105,16 @@ void ballast_http_options_init(ballast_http_options *options)
 bool ballast_http_options_check(const ballast_http_options *options, ballast_error *error)
 {
     return ballast_fields_check(ballast_http_fields, options, error);
+}
+
+bool ballast_http_options_agree(const ballast_http_options *options, ballast_error *error)
+{
+    if (!options->backup_url)
+        return true;
+    http_bases *bases = ballast_bases_new(options->url, options->backup_url, error);
+    bool valid = bases != NULL;
+    ballast_bases_release(bases);
+    return valid;
 }
 
 bool ballast_http_options_set(ballast_http_options *options, const char *key, const char *value,

@@ -8,8 +8,11 @@
 /* Describes ballast_http_options. */
 extern const ballast_field ballast_http_fields[];
 
-/* Checks every value. It reads no file. */
+/* Checks each value by itself. It reads no file. */
 bool ballast_http_options_check(const ballast_http_options *options, ballast_error *error);
+
+/* Checks those that can be at odds with each other. */
+bool ballast_http_options_agree(const ballast_http_options *options, ballast_error *error);
 
 /* The words for `proxy` that mean a direct connection. */
 bool ballast_proxy_is_none(const char *proxy);

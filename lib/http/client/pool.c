@@ -8,6 +8,14 @@ enum {
     HEAD_ROOM_KEPT = 16 * 1024
 };
 
+void ballast_pool_widen(http_pool *pool, long connections)
+{
+    if (connections <= pool->room)
+        return;
+    pool->room = connections;
+    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, connections);
+}
+
 http_pool *ballast_pool_new(long connections)
 {
     http_pool *pool = calloc(1, sizeof *pool);
@@ -20,7 +28,7 @@ http_pool *ballast_pool_new(long connections)
         ballast_pool_free(pool);
         return NULL;
     }
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, connections);
+    ballast_pool_widen(pool, connections);
 #if CURL_AT_LEAST_VERSION(8, 20, 0)
     curl_multi_setopt(pool->multi, CURLMOPT_QUICK_EXIT, 1L);
 #endif

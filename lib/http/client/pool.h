@@ -20,6 +20,7 @@ typedef struct http_pool {
     CURLM *multi;
     unsigned busy; /* handles taken */
     unsigned forks;
+    long room; /* for connections */
     http_handle *spares;
     LIST_HEAD(, http_stream) streams; /* that listen for a GOAWAY */
     http_connections connections;
@@ -34,6 +35,9 @@ typedef struct http_pool {
 
 /* Keeps up to `connections` open. NULL when out of memory or descriptors. */
 http_pool *ballast_pool_new(long connections);
+
+/* Raises the number that it keeps open to at least `connections`. */
+void ballast_pool_widen(http_pool *pool, long connections);
 
 /* Every handle must have been given back. In a forked child, the parent's peers hear nothing. */
 void ballast_pool_free(http_pool *pool);

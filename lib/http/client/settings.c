@@ -61,7 +61,8 @@ http_settings *ballast_http_settings_new_sharing(const ballast_http_options *opt
         return ballast_out_of_memory(error);
     atomic_init(&settings->owners, 1);
     settings->options = *options;
-    if ((own_strings(&settings->options) || ballast_out_of_memory(error)) &&
+    settings->bases = ballast_bases_new(options->url, options->backup_url, error);
+    if ((own_strings(&settings->options) || ballast_out_of_memory(error)) && settings->bases &&
         ballast_statuses_retried(options->retry_statuses, &settings->retried, error) &&
         ballast_statuses_unprocessed(options->unprocessed_statuses, &settings->unprocessed,
                                      error) &&
@@ -86,6 +87,7 @@ void ballast_http_settings_release(http_settings *settings)
                 free(*text_in(&settings->options, field));
         if (!lender)
             ballast_certificates_free(&settings->certificates);
+        ballast_bases_release(settings->bases);
         free(settings);
         settings = lender;
     }

@@ -5,11 +5,13 @@
 #include <stdatomic.h>
 
 #include "http/curl/certificates.h"
+#include "http/message/bases.h"
 #include "http/message/status.h"
 
 typedef struct http_settings {
     atomic_size_t owners;
     ballast_http_options options; /* owns its strings; those not set are NULL */
+    http_bases *bases;
     status_set retried, unprocessed;
     http_certificates certificates;
     struct http_settings *lender; /* if set, it owns the certificates' bytes */

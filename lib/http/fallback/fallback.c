@@ -1,5 +1,6 @@
 #include "http/fallback/fallback.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,7 +46,8 @@ stale_ticket ballast_fallback_ticket(const http_fallback *call)
 {
     if (!may_go_stale(call))
         return (stale_ticket){0};
-    return ballast_stale_ticket(call->cache, ballast_url_resource(call->url, NULL));
+    return ballast_stale_ticket(call->cache,
+                                ballast_url_resource(call->bases->urls, call->url, NULL));
 }
 
 void ballast_fallback_outdate(const http_fallback *call, const char *url,
@@ -55,14 +57,27 @@ void ballast_fallback_outdate(const http_fallback *call, const char *url,
     http_stale *cache = call->cache;
     if (!cache->writes || ballast_method_is_safe(call->request->method))
         return;
-    ballast_stale_outdate(cache, ballast_url_resource(call->url, NULL));
+    ballast_stale_outdate(cache, ballast_url_resource(call->bases->urls, call->url, NULL));
     if (strcmp(url, call->url) != 0)
-        ballast_stale_outdate(cache, ballast_url_resource(url, NULL));
+        ballast_stale_outdate(cache, ballast_url_resource(call->bases->urls, url, NULL));
     for (size_t i = 0; i < COUNT_OF(pointers); i++) {
         const char *other = ballast_http_header_value(reply, pointers[i]);
         if (other && *other)
-            ballast_stale_outdate(cache, ballast_url_resource(url, other));
+            ballast_stale_outdate(cache, ballast_url_resource(call->bases->urls, url, other));
     }
+}
+
+/* A reply belongs to the dependency, so it must outlast the replica that happens to be first. */
+static bool add_url(http_bytes *key, const http_fallback *call)
+{
+    const char *base = call->bases->count ? call->bases->urls[0] : "";
+    size_t length = strcspn(base, "?#");
+    length -= length > 0 && base[length - 1] == '/';
+    if (length == 0 || strncmp(call->url, base, length) != 0 || !strchr("/?", call->url[length]))
+        return ballast_bytes_add_text(key, call->url);
+    char era[16];
+    snprintf(era, sizeof era, "%u", call->era);
+    return ballast_bytes_add_text(key, era) && ballast_bytes_add_text(key, call->url + length);
 }
 
 /* One line for the URL and each header, none of which can be empty or hold a line break. */
@@ -72,7 +87,7 @@ static char *key_for(const http_fallback *call)
         return NULL;
     const ballast_http_request *request = call->request;
     http_bytes key = {0};
-    bool whole = ballast_bytes_add_text(&key, call->url);
+    bool whole = add_url(&key, call);
     for (const char *const *line = request->headers; whole && line && *line; line++)
         if (!ballast_header_among(*line, tracing_headers))
             whole = ballast_bytes_add_text(&key, "\n") && ballast_bytes_add_text(&key, *line);

@@ -4,11 +4,14 @@
 
 #include "http/body/output.h"
 #include "http/fallback/stale.h"
+#include "http/message/bases.h"
 
 /* What a fallback needs to know of a call. All of it is borrowed. */
 typedef struct http_fallback {
     const ballast_http_request *request;
     const ballast_http_options *options;
+    const http_bases *bases;
+    unsigned era; /* of the bases: it changes when they are all replaced */
     const char *url;
     ballast_http_response *response;
     http_output *output; /* NULL unless the body is streamed */

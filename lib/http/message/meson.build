@@ -1,4 +1,5 @@
 ballast_sources += files(
+  'bases.c',
   'bytes.c',
   'headers.c',
   'host.c',

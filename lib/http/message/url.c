@@ -1,6 +1,7 @@
 #include "http/message/url.h"
 
 #include <curl/curl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #include "core/base/fail.h"
 #include "core/base/hash.h"
 #include "core/base/units.h"
+#include "core/base/utf8.h"
 #include "http/message/bytes.h"
 #include "http/message/idn.h"
 
@@ -56,6 +58,11 @@ static size_t scheme_length(const char *url)
 {
     size_t length = strcspn(url, ":/?#");
     return strncmp(url + length, "://", 3) == 0 ? length : 0;
+}
+
+bool ballast_url_is_whole(const char *url)
+{
+    return scheme_length(url) > 0;
 }
 
 static bool has_scheme_among(const char *url, const char *const *schemes)
@@ -165,6 +172,32 @@ static bool check_under(const char *base, const char *url, ballast_error *error)
                                         "or set the request's `anywhere`)");
 }
 
+bool ballast_url_is_under(const char *base, const char *url)
+{
+    return check_under(base, url, NULL);
+}
+
+url_origin ballast_url_origin_to_show(const char *url)
+{
+    int scheme = (int)scheme_length(url) + 3;
+    const char *end = url + scheme + strcspn(url + scheme, "/?#");
+    const char *host = end;
+    while (host > url + scheme && host[-1] != '@')
+        host--;
+    /* In http://user:123/abc@host, the port is the start of a password. */
+    const char *at_sign = strrchr(end, '@');
+    bool after_login = host > url + scheme;
+    bool in_doubt =
+        at_sign && (after_login || (at_sign[-1] != '/' && host + strcspn(host, ".[") >= end));
+    url_origin origin;
+    snprintf(origin.text, sizeof origin.text, "%.*s%.*s", scheme, url,
+             in_doubt ? 3 : (int)(end - host), in_doubt ? "***" : host);
+    bool valid = ballast_utf8_valid(origin.text);
+    for (char *at = origin.text; *at; at++)
+        *at = (char)(valid || (unsigned char)*at < 0x80 ? ascii_lower(*at) : '?');
+    return origin;
+}
+
 /* A query in the base, such as a key, goes before the request's own. */
 static char *join(const char *base, const char *path, ballast_error *error)
 {
@@ -189,7 +222,7 @@ static char *join(const char *base, const char *path, ballast_error *error)
 
 static char *resolve(const char *base, const char *url, bool anywhere, ballast_error *error)
 {
-    bool whole = !base || scheme_length(url) > 0;
+    bool whole = !base || ballast_url_is_whole(url);
     bool confined = base && !(whole && anywhere);
     if (confined && climbs(url)) {
         ballast_error_set(error, BALLAST_ERROR_INVALID,
@@ -288,20 +321,74 @@ static uint64_t hash_on(uint64_t hash, const char *text, size_t length)
     return hash;
 }
 
-static uint64_t hash_resource(const url_parts *parts)
+static uint64_t hash_server(const url_parts *parts)
+{
+    uint64_t hash = hash_on(HASH_START, parts->host, strlen(parts->host) + 1);
+    return hash_on(hash, parts->port, strlen(parts->port));
+}
+
+bool ballast_url_identity(const char *base, uint64_t *identity)
+{
+    url_parts parts;
+    CURLUcode code = split(base, NULL, &parts);
+    uint64_t hash = HASH_START;
+    if (code) { /* such as a name that IDNA refuses, which then has only the one spelling */
+        hash = hash_bytes(hash, base, strlen(base));
+    } else {
+        hash = hash_bytes(hash_server(&parts), parts.scheme, strlen(parts.scheme) + 1);
+        hash = hash_bytes(hash, parts.path, without_last_slash(parts.path, strlen(parts.path)));
+        const char *query = base + strcspn(base, "?#");
+        hash = hash_bytes(hash, query, strcspn(query, "#"));
+    }
+    release(&parts);
+    *identity = hash;
+    return code != CURLUE_OUT_OF_MEMORY;
+}
+
+/* A resource's place, spelt as loosely as any server may read it. */
+typedef struct location {
+    uint64_t server;
+    char *path; /* NULL when out of memory */
+    size_t length;
+} location;
+
+static location locate(const url_parts *parts)
 {
     int length = 0;
     char *path = curl_easy_unescape(NULL, parts->path, 0, &length);
-    if (!path)
-        return URL_ANY_RESOURCE;
-    uint64_t hash = hash_on(HASH_START, parts->host, strlen(parts->host) + 1);
-    hash = hash_on(hash, parts->port, strlen(parts->port));
-    hash = hash_on(hash, path, without_last_slash(path, (size_t)length));
-    curl_free(path);
+    return (location){hash_server(parts), path,
+                      path ? without_last_slash(path, (size_t)length) : 0};
+}
+
+/* Gives 0 unless the resource is under `base`. */
+static uint64_t hash_below(const char *base, const location *resource)
+{
+    url_parts parts;
+    CURLUcode code = split(base, NULL, &parts);
+    location root = code ? (location){0} : locate(&parts);
+    release(&parts);
+    if (!root.path)
+        return code && code != CURLUE_OUT_OF_MEMORY ? 0 : URL_ANY_RESOURCE;
+    bool under = root.server == resource->server && root.length <= resource->length &&
+                 curl_strnequal(root.path, resource->path, root.length) &&
+                 strchr("/", resource->path[root.length]);
+    curl_free(root.path);
+    return under ? hash_on(HASH_START, resource->path + root.length, resource->length - root.length)
+                 : 0;
+}
+
+static uint64_t hash_resource(const char *const *bases, const url_parts *parts)
+{
+    location resource = locate(parts);
+    uint64_t hash = resource.path ? 0 : URL_ANY_RESOURCE;
+    for (; *bases && !hash; bases++)
+        hash = hash_below(*bases, &resource);
+    hash = hash ? hash : hash_on(resource.server, resource.path, resource.length);
+    curl_free(resource.path);
     return hash;
 }
 
-uint64_t ballast_url_resource(const char *url, const char *reference)
+uint64_t ballast_url_resource(const char *const *bases, const char *url, const char *reference)
 {
     url_parts here;
     url_parts there = {0};
@@ -310,7 +397,7 @@ uint64_t ballast_url_resource(const char *url, const char *reference)
         code = split(url, reference, &there);
     uint64_t resource = code == CURLUE_OUT_OF_MEMORY ? URL_ANY_RESOURCE : 0;
     if (!code && (!reference || classify_move(&here, &there) == URL_SAME_ORIGIN))
-        resource = hash_resource(reference ? &there : &here);
+        resource = hash_resource(bases, reference ? &there : &here);
     release(&here);
     release(&there);
     return resource;
