@@ -72,12 +72,19 @@ static void reword(ballast_loader *loader, const ballast_assignment *draft, ball
                           draft->key.row->key, masked);
 }
 
+static bool is_sequence(const ballast_assignment *draft)
+{
+    return draft->entry && draft->entry->value->kind == NODE_LIST;
+}
+
 /* No item of it is half of a URL that a space has cut, and the error quotes none of them. */
 static bool is_about_several_urls(const ballast_assignment *draft, const ballast_error *error)
 {
     if (!(draft->key.row->flags & IS_LIST) || !strchr(draft->text, ' ') ||
         strchr(error->message, '"'))
         return false;
+    if (is_sequence(draft))
+        return true;
     for (const char *item = draft->text; item; item = strchr(item + 1, ' ')) {
         const char *mark = strstr(item, "://");
         if (!mark || mark > item + 1 + strcspn(item + 1, " "))
@@ -127,7 +134,7 @@ static bool check_value(ballast_loader *loader, const ballast_assignment *draft)
         return true;
 
     ballast_place place = draft->place;
-    if (draft->entry && draft->entry->value->kind == NODE_LIST)
+    if (is_sequence(draft))
         place.line = line_at_fault(&loader->config->arena, draft);
     if (error.code != BALLAST_ERROR_NO_MEMORY && !is_about_several_urls(draft, &error))
         reword(loader, draft, &error);

@@ -89,6 +89,30 @@ static bool take_requested_url(http_attempt *attempt)
     return attempt->route.url || ballast_stop_no_memory(attempt);
 }
 
+static bool has_origin(const ballast_endpoint *listed, void *origin)
+{
+    const http_endpoint *endpoint = listed->data;
+    return strcmp(ballast_url_origin_to_show(endpoint->url).text, origin) == 0;
+}
+
+/* A hook or a redirect has settled on a replica, so that is the one to judge by this attempt. */
+static void take_endpoint_of_route(http_attempt *attempt)
+{
+    ballast_attempt *public = attempt->public;
+    ballast_balancer *balancer = attempt->call->targets.balancer;
+    url_origin origin = ballast_url_origin_to_show(attempt->route.url);
+    if (has_origin(public->endpoint, origin.text))
+        return;
+    ballast_time now = ballast_guard_now(attempt->call->client->guard);
+    const ballast_endpoint *right =
+        ballast_balancer_pick_matching(balancer, has_origin, origin.text, now);
+    if (!right)
+        return;
+    ballast_balancer_report(balancer, public->endpoint, BALLAST_ENDPOINT_UNKNOWN, 0, now);
+    public->endpoint = right;
+    public->endpoint_id = right->id;
+}
+
 bool ballast_draft_prepare(http_attempt *attempt)
 {
     const http_call *call = attempt->call;
@@ -111,6 +135,9 @@ bool ballast_draft_prepare(http_attempt *attempt)
     } else if (!attempt->route.url && !take_requested_url(attempt)) {
         return false;
     }
+    if (attempt->public->endpoint && attempt->route.url &&
+        (call->moved_to.url || request->hooks.prepare))
+        take_endpoint_of_route(attempt);
     attempt->own_range = ballast_headers_find(attempt->headers, "Range") != NULL;
     return (attempt->route.url || ballast_stop_no_memory(attempt)) && settle_repeating(attempt);
 }
