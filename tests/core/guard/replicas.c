@@ -30,8 +30,8 @@ typedef struct model_replica {
 
 typedef struct model_call {
     ballast_call call;
-    ballast_step step;
     ballast_time due;
+    ballast_step step;
     ballast_verdict verdict;
 } model_call;
 
