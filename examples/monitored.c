@@ -9,6 +9,7 @@
  *   GET /metrics   Prometheus text
  *   GET /status    JSON, for a person
  *
+ * For replicas, give several URLs in the one argument, with spaces between them.
  * Trouble is logged to standard output as JSON lines, with the request's X-Request-Id.
  */
 #include <ballast/ballast.h>

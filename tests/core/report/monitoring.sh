@@ -7,7 +7,7 @@
 . "$BALLAST_SOURCE/examples/support/launch.sh"
 
 monitoring=$BALLAST_SOURCE/examples/monitoring
-stock='' service='' prometheus=''
+stock='' replica='' service='' prometheus=''
 
 eventually() {
     local deadline=$((SECONDS + 60))
@@ -45,6 +45,10 @@ make_ten_calls() {
         "$service/stock?[1-10]" >/dev/null
 }
 
+set_both() {
+    set_health "$stock" "$1" && set_health "$replica" "$1"
+}
+
 status_shows() {
     curl -fsS "$service/status" | jq -e ".dependencies.stock | $1"
 }
@@ -73,17 +77,17 @@ a_healthy_service_raises_nothing() {
     eventually call_until_status_shows '.totals.ok >= 20'
     eventually has_data 'ballast:errors:ratio2m == 0'
     api alerts '.alerts == []'
-    status_shows '.alert.level == "none"'
+    status_shows '.alert.level == "none" and [.endpoints[].healthy] == [true, true]'
 }
 
 retries_are_seen() {
-    set_health "$stock" flaky
+    set_both flaky
     make_ten_calls
     eventually has_data 'ballast:retries:ratio2m > 0'
 }
 
 an_outage_fires_the_red_alerts() {
-    set_health "$stock" down
+    set_both down
     eventually call_until_status_shows '.breaker.openings > 0'
     status_shows '.alert.level == "red" and .breaker.trip == "failures" and .last_failure.status == 503'
     local alert
@@ -120,7 +124,7 @@ the_metrics_pass_promtool() {
 }
 
 recovery_is_seen_and_logged() {
-    set_health "$stock" healthy
+    set_both healthy
     eventually call_until_status_shows '.breaker.state == "closed"'
     eventually has_data 'ballast_breaker_state{state="closed"} == 1'
     tail -n +2 "$scratch/service.log" | jq -se '
@@ -130,7 +134,8 @@ recovery_is_seen_and_logged() {
 }
 
 launch stock "${EXAMPLE_STAND_IN:?}" || exit
-launch service "${EXAMPLE_MONITORED:?}" "$stock" || exit
+launch replica "$EXAMPLE_STAND_IN" || exit
+launch service "${EXAMPLE_MONITORED:?}" "$stock $replica" || exit
 start_prometheus || exit
 
 for name in rules_pass_their_tests each_alert_is_tested_and_documented \
