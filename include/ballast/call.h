@@ -67,6 +67,42 @@ BALLAST_API ballast_time ballast_call_wake_time(const ballast_call *call);
 /* Requested by ballast_guard_shutdown(). Watch it to wake your loop. The guard owns it. */
 BALLAST_API ballast_cancel *ballast_guard_shutdown_signal(ballast_guard *guard);
 
+/*
+ * Hedging: a second attempt beside a first one that is slow, as `hedge_after` asks. It happens only
+ * if the driver uses the calls below, which it must do only for a read.
+ */
+
+/* A hedge's state, in your storage. It must not move while either attempt is in flight. */
+typedef struct ballast_hedge {
+    uint64_t reserved[40];
+} ballast_hedge;
+
+/*
+ * Says that the attempt that is starting is a read. Returns when to call _hedge if it is still in
+ * flight, or BALLAST_OFF. Call it for every read, since the delay and the budget come from those.
+ */
+BALLAST_API ballast_time ballast_call_plan_hedge(ballast_call *call);
+
+/* The hedge to make, which points into `hedge`. NULL if the call is to do without one. */
+BALLAST_API ballast_attempt *ballast_call_hedge(ballast_call *call, ballast_hedge *hedge,
+                                                ballast_time now);
+
+/* True if that verdict would end the call at once. Stop the other attempt before you report it. */
+BALLAST_API bool ballast_attempt_wins(const ballast_attempt *attempt, ballast_verdict verdict);
+
+/*
+ * Ends the hedge, as _report ends the first attempt. From either, ATTEMPT means that the other is
+ * still in flight. After any other step both are over, and the loser is not to be reported.
+ */
+BALLAST_API ballast_step ballast_call_report_hedge(ballast_call *call, ballast_verdict verdict,
+                                                   ballast_time now);
+
+/*
+ * The call that an attempt belongs to. With it, a function under ballast_guard_run() can hedge. It
+ * then reports both attempts itself, and the verdict that it returns is ignored.
+ */
+BALLAST_API ballast_call *ballast_attempt_call(ballast_attempt *attempt);
+
 BALLAST_END_DECLS
 
 #endif

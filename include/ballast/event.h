@@ -41,6 +41,7 @@ typedef struct ballast_event {
 
     ballast_concurrency_status concurrency; /* LIMIT_CHANGED */
     ballast_time queued_for;                /* events of a call: its waits for slots so far */
+    bool hedge; /* ATTEMPT_ENDED, CERTIFICATE_ERROR: it was a hedge, which `attempt` leaves out */
 } ballast_event;
 
 /*

@@ -42,6 +42,7 @@ typedef struct ballast_attempt {
 
     /* Also given to your function. */
     bool probe; /* the breaker is half-open, and this attempt tests the dependency */
+    bool hedge; /* it runs beside a slow attempt, and has the same `number` */
 
     /* Also yours to set, if the answer is streamed: how long its start took, less `lost`. */
     ballast_time latency;

@@ -72,7 +72,11 @@ typedef struct ballast_snapshot {
 
     ballast_concurrency_status concurrency;
 
-    uint64_t reserved[28];
+    /* Since the guard was made. A hedge is counted when it is sent, and is not a retry. */
+    uint64_t hedges, hedges_won;
+    uint64_t hedges_refused; /* they were due, but the budget or a gate held them back */
+
+    uint64_t reserved[25];
 } ballast_snapshot;
 
 /* BALLAST_OFF from BALLAST_LATENCY_BUCKETS on. */

@@ -71,7 +71,9 @@ typedef struct ballast_policy {
 
     ballast_time breaker_slow_call;
 
-    uint64_t reserved[17];
+    ballast_time hedge_after;
+
+    uint64_t reserved[16];
 } ballast_policy;
 
 BALLAST_API void ballast_policy_init(ballast_policy *policy, ballast_preset preset);

@@ -140,7 +140,9 @@ void ballast_blame_assign(const attempt_state *attempt, ballast_time now)
 
     if (counts_toward_rates(attempt) && health != BALLAST_HEALTH_UNKNOWN &&
         call->outage != BALLAST_OUTAGE_ISOLATED) {
-        ballast_rate_sample sample = {failed, !attempt->is_retry, call->at_fault};
+        /* Of an attempt and its hedge, the later to end is neither a new call nor a retry. */
+        bool is_new = !attempt->is_retry && call->hedging <= HEDGING_BOTH;
+        ballast_rate_sample sample = {failed, is_new, attempt->is_retry && call->at_fault};
         trip_if(attempt, ballast_rate_trip_attempt(&guard->rate_trip, sample, now), now);
     }
     call->has_failed |= failed && call->outage == BALLAST_OUTAGE_TOTAL;

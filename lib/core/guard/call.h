@@ -17,6 +17,16 @@ enum {
     HOLDS_WAKEABLE = HOLDS_PENDING | HOLDS_PLACE,
 };
 
+/* How far hedging has got. It concerns only a call's first attempt. */
+typedef enum hedging_stage {
+    HEDGING_NONE,
+    HEDGING_PLANNED,
+    HEDGING_REFUSED,
+    HEDGING_BOTH, /* are in flight */
+    HEDGING_FIRST_LEFT,
+    HEDGING_HEDGE_LEFT,
+} hedging_stage;
+
 /* One attempt, from the first gate to its verdict. It need not be stored inside its call. */
 typedef struct __attribute__((may_alias)) attempt_state {
     ballast_attempt public; /* first, so that the program's pointer leads here */
@@ -32,14 +42,15 @@ typedef struct __attribute__((may_alias)) attempt_state {
             queue_place place;
             ballast_time since;
         } queued;
+        struct {                /* once it has ended */
+            uint8_t verdict;    /* a ballast_verdict */
+            uint8_t cause;      /* a ballast_cause */
+            ballast_time ended; /* only if the other of a hedged pair runs on */
+        };
     };
     in_flight_entry in_flight;
     uint8_t holds;
-    bool is_retry;
-
-    /* Once it has ended. */
-    uint8_t verdict; /* a ballast_verdict */
-    uint8_t cause;   /* a ballast_cause */
+    bool is_retry, is_hedge;
 } attempt_state;
 
 typedef struct __attribute__((may_alias)) call_state {
@@ -62,7 +73,12 @@ typedef struct __attribute__((may_alias)) call_state {
     bool at_fault;   /* its last attempt counted against the dependency */
     bool excused;    /* its last attempt timed out through no fault of the dependency */
     uint8_t outage;  /* a ballast_outage, as its last attempt found it */
-    ballast_time began, deadline, wake_at;
+    uint8_t hedging; /* a hedging_stage */
+    ballast_time began, deadline;
+    union { /* a call does not wait while an attempt is in flight */
+        ballast_time wake_at;
+        attempt_state *hedge; /* from HEDGING_BOTH on */
+    };
 
     ballast_rules rules;
     retry_history history; /* from its first failure on */

@@ -1,7 +1,7 @@
 /*
  * The chain, in its own order: the gates (deadline, queue, breaker, pause, limiter, concurrency),
- * the endpoint, the attempt, the retry and the fallback. The gates and the retry only give an
- * answer; follow() is what acts on it.
+ * the endpoint, the attempt, the retry and the fallback; and then hedging, which runs two attempts
+ * through those steps. The gates and the retry only give an answer; follow() is what acts on it.
  */
 #include <assert.h>
 
@@ -9,6 +9,7 @@
 #include "core/guard/record.h"
 
 static_assert(sizeof(call_state) <= sizeof(ballast_call), "the public size is fixed");
+static_assert(sizeof(attempt_state) <= sizeof(ballast_hedge), "the public size is fixed");
 
 /* A probe that times out reports just after its deadline, and must still hold its slot then. */
 #define REPORT_GRACE (10 * BALLAST_MILLISECOND)
@@ -169,6 +170,8 @@ static answer wait_with_permit(attempt_state *attempt, ballast_time until, balla
 static HOT ballast_time latest_token(const call_state *call, attempt_state *attempt,
                                      ballast_time now)
 {
+    if (UNLIKELY(attempt->is_hedge))
+        return now;
     const ballast_rules *rules = &call->rules;
     ballast_time since = attempt->at_limiter_since = time_min(attempt->at_limiter_since, now);
     ballast_time kept = time_min(rules->attempt_timeout, (call->deadline - since - 1) / 4 + 1);
@@ -295,8 +298,8 @@ static answer meet_limit(const call_state *call, attempt_state *attempt, ballast
     if (ballast_concurrency_admit(&call->guard->concurrency, &attempt->in_flight, NULL, request,
                                   now) == BALLAST_CONCURRENCY_GRANTED)
         return pass();
-    return call->wake && latest_slot(call, now) > now ? join_queue(call, attempt, request, now)
-                                                      : refuse(BALLAST_REASON_TOO_BUSY, 0);
+    bool may_wait = call->wake && !attempt->is_hedge && latest_slot(call, now) > now;
+    return may_wait ? join_queue(call, attempt, request, now) : refuse(BALLAST_REASON_TOO_BUSY, 0);
 }
 
 static HOT answer concurrency_gate(const call_state *call, attempt_state *attempt, ballast_time now)
@@ -348,14 +351,16 @@ static HOT void prepare_attempt(call_state *call, attempt_state *attempt, bool i
     attempt->at_breaker_since = attempt->at_limiter_since = BALLAST_OFF;
     attempt->holds = 0;
     attempt->is_retry = is_retry;
+    attempt->is_hedge = false;
 }
 
-static HOT void start_attempt(call_state *call, attempt_state *attempt, ballast_time now)
+static HOT void start_attempt(call_state *call, attempt_state *attempt, uint32_t number,
+                              ballast_time now)
 {
     uint32_t last_endpoint = call->result.attempts ? call->attempt.public.endpoint_id : 0;
     attempt->holds = 0; /* the token is spent; the permit will be reported */
     attempt->public = (ballast_attempt){
-        .number = ++call->result.attempts,
+        .number = call->result.attempts = number,
         .started = now,
         .deadline = attempt_deadline(call, now),
         .connect_timeout = call->rules.connect_timeout,
@@ -420,9 +425,15 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
 
 /* The retry. Its answer to a failed attempt is to wait for the next, or to refuse one. */
 
-static void pause_everyone(const call_state *call, ballast_time asked, ballast_time now)
+static ballast_time wait_asked_by(const attempt_state *failed)
 {
-    ballast_time length = time_min(asked, call->rules.rate_pause_max);
+    bool may_pass = failed->verdict == BALLAST_TRANSIENT || failed->verdict == BALLAST_THROTTLED;
+    return may_pass ? failed->public.retry_after : 0;
+}
+
+static void pause_everyone(const call_state *call, const attempt_state *failed, ballast_time now)
+{
+    ballast_time length = time_min(wait_asked_by(failed), call->rules.rate_pause_max);
     if (length == 0)
         return;
     ballast_guard_pause(call->guard, time_add(now, length));
@@ -489,9 +500,6 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
         [BALLAST_RETRY_PAST_DEADLINE] = BALLAST_REASON_DEADLINE,
     };
     ballast_time asked = failed->public.retry_after;
-    if (failed->verdict == BALLAST_TRANSIENT || failed->verdict == BALLAST_THROTTLED)
-        pause_everyone(call, asked, now);
-
     ballast_time wait = 0;
     ballast_reason reason = final_reason(call, failed);
     if (reason == BALLAST_REASON_NONE)
@@ -561,7 +569,7 @@ static void fail(call_state *call, answer refusal, ballast_time now)
 static HOT ballast_step follow(call_state *call, answer given, ballast_time now)
 {
     if (LIKELY(given.kind == PASS)) {
-        start_attempt(call, &call->attempt, now);
+        start_attempt(call, &call->attempt, call->result.attempts + 1, now);
         return call->step = BALLAST_STEP_ATTEMPT;
     }
     if (given.kind == WAIT) {
@@ -570,6 +578,85 @@ static HOT ballast_step follow(call_state *call, answer given, ballast_time now)
     }
     fail(call, given, now);
     return BALLAST_STEP_DONE;
+}
+
+static void count_failed_attempt(call_state *call, const attempt_state *failed, ballast_time now)
+{
+    count_attempt(call, failed, now);
+    pause_everyone(call, failed, now);
+}
+
+/* Hedging. */
+
+/* The same gates, with no waiting, and only while the dependency shows no sign of trouble. */
+static bool admit_hedge(call_state *call, attempt_state *hedge, ballast_time now)
+{
+    ballast_guard *guard = call->guard;
+    if (!breaker_admit_closed(&guard->breaker, &hedge->permit, now) ||
+        ballast_concurrency_read(&guard->concurrency, now).adapting ||
+        !ballast_hedger_spend(&guard->hedger))
+        return false;
+    if (ask_gates(call, hedge, now).kind == PASS)
+        return true;
+    give_back(hedge, now);
+    ballast_hedger_refund(&guard->hedger);
+    return false;
+}
+
+/* It was only slower than the other, so it is given back as if it had never been made. */
+static void drop_loser(call_state *call, attempt_state *loser, ballast_time now)
+{
+    loser->verdict = BALLAST_LOCAL;
+    loser->cause = BALLAST_CAUSE_CANCELLED;
+    loser->holds = HOLDS_SLOT | HOLDS_PERMIT;
+    give_back(loser, now);
+    if (call->balancer)
+        report_endpoint(call, loser, now);
+    if (loser->is_hedge)
+        ballast_hedger_wasted(&call->guard->hedger);
+    if (call->guard->options.on_event)
+        emit_attempt_ended(call, loser, now);
+}
+
+/* The retry goes by the later of two failures, but must heed what the earlier one asked for. */
+static void inherit_limits(attempt_state *later, const attempt_state *earlier, ballast_time now)
+{
+    ballast_time asked = time_sub(time_add(earlier->ended, wait_asked_by(earlier)), now);
+    later->public.retry_after = time_max(later->public.retry_after, asked);
+    later->public.repeatable &= earlier->is_hedge || earlier->public.repeatable;
+}
+
+/* For the first attempt of a read, or its hedge. */
+static ballast_step report_read(call_state *call, attempt_state *attempt, ballast_verdict verdict,
+                                ballast_time now)
+{
+    ballast_guard *guard = call->guard;
+    hedging_stage stage = call->hedging;
+    attempt_state *other = attempt->is_hedge || stage < HEDGING_BOTH ? &call->attempt : call->hedge;
+    bool wins = ballast_attempt_wins(&attempt->public, verdict);
+    end_attempt(call, attempt, verdict, now);
+    call->hedging = HEDGING_NONE;
+    if (wins && stage == HEDGING_BOTH)
+        drop_loser(call, other, now);
+    if (verdict == BALLAST_SUCCESS) {
+        ballast_hedger_succeeded(&guard->hedger, time_sub(now, call->attempt.public.started));
+        if (attempt->is_hedge)
+            ballast_metrics_count(guard_metrics(guard, now), COUNTER_hedges_won);
+        succeed(call, attempt, now);
+        return BALLAST_STEP_DONE;
+    }
+
+    count_failed_attempt(call, attempt, now);
+    if (attempt->is_hedge && verdict != BALLAST_LOCAL)
+        ballast_hedger_wasted(&guard->hedger);
+    if (!wins && stage == HEDGING_BOTH) {
+        attempt->ended = now;
+        call->hedging = attempt->is_hedge ? HEDGING_FIRST_LEFT : HEDGING_HEDGE_LEFT;
+        return BALLAST_STEP_ATTEMPT;
+    }
+    if (stage > HEDGING_BOTH)
+        inherit_limits(attempt, other, now);
+    return follow(call, retry(call, attempt, now), now);
 }
 
 /* What drivers call. */
@@ -600,6 +687,7 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     self->step = BALLAST_STEP_WAIT;
     self->has_failed = self->at_fault = self->excused = false;
     self->outage = BALLAST_OUTAGE_TOTAL;
+    self->hedging = HEDGING_NONE;
     self->began = now;
     self->deadline = time_min(options->deadline, time_add(now, self->rules.total_timeout));
     prepare_attempt(self, &self->attempt, false);
@@ -647,8 +735,13 @@ ballast_step ballast_call_resume(ballast_call *call, ballast_time now)
 static ballast_step report_failure(call_state *call, ballast_verdict verdict, ballast_time now)
 {
     end_attempt(call, &call->attempt, verdict, now);
-    count_attempt(call, &call->attempt, now);
+    count_failed_attempt(call, &call->attempt, now);
     return follow(call, retry(call, &call->attempt, now), now);
+}
+
+static ballast_verdict known(ballast_verdict verdict)
+{
+    return (unsigned)verdict < VERDICT_COUNT ? verdict : BALLAST_LOCAL;
 }
 
 ballast_step ballast_call_report(ballast_call *call, ballast_verdict verdict, ballast_time now)
@@ -656,20 +749,72 @@ ballast_step ballast_call_report(ballast_call *call, ballast_verdict verdict, ba
     call_state *self = (call_state *)call;
     if (UNLIKELY(self->step != BALLAST_STEP_ATTEMPT))
         return self->step;
+    if (UNLIKELY(self->hedging != HEDGING_NONE))
+        return self->hedging == HEDGING_HEDGE_LEFT
+                   ? BALLAST_STEP_ATTEMPT
+                   : report_read(self, &self->attempt, known(verdict), now);
     if (UNLIKELY(verdict != BALLAST_SUCCESS))
-        return report_failure(self, (unsigned)verdict < VERDICT_COUNT ? verdict : BALLAST_LOCAL,
-                              now);
+        return report_failure(self, known(verdict), now);
     end_attempt(self, &self->attempt, BALLAST_SUCCESS, now);
     succeed(self, &self->attempt, now);
     return BALLAST_STEP_DONE;
 }
 
+ballast_time ballast_call_plan_hedge(ballast_call *call)
+{
+    call_state *self = (call_state *)call;
+    ballast_hedger *hedger = &self->guard->hedger;
+    if (LIKELY(atomic_load(&hedger->setting) == BALLAST_OFF) ||
+        self->step != BALLAST_STEP_ATTEMPT || self->attempt.is_retry ||
+        self->hedging > HEDGING_PLANNED)
+        return BALLAST_OFF;
+    self->hedging = HEDGING_PLANNED;
+    ballast_time due = time_add(self->attempt.public.started, ballast_hedger_delay(hedger));
+    return due < self->attempt.public.deadline ? due : BALLAST_OFF;
+}
+
+ballast_attempt *ballast_call_hedge(ballast_call *call, ballast_hedge *hedge, ballast_time now)
+{
+    call_state *self = (call_state *)call;
+    attempt_state *attempt = (attempt_state *)hedge;
+    if (self->hedging != HEDGING_PLANNED)
+        return NULL;
+    prepare_attempt(self, attempt, false);
+    attempt->is_hedge = true;
+    bool admitted = admit_hedge(self, attempt, now);
+    ballast_metrics_count(guard_metrics(self->guard, now),
+                          admitted ? COUNTER_hedges : COUNTER_hedges_refused);
+    self->hedging = admitted ? HEDGING_BOTH : HEDGING_REFUSED;
+    if (!admitted)
+        return NULL;
+    self->hedge = attempt;
+    start_attempt(self, attempt, self->result.attempts, now);
+    attempt->public.hedge = true;
+    return &attempt->public;
+}
+
+static bool hedge_in_flight(const call_state *call)
+{
+    return call->hedging == HEDGING_BOTH || call->hedging == HEDGING_HEDGE_LEFT;
+}
+
+ballast_step ballast_call_report_hedge(ballast_call *call, ballast_verdict verdict,
+                                       ballast_time now)
+{
+    call_state *self = (call_state *)call;
+    return hedge_in_flight(self) ? report_read(self, self->hedge, known(verdict), now) : self->step;
+}
+
 void ballast_call_cancel(ballast_call *call, ballast_time now)
 {
     call_state *self = (call_state *)call;
+    if (hedge_in_flight(self)) {
+        self->hedge->public.cause = BALLAST_CAUSE_CANCELLED;
+        ballast_call_report_hedge(call, BALLAST_LOCAL, now);
+    }
     if (self->step == BALLAST_STEP_ATTEMPT) {
         self->attempt.public.cause = BALLAST_CAUSE_CANCELLED;
-        report_failure(self, BALLAST_LOCAL, now);
+        ballast_call_report(call, BALLAST_LOCAL, now);
     } else if (self->step == BALLAST_STEP_WAIT) {
         follow(self, refuse(BALLAST_REASON_CANCELLED, 0), now);
     }
@@ -696,6 +841,17 @@ ballast_time ballast_call_wake_time(const ballast_call *call)
 bool ballast_attempt_cancelled(const ballast_attempt *attempt)
 {
     return call_cancelled(((const attempt_state *)attempt)->call);
+}
+
+ballast_call *ballast_attempt_call(ballast_attempt *attempt)
+{
+    return (ballast_call *)((attempt_state *)attempt)->call;
+}
+
+/* A hedge may be turned down for being a repeat, so only the first attempt's "no" is an answer. */
+bool ballast_attempt_wins(const ballast_attempt *attempt, ballast_verdict verdict)
+{
+    return verdict == BALLAST_SUCCESS || (verdict == BALLAST_REJECTED && !attempt->hedge);
 }
 
 ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more, ballast_time now)

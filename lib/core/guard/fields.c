@@ -24,6 +24,7 @@ const ballast_field ballast_policy_fields[] = {
     SETTING(read_timeout, DURATION, MS, LONGEST, MAY_BE_OFF, .initial = FIELD_OFF),
     SETTING(attempt_timeout, DURATION, MS, LONGEST, MAY_BE_OFF, .initial = 5 * S),
     SETTING(total_timeout, DURATION, MS, LONGEST, MAY_BE_OFF, .initial = 30 * S),
+    SETTING(hedge_after, DURATION, MS, LONGEST, MAY_BE_OFF | MAY_BE_AUTO, .initial = FIELD_OFF),
     SETTING(max_concurrent, COUNT, 1, CONCURRENCY_HIGHEST_CEILING, MAY_BE_OFF,
             .initial = FIELD_OFF),
     SWITCH_FIELD(ballast_policy, adaptive_concurrency, .initial = BALLAST_SWITCH_ON),

@@ -95,6 +95,7 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
     ballast_limiter_init(&guard->limiter, 1, 1);
     ballast_concurrency_init(&guard->concurrency,
                              (concurrency_hooks){&guard->retrier.budget, limit_changed, guard});
+    ballast_hedger_init(&guard->hedger);
     bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
     whole &= ballast_tally_init(&guard->rate_trip.tally, policy->window, shards);
     whole &= ballast_metrics_init(&guard->metrics, policy, shards);
@@ -118,6 +119,7 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
     }
     atomic_store(&guard->rate_limited, policy->rate_limit != BALLAST_RATE_OFF);
     ballast_retrier_set_budget(&guard->retrier, policy->retry_budget, policy->retry_reserve);
+    atomic_store(&guard->hedger.setting, policy->hedge_after);
     ballast_rate_trip_configure(&guard->rate_trip, policy);
     ballast_metrics_configure(&guard->metrics, policy);
     ballast_rules_publish(&guard->rules, policy);
@@ -196,6 +198,7 @@ void ballast_guard_free(ballast_guard *guard)
         ballast_guard_detach_balancer(guard, guard->balancers->balancer);
     ballast_metrics_destroy(&guard->metrics);
     ballast_tally_destroy(&guard->rate_trip.tally);
+    ballast_hedger_destroy(&guard->hedger);
     ballast_retrier_destroy(&guard->retrier);
     ballast_concurrency_destroy(&guard->concurrency);
     ballast_limiter_destroy(&guard->limiter);

@@ -11,6 +11,7 @@
 #include "core/breaker/breaker.h"
 #include "core/concurrency/concurrency.h"
 #include "core/guard/baseline.h"
+#include "core/guard/hedger.h"
 #include "core/guard/rate_trip.h"
 #include "core/guard/rules.h"
 #include "core/limiter/limiter.h"
@@ -41,6 +42,7 @@ struct ballast_guard {
     alignas(CACHE_LINE) ballast_baseline baseline;
     alignas(CACHE_LINE) ballast_retrier retrier;
     alignas(CACHE_LINE) ballast_rate_trip rate_trip;
+    alignas(CACHE_LINE) ballast_hedger hedger;
     ballast_metrics metrics;
 
     atomic_size_t owners;

@@ -4,6 +4,7 @@ core_sources += files(
   'chain.c',
   'endpoints.c',
   'guard.c',
+  'hedger.c',
   'policy.c',
   'rate_trip.c',
   'rules.c',

@@ -4,13 +4,10 @@
 
 #include "core/guard/call.h"
 
-static inline void emit(const call_state *call, ballast_event_kind kind, ballast_time duration,
-                        ballast_time now)
+static inline ballast_event call_event(const call_state *call, ballast_event_kind kind,
+                                       ballast_time duration, ballast_time now)
 {
-    const ballast_guard_options *options = &call->guard->options;
-    if (LIKELY(!options->on_event))
-        return;
-    ballast_event event = {
+    return (ballast_event){
         .kind = kind,
         .dependency = call->guard->name,
         .time = now,
@@ -23,16 +20,33 @@ static inline void emit(const call_state *call, ballast_event_kind kind, ballast
         .duration = duration,
         .queued_for = call->result.queued_for,
     };
+}
+
+static inline void emit(const call_state *call, ballast_event_kind kind, ballast_time duration,
+                        ballast_time now)
+{
+    const ballast_guard_options *options = &call->guard->options;
+    if (LIKELY(!options->on_event))
+        return;
+    ballast_event event = call_event(call, kind, duration, now);
     options->on_event(&event, options->user);
 }
 
+/* For a guard that has a callback. The attempt need not be the one that the call goes by. */
 static inline void emit_attempt_ended(const call_state *call, const attempt_state *attempt,
                                       ballast_time now)
 {
-    ballast_time duration = time_sub(now, attempt->public.started);
-    emit(call, BALLAST_EVENT_ATTEMPT_ENDED, duration, now);
+    const ballast_guard_options *options = &call->guard->options;
+    ballast_event event =
+        call_event(call, BALLAST_EVENT_ATTEMPT_ENDED, time_sub(now, attempt->public.started), now);
+    event.verdict = attempt->verdict;
+    event.cause = attempt->cause;
+    event.code = attempt->public.code;
+    event.hedge = attempt->is_hedge;
+    options->on_event(&event, options->user);
+    event.kind = BALLAST_EVENT_CERTIFICATE_ERROR;
     if (attempt->cause == BALLAST_CAUSE_CERTIFICATE)
-        emit(call, BALLAST_EVENT_CERTIFICATE_ERROR, duration, now);
+        options->on_event(&event, options->user);
 }
 
 static inline void count_queued(call_state *call, ballast_time length, ballast_time now)

@@ -32,6 +32,12 @@
             "Attempts after a call's first.")                                                     \
     COUNTER(ballast_retries_refused_total, retries_refused, "totals.retries_refused",             \
             "Retries that the retry budget refused.")                                             \
+    COUNTER(ballast_hedges_total, hedges, "totals.hedges",                                        \
+            "Second attempts sent beside a slow first one.")                                      \
+    COUNTER(ballast_hedges_won_total, hedges_won, "totals.hedges_won",                            \
+            "Hedges that gave their call its answer.")                                            \
+    COUNTER(ballast_hedges_refused_total, hedges_refused, "totals.hedges_refused",                \
+            "Hedges that were due, but that the budget or a limit held back.")                    \
     READING(ballast_call_duration_seconds, histogram, by_bucket,                                  \
             histogram_series(&snapshot->call_latency, i), NULL,                                   \
             "Whole calls, with their waits and retries.")                                         \

@@ -74,6 +74,8 @@ static void write_trace_id(ballast_json *json, const ballast_event_log *log, voi
 static void write_attempt(ballast_json *json, const ballast_event *event)
 {
     ballast_json_count(json, "attempt", event->attempt);
+    if (event->hedge)
+        ballast_json_bool(json, "hedge", true);
     ballast_json_text(json, "verdict", ballast_verdict_name(event->verdict));
     ballast_json_text(json, "cause", ballast_cause_name(event->cause));
     ballast_json_int(json, "status", event->code);

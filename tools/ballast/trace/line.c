@@ -53,8 +53,11 @@ static const char *text_in(json_t *line, const char *name)
 
 /* The formats. */
 
+/* A hedge is neither a call nor a retry. The attempt that it ran beside has a line of its own. */
 static bool is_other_ballast_event(json_t *line)
 {
+    if (json_is_true(json_object_get(line, "hedge")))
+        return true;
     const char *event = text_in(line, "event");
     return event && !ballast_is_word(event, ballast_event_name(BALLAST_EVENT_ATTEMPT_ENDED));
 }
