@@ -144,7 +144,9 @@ static ballast_concurrency_answer admit_locked(ballast_concurrency *concurrency,
     serve_waiters(concurrency);
     uint32_t ceiling = lower(request.ceiling, concurrency->ceiling);
     uint32_t limit = request.is_probe ? ceiling : lower(ceiling, limit_now(concurrency));
-    uint64_t in_flight = take_slot(concurrency, limit);
+    /* A slot that has come free since then is a waiter's, and unlock() will hand it over. */
+    bool has_turn = request.is_probe || concurrency->queue.length == 0;
+    uint64_t in_flight = has_turn ? take_slot(concurrency, limit) : 0;
     entry->was_busy = in_flight == 0 || 2 * in_flight >= limit_now(concurrency);
     if (in_flight > 0)
         return BALLAST_CONCURRENCY_GRANTED;
@@ -164,8 +166,8 @@ ballast_concurrency_answer ballast_concurrency_admit(ballast_concurrency *concur
                                                      slot_request request, ballast_time now)
 {
     entry->has_slot = true;
-    if (atomic_load(&concurrency->quiet_until) !=
-        0) { /* so there is only a ceiling, and no queue */
+    bool has_only_a_ceiling = atomic_load(&concurrency->quiet_until) != 0; /* and no queue */
+    if (has_only_a_ceiling) {
         if (take_slot(concurrency, lower(request.ceiling, atomic_load(&concurrency->limit))))
             return BALLAST_CONCURRENCY_GRANTED;
         if (!request.may_wait_at_ceiling)
