@@ -9,6 +9,7 @@ programs = {
   'limiter': [ballast_core_dep],
   'breaker': [ballast_core_dep],
   'retrier': [ballast_core_dep],
+  'concurrency': [ballast_core_dep],
   'datagram': [ballast_core_dep],
 }
 

@@ -1,3 +1,3 @@
-foreach module : ['base', 'limiter', 'breaker', 'retry', 'metrics', 'guard', 'report']
+foreach module : ['base', 'limiter', 'breaker', 'retry', 'concurrency', 'metrics', 'guard', 'report']
   subdir(module)
 endforeach

@@ -70,7 +70,7 @@ static uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size)
 
 void explore_access(const void *place, size_t size)
 {
-    if (!running)
+    if (!running || place == &ballast_generation) /* nothing forks here */
         return;
     swapcontext(&running->context, &searcher);
     running->history = mix_bytes(running->history, place, size);

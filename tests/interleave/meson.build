@@ -6,6 +6,7 @@ endif
 # These copies of the library's sources are linked ahead of the library, and so replace it.
 explored = {
   'breaker': files('../../lib/core/breaker/breaker.c', '../../lib/core/breaker/options.c'),
+  'concurrency': files('../../lib/core/concurrency/concurrency.c', '../../lib/core/base/tally.c'),
   'limiter': files('../../lib/core/limiter/limiter.c'),
   'rules': files('../../lib/core/guard/rules.c'),
 }

@@ -13,6 +13,8 @@
 #undef atomic_load_explicit
 #undef atomic_store
 #undef atomic_store_explicit
+#undef atomic_fetch_add
+#undef atomic_fetch_sub
 #undef atomic_fetch_and
 #undef atomic_compare_exchange_strong
 #undef atomic_compare_exchange_weak
@@ -21,6 +23,8 @@
 #define atomic_load_explicit(place, order) atomic_load(place)
 #define atomic_store(place, value) (explore_access(NULL, 0), (void)(*(place) = (value)))
 #define atomic_store_explicit(place, value, order) atomic_store(place, value)
+#define atomic_fetch_add(place, more) (explore_access(NULL, 0), (void)(*(place) += (more)))
+#define atomic_fetch_sub(place, less) (explore_access(NULL, 0), (void)(*(place) -= (less)))
 #define atomic_fetch_and(place, bits) (explore_access(NULL, 0), (void)(*(place) &= (bits)))
 #define atomic_compare_exchange_strong explore_swap
 #define atomic_compare_exchange_weak explore_swap
@@ -28,9 +32,7 @@
 /* The rest would run unseen, so using one must not compile until it is redirected too. */
 #undef atomic_exchange
 #undef atomic_exchange_explicit
-#undef atomic_fetch_add
 #undef atomic_fetch_add_explicit
-#undef atomic_fetch_sub
 #undef atomic_fetch_sub_explicit
 #undef atomic_fetch_or
 #undef atomic_fetch_or_explicit

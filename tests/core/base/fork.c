@@ -71,6 +71,70 @@ TEST(attempts_in_flight_in_the_parent_take_no_slot_in_the_child)
     assert_ends(run("success"), "too_busy", 0);
 }
 
+static ballast_call waiter;
+static uint64_t waiter_wakes;
+
+static void wake_waiter(void *unused)
+{
+    (void)unused;
+    waiter_wakes++;
+}
+
+static uint64_t leave_the_parents_waiter_behind(void)
+{
+    bool is_served = run("success").outcome == BALLAST_OK;
+    ballast_call_resume(&waiter, now);
+    ballast_concurrency_status status = snapshot().concurrency;
+    return is_served && waiter_wakes == 0 && status.in_flight == 0 && status.queued == 0 &&
+           ballast_call_result(&waiter)->reason == BALLAST_REASON_TOO_BUSY;
+}
+
+TEST(a_call_queued_in_the_parent_has_no_place_in_the_child)
+{
+    given("max_concurrent=1 concurrency_max_wait=1s");
+    begin(&parents);
+    ballast_call_begin_with(&waiter, guard, NULL, wake_waiter, NULL, now);
+    ck_assert(in_a_child(leave_the_parents_waiter_behind));
+    report(&parents, BALLAST_SUCCESS);
+    ck_assert_uint_eq(waiter_wakes, 1);
+}
+
+static uint64_t count_free_slots_under_a_new_ceiling(void)
+{
+    update("max_concurrent=2");
+    return count_free_slots();
+}
+
+TEST(nor_do_the_parents_attempts_count_against_a_ceiling_that_the_child_sets)
+{
+    given("max_concurrent=off");
+    begin(&parents);
+    ck_assert_uint_eq(in_a_child(count_free_slots_under_a_new_ceiling), 2);
+}
+
+static ballast_concurrency *concurrency;
+static ballast_slot held, queued;
+
+static uint64_t use_the_module_afresh(void)
+{
+    ballast_slot own;
+    ballast_concurrency_answer first = ballast_concurrency_wait(concurrency, &own, 0, 0, NULL);
+    ballast_concurrency_leave(concurrency, &held, BALLAST_LOAD_SUCCEEDED, 0);
+    return first == BALLAST_CONCURRENCY_GRANTED && waiter_wakes == 0 &&
+           ballast_concurrency_check(concurrency, &queued, 0) == BALLAST_CONCURRENCY_TOO_BUSY &&
+           ballast_concurrency_read(concurrency, 0).in_flight == 1;
+}
+
+TEST(the_concurrency_module_alone_starts_empty_in_the_child)
+{
+    ballast_concurrency_options one = {.max_concurrent = 1, .timeout = SEC};
+    concurrency = ballast_concurrency_new(&one, NULL);
+    ballast_concurrency_enter(concurrency, &held, 0, NULL, NULL, 0);
+    ballast_concurrency_enter(concurrency, &queued, 0, wake_waiter, NULL, 0);
+    ck_assert(in_a_child(use_the_module_afresh));
+    ck_assert_uint_eq(ballast_concurrency_read(concurrency, 0).queued, 1);
+}
+
 static ballast_mutex mutex;
 
 static uint64_t lock_twice(void)

@@ -26,6 +26,10 @@ check "the breaker opens, probes and closes" prints "$EXAMPLE_BREAKER" \
 check "the retrier waits longer each time" prints "$EXAMPLE_RETRIER" \
     'retry 1 in (1[0-9]|20) ms' 'retry 2 in ([23][0-9]|40) ms' 'retry 3 in ([4-7][0-9]|80) ms' 'done'
 
+check "the queue serves by priority, then newest first" prints "$EXAMPLE_CONCURRENCY" \
+    'report runs' 'backup waits' 'search waits' 'checkout waits' 'thumbnail waits' \
+    'checkout runs' 'thumbnail runs' 'search runs' 'backup runs'
+
 check "a lost datagram is retried, and silence falls back" prints "$EXAMPLE_DATAGRAM" \
     'call 1: ok, 1250 cents, attempts: [0-9]' 'call 2: ok, 1300 cents, attempts: [2-9]' \
     'call 3: degraded \(deadline, timeout\), 1300 cents, attempts: [1-3]'

@@ -1,4 +1,4 @@
-foreach name : ['blame', 'chain', 'gates', 'policy', 'quota', 'run', 'system']
+foreach name : ['blame', 'chain', 'gates', 'policy', 'queue', 'quota', 'run', 'system']
   suites += {'core/guard' / name: [rule_suite]}
 endforeach
 suites += {'core/guard/memory': [rule_suite, failing_allocations]}

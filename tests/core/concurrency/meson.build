@@ -1,0 +1,1 @@
+suites += {'core/concurrency/alone': [rule_suite, failing_allocations]}
