@@ -9,6 +9,7 @@ benchmarks = {
   'compare': [servers],
   'burst': [servers, ballast_internals, libcurl],
   'waiting': [servers, ballast_internals],
+  'overload': [servers, ballast_internals, libcurl, math],
   'download': [servers],
   'settings': [servers, ballast_internals, math],
   'fleet': [redis_server],
