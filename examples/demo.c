@@ -17,10 +17,13 @@
 
 /* Tighter than any preset, so that the whole story fits in 15 seconds. */
 static const char *const settings[][2] = {
-    {"max_retries", "2"},         {"base_delay", "20ms"},    {"rate_limit", "30/s"},
+    {"max_retries", "2"},         {"base_delay", "20ms"},    {"rate_limit", "40/s"},
     {"rate_burst", "20"},         {"rate_max_wait", "0s"},   {"breaker_failures", "5"},
     {"breaker_silence", "500ms"}, {"breaker_open", "600ms"}, {"breaker_open_max", "1200ms"},
 };
+
+/* A queue at the service must reach the timeout within a second, to be seen in so short a story. */
+#define OVERLOAD_TIMEOUT (250 * BALLAST_MILLISECOND)
 
 /* How things look. Each has its own letters too, so that colour is never the only sign. */
 
@@ -33,6 +36,7 @@ typedef enum ending {
     OK,
     RETRIED,
     LIMITED,
+    SHED,
     FALLBACK,
     CUT_OFF,
     UNANSWERED,
@@ -45,23 +49,31 @@ static const struct {
     [OK] = {".", "30;42", "ok", "answered at the first attempt"},
     [RETRIED] = {"r", "30;43", "retried", "an attempt failed, and a later one was answered"},
     [LIMITED] = {"L", "30;46", "limited", "over the rate limit: not sent, got the fallback"},
+    [SHED] = {"S", "97;45", "shed", "more than the service can do: not sent, got the fallback"},
     [FALLBACK] = {"F", "97;41", "fallback", "sent, but every attempt failed: got the fallback"},
     [CUT_OFF] = {"#", "97;100", "cut off", "the breaker is open: not sent, got the fallback"},
     [UNANSWERED] = {"!", RED, "unanswered", NULL},
     [IN_FLIGHT] = {" ", "0", NULL, NULL},
 };
 
+typedef enum traffic {
+    USUAL,
+    RUSH, /* twice the calls, all at once */
+    HEAVY /* twice the calls, spread out */
+} traffic;
+
 static const struct phase {
     const char *name, *colour, *health;
     int seconds, quick_seconds;
-    bool rush; /* twice the calls, all at once */
+    traffic traffic;
 } phases[] = {
-    {"healthy", GREEN, "/health/healthy", 2, 1, false},
-    {"rush", GREEN, "/health/healthy", 1, 1, true},
-    {"healthy", GREEN, "/health/healthy", 1, 0, false},
-    {"flaky", YELLOW, "/health/flaky", 3, 1, false},
-    {"down", RED, "/health/down", 5, 2, false},
-    {"recovered", GREEN, "/health/healthy", 3, 2, false},
+    {"healthy", GREEN, "/health/healthy", 1, 1, USUAL},
+    {"rush", GREEN, "/health/healthy", 1, 1, RUSH},
+    {"healthy", GREEN, "/health/healthy", 1, 0, USUAL},
+    {"flaky", YELLOW, "/health/flaky", 2, 1, USUAL},
+    {"down", RED, "/health/down", 3, 2, USUAL},
+    {"recovered", GREEN, "/health/healthy", 2, 2, USUAL},
+    {"overloaded", YELLOW, "/health/busy", 4, 3, HEAVY},
 };
 
 /* One second of the timeline. */
@@ -79,7 +91,7 @@ typedef struct demo {
     bool live, coloured;
     int second;
     line line;
-    bool breaker_open;
+    bool breaker_open, adapting;
     int totals[IN_FLIGHT];
     unsigned calls_while_down, sent_while_down;
     struct call {
@@ -110,8 +122,10 @@ static void draw_heading(const demo *self)
 
 static const char *breaker_news(const demo *self)
 {
+    if (!self->breaker_open && self->line.closed)
+        return "probe ok -> closed";
     if (!self->breaker_open)
-        return self->line.closed ? "probe ok -> closed" : "closed";
+        return self->adapting ? "closed, adaptive limit" : "closed";
     if (self->line.opened)
         return "closed -> OPEN";
     return self->line.probe_failed ? "OPEN, a probe failed" : "OPEN";
@@ -149,6 +163,8 @@ static ending ending_of(const ballast_result *result)
         return UNANSWERED;
     if (result->attempts > 0)
         return FALLBACK;
+    if (result->reason == BALLAST_REASON_TOO_BUSY)
+        return SHED;
     return result->reason == BALLAST_REASON_BREAKER_OPEN ? CUT_OFF : LIMITED;
 }
 
@@ -163,6 +179,8 @@ static void on_done(const ballast_http_response *response, void *user)
 static void on_event(const ballast_event *event, void *user)
 {
     demo *self = user;
+    if (event->kind == BALLAST_EVENT_LIMIT_CHANGED)
+        self->adapting = event->concurrency.adapting;
     if (event->kind != BALLAST_EVENT_BREAKER_CHANGED)
         return;
     ballast_breaker_change change = event->breaker;
@@ -202,13 +220,13 @@ static void play_second(demo *self, const struct phase *phase)
 {
     self->second++;
     self->line = (line){.phase = phase};
-    int calls = phase->rush ? RUSH_CALLS : USUAL_CALLS;
+    int calls = phase->traffic == USUAL ? USUAL_CALLS : RUSH_CALLS;
     for (int i = 0; i < calls; i++) {
         start_call(self);
-        if (!phase->rush)
-            drive_for(self, BALLAST_SECOND / USUAL_CALLS);
+        if (phase->traffic != RUSH)
+            drive_for(self, BALLAST_SECOND / (unsigned)calls);
     }
-    if (phase->rush)
+    if (phase->traffic == RUSH)
         drive_for(self, BALLAST_SECOND);
     ballast_http_loop_run(self->loop); /* the stragglers */
     draw_line(self);
@@ -234,11 +252,20 @@ static bool set_health(const demo *self, const char *path)
     return done;
 }
 
+static bool shorten_timeout(const demo *self)
+{
+    ballast_guard *guard = ballast_http_guard(self->stock);
+    ballast_policy policy;
+    ballast_guard_policy(guard, &policy);
+    policy.attempt_timeout = OVERLOAD_TIMEOUT;
+    return ballast_guard_update(guard, &policy, NULL);
+}
+
 static bool play(demo *self, bool quick)
 {
     draw_heading(self);
     for (const struct phase *phase = phases; phase < phases + COUNT_OF(phases); phase++) {
-        if (!set_health(self, phase->health))
+        if (!set_health(self, phase->health) || (phase->traffic == HEAVY && !shorten_timeout(self)))
             return false;
         for (int i = 0; i < (quick ? phase->quick_seconds : phase->seconds); i++)
             play_second(self, phase);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Shows guarded calls to a local service that is healthy, flaky, down, and then recovers.
+# Shows guarded calls to a local service that is healthy, flaky, down, recovered and then overloaded.
 set -euo pipefail
 
 if (($# > 1)) || [[ ${1:---quick} != --quick ]]; then

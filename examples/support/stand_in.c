@@ -7,6 +7,7 @@
  *   POST /health/flaky     the next request gets 503, and so does every third one after it
  *   POST /health/down      every request gets 503
  *   POST /health/slow      every request waits 10 seconds, or until the health changes
+ *   POST /health/busy      requests are served one at a time, in 50 ms each, even if abandoned
  *   GET  /requests         how many requests have come, but for these
  */
 #include <stdatomic.h>
@@ -21,30 +22,31 @@ enum health {
     FLAKY,
     DOWN,
     SLOW,
+    BUSY,
     HEALTH_COUNT
 };
 
 static const char *const switches[HEALTH_COUNT] = {"/health/healthy", "/health/flaky",
-                                                   "/health/down", "/health/slow"};
+                                                   "/health/down", "/health/slow", "/health/busy"};
 
 typedef struct stand_in {
     const char *body;
     _Atomic enum health health;
-    atomic_uint requests, requests_since_switch;
+    atomic_uint requests, requests_since_switch, served_since_switch;
 } stand_in;
 
 static void switch_health(stand_in *self, const service_request *request)
 {
     for (enum health health = 0; health < HEALTH_COUNT; health++) {
         if (strcmp(request->method, "POST") == 0 && strcmp(request->path, switches[health]) == 0) {
-            self->requests_since_switch = 0;
+            self->requests_since_switch = self->served_since_switch = 0;
             self->health = health;
             service_reply(request, 204, "text/plain", "", NULL);
             return;
         }
     }
-    service_reply(request, 400, "text/plain", "POST to /health/healthy, flaky, down or slow\n",
-                  NULL);
+    service_reply(request, 400, "text/plain",
+                  "POST to /health/healthy, flaky, down, slow or busy\n", NULL);
 }
 
 static void tell_requests(stand_in *self, const service_request *request)
@@ -54,12 +56,22 @@ static void tell_requests(stand_in *self, const service_request *request)
     service_reply(request, 200, "text/plain", count, NULL);
 }
 
+static void work_in_turn(stand_in *self, unsigned turn)
+{
+    while (self->health == BUSY && self->served_since_switch < turn)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+    self->served_since_switch++;
+}
+
 static void answer(stand_in *self, const service_request *request)
 {
     self->requests++;
     unsigned turn = self->requests_since_switch++;
     for (int tick = 0; tick < 1000 && self->health == SLOW; tick++)
         nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+    if (self->health == BUSY)
+        work_in_turn(self, turn);
 
     enum health health = self->health;
     if (health == DOWN || (health == FLAKY && turn % 3 == 0))

@@ -25,5 +25,6 @@ check "flaky calls are retried" shows flaky '[.]*r.* closed$'
 check "failing calls get the fallback, until the breaker opens" shows down 'F+.*closed -> OPEN$'
 check "then calls are cut off" shows down '[F#]*##'
 check "a probe closes the breaker" shows recovered '#*\.+ .*probe ok -> closed$'
+check "an overloaded service is sent what it can serve" shows overloaded '[.r#FS]*(\.S|S\.)'
 check "in a pipe it is plain text, 80 columns wide" is_plain_and_narrow
 finish
