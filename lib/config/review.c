@@ -56,10 +56,19 @@ static ballast_time wait_for_token(const ballast_policy *policy)
     return time_min(policy->rate_max_wait, policy->rate_pause_max);
 }
 
+static ballast_time wait_for_slot(const ballast_policy *policy)
+{
+    bool adapts = policy->adaptive_concurrency && policy->attempt_timeout != BALLAST_OFF;
+    if (policy->concurrency_max_wait == BALLAST_AUTO)
+        return adapts ? policy->attempt_timeout : 0;
+    return adapts || policy->max_concurrent != BALLAST_COUNT_OFF ? policy->concurrency_max_wait : 0;
+}
+
 static ballast_time worst_call(const ballast_policy *policy)
 {
     uint32_t attempts = policy->max_retries + 1;
-    ballast_time at_gates = time_add(policy->breaker_max_wait, wait_for_token(policy));
+    ballast_time at_gates =
+        time_add(time_add(policy->breaker_max_wait, wait_for_token(policy)), wait_for_slot(policy));
     ballast_time all = time_add(time_to_time_out(policy, attempts), time_times(at_gates, attempts));
     return time_min(all, policy->total_timeout);
 }
@@ -150,6 +159,8 @@ static const char *loose_end(const ballast_policy *policy)
         return "breaker_max_wait";
     if (wait_for_token(policy) == BALLAST_OFF)
         return "rate_max_wait";
+    if (wait_for_slot(policy) == BALLAST_OFF)
+        return "concurrency_max_wait";
     /* Any Retry-After would then be obeyed. */
     return policy->max_retries > 0 && policy->max_delay == BALLAST_OFF ? "max_delay" : NULL;
 }

@@ -26,14 +26,20 @@ static const struct {
     ballast_time waits, call;
     uint32_t fit;
 } figures[] = {
-    {"base_delay=200ms max_retries=4", 3000 * MS, 28 * SEC, 5},
+    {"base_delay=200ms max_retries=4", 3000 * MS, 30 * SEC, 5},
+    {"base_delay=200ms max_retries=4 adaptive_concurrency=off", 3000 * MS, 28 * SEC, 5},
     {"base_delay=200ms max_retries=5", 6200 * MS, 30 * SEC, 5},
     {"preset=internal", 350 * MS, 2 * SEC, 3},
     {"preset=transfer", 7 * SEC, 30 * SEC, 1},
-    {"max_retries=0", 0, 5 * SEC, 1},
-    {"jitter=proportional", 4500 * MS, 29500 * MS, 5},
-    {"jitter=decorrelated max_retries=3", 7800 * MS, 27800 * MS, 4},
-    {"max_delay=500ms total_timeout=off rate_limit=5/s", 1600 * MS, 31600 * MS, 5},
+    {"max_retries=0", 0, 10 * SEC, 1},
+    {"max_retries=0 concurrency_max_wait=1s", 0, 6 * SEC, 1},
+    {"max_retries=0 adaptive_concurrency=off max_concurrent=9", 0, 5 * SEC, 1},
+    {"max_retries=0 adaptive_concurrency=off concurrency_max_wait=1s", 0, 5 * SEC, 1},
+    {"max_retries=0 adaptive_concurrency=off concurrency_max_wait=1s max_concurrent=9", 0, 6 * SEC,
+     1},
+    {"jitter=proportional adaptive_concurrency=off", 4500 * MS, 29500 * MS, 5},
+    {"jitter=decorrelated max_retries=3 adaptive_concurrency=off", 7800 * MS, 27800 * MS, 4},
+    {"max_delay=500ms total_timeout=off rate_limit=5/s", 1600 * MS, 56600 * MS, 5},
     {"max_retries=1000000 multiplier=1 total_timeout=52s", 200000 * SEC, 52 * SEC, 10},
     {"max_retries=100 max_delay=off total_timeout=off", BALLAST_OFF, BALLAST_OFF, 101},
 };
@@ -54,7 +60,8 @@ static ballast_verdict time_out(ballast_attempt *attempt, void *now)
 
 TEST(the_worst_case_is_what_a_real_call_takes)
 {
-    const char *settings = "jitter=none total_timeout=off breaker_failures=off";
+    const char *settings =
+        "jitter=none total_timeout=off breaker_failures=off adaptive_concurrency=off";
     fake_time now = 0;
     ballast_guard *guard = fake_clock_guard(&now, settings);
     ballast_guard_run(guard, time_out, &now, NULL, NULL);
@@ -83,6 +90,8 @@ static const struct {
     {"preset=batch", "preset=batch total_timeout=off", BALLAST_WARNING_UNBOUNDED, "breaker_max"},
     {"total_timeout=off rate_max_wait=off", "total_timeout=off rate_max_wait=off rate_limit=1/s",
      BALLAST_WARNING_UNBOUNDED, "rate_max_wait"},
+    {"concurrency_max_wait=off", "concurrency_max_wait=off total_timeout=off",
+     BALLAST_WARNING_UNBOUNDED, "concurrency_max_wait"},
     {"max_delay=off", "max_delay=off total_timeout=off", BALLAST_WARNING_UNBOUNDED, "max_delay"},
 };
 
