@@ -64,6 +64,13 @@ groups:
         annotations:
           summary: 'The shared quota of {{ $labels.dependency }} cannot be reached'
 
+      - alert: BallastOverload
+        expr: max without (rule) (ballast_alert_firing{rule="overload"}) == 1
+        keep_firing_for: 1m
+        labels: {severity: warning, level: yellow}
+        annotations:
+          summary: '{{ $labels.dependency }} is overloaded, and calls to it are being turned away'
+
       # The library tells of these two with events.
 
       - alert: BallastCertificateError

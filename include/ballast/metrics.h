@@ -21,6 +21,7 @@ typedef enum ballast_alert_rule {
     BALLAST_RULE_RETRY_RATE,         /* red */
     BALLAST_RULE_LASTING_RETRY_RATE, /* yellow */
     BALLAST_RULE_QUOTA_STORE,        /* yellow: the shared quota cannot be reached */
+    BALLAST_RULE_OVERLOAD,           /* yellow: the adaptive limit is turning calls away */
 } ballast_alert_rule;
 
 typedef struct ballast_alert {
@@ -71,8 +72,10 @@ typedef struct ballast_snapshot {
     ballast_time last_failure_time;
 
     ballast_concurrency_status concurrency;
+    uint64_t queue_waits; /* waits for a slot that have ended, since the guard was made */
+    double queue_seconds; /* their total length */
 
-    uint64_t reserved[28];
+    uint64_t reserved[26];
 } ballast_snapshot;
 
 /* BALLAST_OFF from BALLAST_LATENCY_BUCKETS on. */

@@ -18,6 +18,7 @@ static void advance(ballast_guard *guard, const char *new_problem, ballast_time 
 {
     ballast_conditions conditions = {
         .breaker_open_until = ballast_breaker_open_until(&guard->breaker),
+        .concurrency_limit = atomic_load(&guard->concurrency.limit),
         .quota_trouble = atomic_load(&guard->quota_trouble),
     };
     ballast_event event = {

@@ -37,7 +37,7 @@ static inline void emit_attempt_ended(const call_state *call, const attempt_stat
 
 static inline void count_queued(call_state *call, ballast_time length, ballast_time now)
 {
-    (void)now;
+    ballast_metrics_queued(guard_metrics(call->guard, now), length);
     call->result.queued_for += length;
 }
 

@@ -152,12 +152,18 @@ static rates current_rates(const ballast_metrics *metrics)
     return now;
 }
 
+static uint64_t ended_as(const ballast_metrics *metrics, ballast_reason reason)
+{
+    return atomic_load(&metrics->calls[BALLAST_FAILED][reason]) +
+           atomic_load(&metrics->calls[BALLAST_DEGRADED][reason]);
+}
+
 static void observe(ballast_metrics *metrics, ballast_conditions conditions, ballast_time when)
 {
     /* A breaker that was open only between two looks, or is refusing while it probes, counts. */
     uint64_t trouble = atomic_load(&metrics->counters[COUNTER_breaker_openings]) +
-                       atomic_load(&metrics->calls[BALLAST_FAILED][BALLAST_REASON_BREAKER_OPEN]) +
-                       atomic_load(&metrics->calls[BALLAST_DEGRADED][BALLAST_REASON_BREAKER_OPEN]);
+                       ended_as(metrics, BALLAST_REASON_BREAKER_OPEN);
+    uint64_t too_busy = ended_as(metrics, BALLAST_REASON_TOO_BUSY);
     rates recent = current_rates(metrics);
     ballast_symptoms symptoms = {
         .retry_rate = recent.retry,
@@ -165,7 +171,10 @@ static void observe(ballast_metrics *metrics, ballast_conditions conditions, bal
         .breaker_open =
             when < conditions.breaker_open_until || trouble != metrics->breaker_trouble_seen,
         .quota_trouble = conditions.quota_trouble,
+        .shedding = too_busy != metrics->too_busy_seen &&
+                    conditions.concurrency_limit < metrics->policy.max_concurrent,
     };
+    metrics->too_busy_seen = too_busy;
     metrics->breaker_trouble_seen = trouble;
     ballast_alerts_observe(&metrics->alerts, &metrics->policy, &symptoms, when);
 }
@@ -212,6 +221,7 @@ static void read_counters(ballast_metrics *metrics, ballast_snapshot *snapshot)
 #define COPY(name, field, ...) snapshot->field = metrics->filed[COUNTER_##field];
     METRIC_TABLE(COPY, SKIP_ROW)
 #undef COPY
+    snapshot->queue_seconds = (double)metrics->filed[COUNTER_queue_microseconds] / 1e6;
 
     uint64_t *by_outcome[] = {&snapshot->ok, &snapshot->degraded, &snapshot->failed};
     for (unsigned outcome = 0; outcome < OUTCOME_COUNT; outcome++) {

@@ -16,12 +16,14 @@
 typedef enum ballast_counter {
     COUNTER_attempts, /* these two serve only the rates */
     COUNTER_ok,
+    COUNTER_queue_microseconds, /* in nanoseconds, a full queue would wrap it in three weeks */
     METRIC_TABLE(COUNTER_OF_ROW, SKIP_ROW) COUNTER_COUNT
 } ballast_counter;
 
 /* What the alerts need to know from outside the counters. */
 typedef struct ballast_conditions {
     ballast_time breaker_open_until;
+    uint32_t concurrency_limit;
     bool quota_trouble;
 } ballast_conditions;
 
@@ -46,6 +48,7 @@ typedef struct ballast_metrics {
     ballast_window window;
     uint64_t filed[COUNTER_COUNT]; /* the counters, as of the last _advance */
     uint64_t breaker_trouble_seen; /* openings and refusals, as of the last look */
+    uint64_t too_busy_seen;
     ballast_time latest, next_rotation;
     ballast_histogram call_latency, attempt_latency;
     ballast_alerts alerts;
@@ -77,6 +80,12 @@ static inline void ballast_metrics_count(ballast_metrics *metrics, ballast_count
 {
     /* Relaxed: it orders nothing else. */
     atomic_fetch_add_explicit(&metrics->counters[counter], 1, memory_order_relaxed);
+}
+
+static inline void ballast_metrics_queued(ballast_metrics *metrics, ballast_time length)
+{
+    ballast_metrics_count(metrics, COUNTER_queue_waits);
+    atomic_fetch_add(&metrics->counters[COUNTER_queue_microseconds], length / BALLAST_MICROSECOND);
 }
 
 static inline bool ballast_metrics_due(ballast_metrics *metrics, ballast_time now)

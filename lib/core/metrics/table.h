@@ -9,7 +9,7 @@
  *     the series.
  *
  * `status` is where the JSON status shows a metric that has no labels, or NULL. It is a key in
- * the object "totals", "window" or "breaker", as in "totals.retries".
+ * the object "totals", "window", "breaker" or "concurrency", as in "totals.retries".
  */
 #ifndef BALLAST_CORE_METRICS_TABLE_H
 #define BALLAST_CORE_METRICS_TABLE_H
@@ -47,6 +47,18 @@
             "Times that the breaker has opened.")                                                 \
     READING(ballast_paused, gauge, unlabelled, snapshot->paused_until > snapshot->time, NULL,     \
             "1 while a Retry-After holds every caller.")                                          \
+    READING(ballast_concurrency_limit, gauge, unlabelled, limit_of(&snapshot->concurrency), NULL, \
+            "The most attempts that may now be in flight.")                                       \
+    READING(ballast_concurrency_adapting, gauge, unlabelled, snapshot->concurrency.adapting,      \
+            NULL, "1 while the adaptive limit is engaged.")                                       \
+    READING(ballast_attempts_in_flight, gauge, unlabelled, snapshot->concurrency.in_flight,       \
+            "concurrency.in_flight", "Attempts that have begun and not ended.")                   \
+    READING(ballast_queue_length, gauge, unlabelled, snapshot->concurrency.queued,                \
+            "concurrency.queued", "Calls that are waiting for a slot.")                           \
+    COUNTER(ballast_queue_waits_total, queue_waits, "concurrency.waits",                          \
+            "Waits for a slot that have ended.")                                                  \
+    READING(ballast_queue_wait_seconds_total, counter, unlabelled, snapshot->queue_seconds, NULL, \
+            "The total length of those waits.")                                                   \
     READING(ballast_alert_level, gauge, unlabelled, snapshot->alert.level, NULL,                  \
             "0 for no alert, 1 for yellow, 2 for red.")                                           \
     READING(ballast_alert_firing, gauge, by_rule, snapshot->alert.firing >> i & 1, NULL,          \

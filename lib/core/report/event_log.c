@@ -77,6 +77,8 @@ static void write_attempt(ballast_json *json, const ballast_event *event)
     ballast_json_text(json, "verdict", ballast_verdict_name(event->verdict));
     ballast_json_text(json, "cause", ballast_cause_name(event->cause));
     ballast_json_int(json, "status", event->code);
+    if (event->queued_for > 0)
+        ballast_json_duration(json, "queued_ms", event->queued_for);
 }
 
 static void write_details(ballast_json *json, const ballast_event *event)
@@ -109,7 +111,9 @@ static void write_details(ballast_json *json, const ballast_event *event)
         ballast_json_alert(json, &event->alert);
         break;
     case BALLAST_EVENT_LIMIT_CHANGED:
-        ballast_json_bool(json, "adapting", event->concurrency.adapting);
+        ballast_json_limit(json, &event->concurrency);
+        ballast_json_count(json, "in_flight", event->concurrency.in_flight);
+        ballast_json_count(json, "queued", event->concurrency.queued);
         break;
     case BALLAST_EVENT_RELOADED:
         ballast_json_bool(json, "ok", !event->problem);

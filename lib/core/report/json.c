@@ -142,3 +142,12 @@ void ballast_json_alert(ballast_json *json, const ballast_alert *alert)
             ballast_json_text(json, NULL, ballast_alert_rule_name((ballast_alert_rule)rule));
     close_with(json, "]");
 }
+
+void ballast_json_limit(ballast_json *json, const ballast_concurrency_status *status)
+{
+    if (status->limit == BALLAST_COUNT_OFF)
+        ballast_json_text(json, "limit", NULL);
+    else
+        ballast_json_count(json, "limit", status->limit);
+    ballast_json_bool(json, "adapting", status->adapting);
+}

@@ -36,4 +36,7 @@ void ballast_json_time(ballast_json *json, const char *key, ballast_time time);
 /* The members `level`, `rule` and `firing`. */
 void ballast_json_alert(ballast_json *json, const ballast_alert *alert);
 
+/* The members `limit` and `adapting`. */
+void ballast_json_limit(ballast_json *json, const ballast_concurrency_status *status);
+
 #endif

@@ -73,6 +73,11 @@ static double histogram_series(const ballast_latency *latency, unsigned series)
     return (double)(series == HISTOGRAM_COUNT ? latency->count : latency->buckets[series]);
 }
 
+static double limit_of(const ballast_concurrency_status *status)
+{
+    return status->limit == BALLAST_COUNT_OFF ? BALLAST_RATE_OFF : status->limit;
+}
+
 static double alert_threshold(const ballast_policy *policy, unsigned rule)
 {
     const double thresholds[ALERT_RULE_COUNT] = {

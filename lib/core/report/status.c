@@ -30,6 +30,16 @@ static void write_breaker(ballast_json *json, const ballast_snapshot *snapshot,
     ballast_json_close(json);
 }
 
+static void write_concurrency(ballast_json *json, const ballast_snapshot *snapshot,
+                              const ballast_reading *reading)
+{
+    ballast_json_open(json, "concurrency");
+    ballast_json_limit(json, &snapshot->concurrency);
+    write_metrics(json, "concurrency.", reading);
+    ballast_json_count(json, "waited_ms", (uint64_t)(snapshot->queue_seconds * 1000));
+    ballast_json_close(json);
+}
+
 static void write_last_failure(ballast_json *json, const ballast_snapshot *snapshot)
 {
     if (snapshot->last_failure_cause == BALLAST_CAUSE_NONE) {
@@ -90,6 +100,7 @@ static void write_dependency(ballast_json *json, ballast_guard *guard)
     ballast_json_alert(json, &snapshot.alert);
     ballast_json_close(json);
     write_breaker(json, &snapshot, &reading);
+    write_concurrency(json, &snapshot, &reading);
     write_last_failure(json, &snapshot);
     ballast_json_duration(json, "paused_ms", time_sub(snapshot.paused_until, snapshot.time));
     write_window(json, &snapshot, &reading);

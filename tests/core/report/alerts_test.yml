@@ -155,6 +155,19 @@ tests:
           - exp_labels: {dependency: stock, severity: critical, level: red}
             exp_annotations: {summary: 'The breaker for stock has opened'}
 
+  - name: an overload is yellow
+    interval: 1m
+    input_series:
+      - {series: 'ballast_alert_firing{dependency="stock",rule="overload"}', values: 0 1 1 0x10}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: BallastOverload}
+      - eval_time: 1m
+        alertname: BallastOverload
+        exp_alerts:
+          - exp_labels: {dependency: stock, severity: warning, level: yellow}
+            exp_annotations: {summary: 'stock is overloaded, and calls to it are being turned away'}
+      - {eval_time: 6m, alertname: BallastOverload}
+
   - name: a lost quota store is yellow
     interval: 1m
     input_series:

@@ -159,11 +159,16 @@ TEST(every_kind_of_event_is_written_as_in_the_stored_sample)
     play(guard, "s", &traced, &now);
     ballast_event reloaded = {.kind = BALLAST_EVENT_RELOADED, .time = now, .problem = "no file"};
     ballast_event_log_write(&reloaded, log);
+    ballast_event limited = {.kind = BALLAST_EVENT_LIMIT_CHANGED,
+                             .dependency = "stock",
+                             .time = now,
+                             .concurrency = {.limit = 8, .in_flight = 90, .adapting = true}};
+    ballast_event_log_write(&limited, log);
 
     const char *path = text("%s/tests/core/report/events.jsonl", getenv("BALLAST_SOURCE"));
     char *sample = must(read_file(path, NULL));
     ck_assert_msg(strcmp(lines, sample) == 0, "\n%s", lines);
-    for (ballast_event_kind kind = 0; kind <= BALLAST_EVENT_RELOADED; kind++)
+    for (ballast_event_kind kind = 0; kind <= BALLAST_EVENT_LIMIT_CHANGED; kind++)
         ck_assert_contains(lines, ballast_event_name(kind));
     free(sample);
     ballast_guard_free(guard);

@@ -3,6 +3,7 @@ report_suite = declare_dependency(
   dependencies: [rule_suite, servers],
 )
 suites += {
+  'core/report/overload': [report_suite],
   'core/report/prometheus': [report_suite],
   'core/report/table': [report_suite],
   'core/report/sinks': [

@@ -1,4 +1,5 @@
 /* Calls that wait for a slot, while another call holds the only one. */
+#include <ballast/call.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -223,6 +224,25 @@ TEST(a_full_queue_is_named)
     finish(holder);
     ballast_http_loop_run(test->loop);
     close_with_nothing_held(test, 1);
+}
+
+BOTH_WAYS(the_adaptive_limit_is_named)
+{
+    rig *test =
+        rig_serve(_i, FAULT_SERVER({.status = 200}),
+                  "max_retries=0 breaker_failures=off max_concurrent=9 concurrency_max_wait=0s");
+    ballast_call call;
+    for (int i = 0; i < 12; i++) { /* a quick answer, a late one, and then timeouts */
+        ballast_call_begin(&call, test->guard, NULL, test->now);
+        test->now += (i == 0 ? 1 : i == 1 ? 29 : 30) * BALLAST_SECOND;
+        ballast_call_attempt(&call)->cause = i < 2 ? BALLAST_CAUSE_NONE : BALLAST_CAUSE_TIMEOUT;
+        ballast_call_report(&call, i < 2 ? BALLAST_SUCCESS : BALLAST_TRANSIENT, test->now);
+    }
+    ballast_call_begin(&call, test->guard, NULL, test->now);
+    ck_assert_str_eq(rig_get(test, "/")->message,
+                     "the dependency is overloaded: the adaptive limit is reached");
+    ballast_call_cancel(&call, test->now);
+    close_with_nothing_held(test, 0);
 }
 
 /* What the limit learns from a streamed reply. */
