@@ -18,8 +18,10 @@ if [[ ! $prefix ]]; then
     micromamba create --quiet -y -p "$prefix" -c conda-forge 'libcurl>=8'
 fi
 
-# Only libcurl comes from there, and its own pkg-config file names packages that are not installed.
+# Only libcurl and its OpenSSL come from there, as a process can hold only one OpenSSL. libcurl's
+# own pkg-config file names packages that are not installed.
 sed '/^Requires.private:/d' "$prefix/lib/pkgconfig/libcurl.pc" >"$work/pkgconfig/libcurl.pc"
+find "$prefix/lib/pkgconfig" -regex '.*/\(openssl\|libssl\|libcrypto\)\.pc' -exec cp {} "$work/pkgconfig" \;
 meson setup -Dauto_features=enabled -Doptimization=0 --pkg-config-path="$work/pkgconfig" \
     "$work/build" | grep -E 'ERROR|dependency libcurl'
 

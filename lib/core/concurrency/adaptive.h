@@ -19,13 +19,12 @@ typedef struct adaptive_limit {
     ballast_time fastest[2]; /* success of this minute, and of the last */
     ballast_time minute_ends;
     ballast_time last_latency;
-    uint32_t calm_in_flight; /* at the last quick success */
-    uint32_t timeouts;       /* since the last success */
+    uint32_t timeouts; /* since the last success */
 
     bool engaged;
     double limit;
     ballast_time timeout; /* of the attempts that proved the overload */
-    ballast_time last_cut, last_needed;
+    ballast_time engaged_at, last_cut, last_needed;
     ballast_time last_quick_start;
     uint32_t vain_cuts;
 } adaptive_limit;
@@ -34,7 +33,10 @@ void ballast_adaptive_init(adaptive_limit *adaptive);
 
 /* `was_busy` is whether half the limit was in use when the attempt began. */
 void ballast_adaptive_learn(adaptive_limit *adaptive, const load_sample *sample, bool was_busy,
-                            uint32_t in_flight, ballast_time now);
+                            ballast_time now);
+
+/* Whether an attempt that began then met the queue that engaged the limit. */
+bool ballast_adaptive_is_backlog(const adaptive_limit *adaptive, ballast_time started);
 
 /* Releases a limit that has not been needed for a while. */
 void ballast_adaptive_expire(adaptive_limit *adaptive, ballast_time now);

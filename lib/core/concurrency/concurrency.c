@@ -205,8 +205,7 @@ void ballast_concurrency_report(ballast_concurrency *concurrency, const in_fligh
     if (sample->sign == BALLAST_LOAD_SUCCEEDED)
         concurrency->next_sample = time_add(now, SAMPLE_INTERVAL);
     if (concurrency->adapts)
-        ballast_adaptive_learn(&concurrency->adaptive, sample, entry->was_busy,
-                               (uint32_t)ballast_concurrency_count(concurrency), now);
+        ballast_adaptive_learn(&concurrency->adaptive, sample, entry->was_busy, now);
     unlock(concurrency, was_engaged, now);
 }
 
@@ -215,6 +214,14 @@ void ballast_concurrency_give_back(ballast_concurrency *concurrency, const in_fl
 {
     if (!concurrency_leave_quietly(concurrency, entry, false, now))
         unlock(concurrency, lock(concurrency, now), now);
+}
+
+bool ballast_concurrency_is_backlog(ballast_concurrency *concurrency, ballast_time started)
+{
+    lock_alone(concurrency);
+    bool is_backlog = ballast_adaptive_is_backlog(&concurrency->adaptive, started);
+    ballast_mutex_unlock(&concurrency->mutex);
+    return is_backlog;
 }
 
 /* Making one, changing it and reading it. */

@@ -81,6 +81,9 @@ void ballast_concurrency_report(ballast_concurrency *concurrency, const in_fligh
 void ballast_concurrency_give_back(ballast_concurrency *concurrency, const in_flight_entry *entry,
                                    ballast_time now);
 
+/* Whether an attempt that began then is part of the backlog that the adaptive limit is clearing. */
+bool ballast_concurrency_is_backlog(ballast_concurrency *concurrency, ballast_time started);
+
 void ballast_concurrency_adopt(ballast_concurrency *concurrency);
 
 /* True if there is no limit, and the attempt has been counted. */

@@ -79,6 +79,10 @@ static ballast_health health_of(const attempt_state *attempt, ballast_time now)
         return BALLAST_HEALTH_UNKNOWN;
     if (verdict == BALLAST_TRANSIENT && (attempt->call->excused || attempt->public.advanced))
         return BALLAST_HEALTH_UNKNOWN;
+    /* The limit has acted on these, and cutting everything off would fail the urgent calls too. */
+    if (attempt->cause == BALLAST_CAUSE_TIMEOUT &&
+        ballast_concurrency_is_backlog(&attempt->call->guard->concurrency, attempt->public.started))
+        return BALLAST_HEALTH_UNKNOWN;
     return attempt->call->has_failed ? BALLAST_HEALTH_BAD_AGAIN : BALLAST_HEALTH_BAD;
 }
 

@@ -252,7 +252,7 @@ static HOT answer limiter_gate(call_state *call, attempt_state *attempt, ballast
 
 /* The attempts in flight. */
 
-/* By default it waits for one attempt's time at most, and keeps as much again for the attempt. */
+/* By default it keeps one attempt's time for the attempt. Only an urgent call waits for longer. */
 static ballast_time latest_slot(const call_state *call, ballast_time now)
 {
     const ballast_rules *rules = &call->rules;
@@ -260,7 +260,7 @@ static ballast_time latest_slot(const call_state *call, ballast_time now)
     if (rules->concurrency_max_wait != BALLAST_AUTO)
         return now + time_min(rules->concurrency_max_wait,
                               left - time_min(rules->attempt_timeout, left / 4 + 1));
-    return now + time_min(rules->attempt_timeout,
+    return now + time_min(call->priority > 0 ? BALLAST_OFF : rules->attempt_timeout,
                           time_max(time_sub(left, rules->attempt_timeout), left / 4));
 }
 

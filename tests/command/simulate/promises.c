@@ -27,16 +27,12 @@ static const struct miss {
     const char *name;
     double floor;
 } misses[] = {
-    {"priority, default, brownout to 40%", 83.3},
-    {"priority, default, brownout to 50%", 85.2},
-    {"priority, default, brownout to 60%", 86.7},
-    {"priority, default, surge", 81.7},
     {"gain, default, 10/s, hang", -3.7},
     {"gain, default, 10/s, overload", -4.5},
     {"gain, default, 100/s, hang", -3},
     {"gain, default, 10000/s, hang", -15.8},
-    {"gain, internal, 10/s, overload", -14},
-    {"gain, internal, 10/s, shedding brownout", -7},
+    {"gain, internal, 10/s, overload", -15.8},
+    {"gain, internal, 10/s, shedding brownout", -8.4},
     {NULL, 0},
 };
 

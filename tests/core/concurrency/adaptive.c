@@ -1,0 +1,170 @@
+/* The rule of the adaptive limit, with a timeout of a second and a fastest answer of 200 ms. */
+#include "core/concurrency/adaptive.h"
+
+#include "support/suite.h"
+
+#define FASTEST (200 * MS)
+#define QUICK (399 * MS)
+#define MIDDLING (599 * MS)
+#define LATE (600 * MS)
+
+static adaptive_limit rule;
+static ballast_time now;
+
+static void end(ballast_load_sign sign, ballast_time latency, bool was_busy)
+{
+    ballast_adaptive_learn(&rule, &(load_sample){sign, now - latency, latency, SEC}, was_busy, now);
+}
+
+/* An attempt that begins now. */
+static void succeed(ballast_time latency)
+{
+    now += latency;
+    end(BALLAST_LOAD_SUCCEEDED, latency, true);
+}
+
+static void time_out(unsigned times)
+{
+    while (times-- > 0)
+        end(BALLAST_LOAD_TIMED_OUT, SEC, true);
+}
+
+static void start(void)
+{
+    now = BALLAST_HOUR;
+    ballast_adaptive_init(&rule);
+    succeed(FASTEST);
+}
+
+static void engage_at(uint32_t limit)
+{
+    start();
+    succeed(LATE);
+    time_out(10);
+    for (uint32_t i = 1; i < limit; i++)
+        succeed(QUICK);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), limit);
+}
+
+static const struct {
+    ballast_time last_success;
+    unsigned timeouts;
+    uint32_t limit;
+} evidence[] = {
+    {LATE, 10, 1},
+    {LATE, 9, BALLAST_COUNT_OFF},
+    {MIDDLING, 1000, BALLAST_COUNT_OFF},
+    {FASTEST, 1000, BALLAST_COUNT_OFF},
+};
+
+TEST_EACH(only_ten_timeouts_after_a_late_success_engage_it, evidence)
+{
+    start();
+    succeed(evidence[_i].last_success);
+    time_out(evidence[_i].timeouts);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), evidence[_i].limit);
+}
+
+TEST(a_dependency_that_has_never_answered_does_not_engage_it)
+{
+    now = BALLAST_HOUR;
+    ballast_adaptive_init(&rule);
+    time_out(100);
+    ck_assert(!rule.engaged);
+}
+
+TEST(a_success_ends_the_run_and_another_failure_does_not)
+{
+    start();
+    time_out(9);
+    succeed(LATE);
+    time_out(9);
+    end(BALLAST_LOAD_UNKNOWN, MS, true);
+    ck_assert(!rule.engaged);
+    time_out(1);
+    ck_assert(rule.engaged);
+}
+
+TEST(a_latency_that_has_lasted_two_minutes_is_not_late)
+{
+    start();
+    for (ballast_time until = now + 121 * SEC; now < until;)
+        succeed(LATE);
+    time_out(10);
+    ck_assert(!rule.engaged);
+}
+
+TEST(it_grows_only_while_it_is_in_use_and_slowly_when_answers_are_not_quick)
+{
+    engage_at(10);
+    end(BALLAST_LOAD_SUCCEEDED, QUICK, false);
+    for (int i = 0; i < 5; i++)
+        succeed(MIDDLING);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 10);
+    succeed(MIDDLING);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 11);
+}
+
+TEST(late_answers_cut_it_once_a_round)
+{
+    engage_at(101);
+    succeed(LATE);
+    end(BALLAST_LOAD_SUCCEEDED, LATE, true);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 70);
+    succeed(LATE);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 49);
+}
+
+TEST(a_dear_request_that_was_overtaken_cuts_nothing)
+{
+    engage_at(10);
+    end(BALLAST_LOAD_SUCCEEDED, LATE, true);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 10);
+}
+
+TEST(six_vain_cuts_release_it_and_make_that_latency_normal)
+{
+    engage_at(2);
+    for (int i = 0; i < 5; i++)
+        succeed(LATE);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 1);
+    succeed(MIDDLING);
+    for (int i = 0; i < 6; i++) {
+        ck_assert(rule.engaged);
+        succeed(LATE);
+    }
+    time_out(10);
+    ck_assert(!rule.engaged);
+}
+
+TEST(a_new_backlog_starts_it_again_and_a_hang_leaves_it)
+{
+    engage_at(10);
+    time_out(20);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 10);
+    succeed(LATE);
+    time_out(10);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 1);
+}
+
+TEST(the_backlog_ends_after_two_timeouts_even_in_a_hang)
+{
+    engage_at(1);
+    ballast_time engaged = now;
+    now += 3 * SEC;
+    time_out(20);
+    ck_assert(ballast_adaptive_is_backlog(&rule, engaged - SEC));
+    ck_assert(ballast_adaptive_is_backlog(&rule, engaged + 2 * SEC - 1));
+    ck_assert(!ballast_adaptive_is_backlog(&rule, engaged + 2 * SEC));
+}
+
+TEST(it_expires_four_timeouts_after_it_was_last_needed)
+{
+    engage_at(1);
+    now += 3 * SEC;
+    time_out(1);
+    ballast_adaptive_expire(&rule, now + 4 * SEC - 1);
+    ck_assert(rule.engaged);
+    ballast_adaptive_expire(&rule, now + 4 * SEC);
+    ck_assert(!rule.engaged && !ballast_adaptive_is_backlog(&rule, 0));
+}
