@@ -97,6 +97,11 @@ bool ballast_url_check(const char *subject, const char *url, const char *const *
     CURLU *parsed = curl_url();
     CURLUcode code = parsed ? curl_url_set(parsed, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME)
                             : CURLUE_OUT_OF_MEMORY;
+    char *host = NULL;
+    code = code ? code : curl_url_get(parsed, CURLUPART_HOST, &host, 0);
+    for (const char *at = host; at && *at; at++) /* libcurl decodes a %7F, and later refuses it */
+        code = (unsigned char)*at < ' ' || *at == 0x7f ? CURLUE_BAD_HOSTNAME : code;
+    curl_free(host);
     curl_url_cleanup(parsed);
     if (code == CURLUE_OUT_OF_MEMORY)
         return ballast_out_of_memory(error);

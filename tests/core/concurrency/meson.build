@@ -1,1 +1,4 @@
-suites += {'core/concurrency/alone': [rule_suite, failing_allocations]}
+suites += {
+  'core/concurrency/adaptive': [core_suite],
+  'core/concurrency/alone': [rule_suite, failing_allocations],
+}
