@@ -75,7 +75,7 @@ ballast_concurrency_answer ballast_concurrency_enter(ballast_concurrency *concur
     if (atomic_load(&concurrency->forks) != self->entry.forks)
         ballast_concurrency_adopt(concurrency);
     slot_request request = {.ceiling = BALLAST_COUNT_OFF,
-                            .priority = queue_priority(priority),
+                            .priority = ballast_queue_priority(priority),
                             .may_wait_at_ceiling = wake,
                             .may_wait_in_overload = wake};
     return self->answer =

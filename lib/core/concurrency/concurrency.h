@@ -49,7 +49,7 @@ typedef struct in_flight_entry {
 
 typedef struct slot_request {
     uint32_t ceiling; /* of its own, as the settings were when its call began */
-    int8_t priority;  /* from queue_priority() */
+    int8_t priority;  /* from ballast_queue_priority() */
     bool is_probe;    /* only the ceiling holds it back */
     bool may_wait_at_ceiling, may_wait_in_overload;
 } slot_request;

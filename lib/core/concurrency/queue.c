@@ -29,7 +29,7 @@ void ballast_queue_remove(waiter_queue *queue, queue_place *place)
 queue_place *ballast_queue_first(waiter_queue *queue)
 {
     queue_place *first = NULL;
-    for (size_t i = QUEUE_LEVELS; queue->length > 0 && !first; i--)
+    for (size_t i = QUEUE_LEVELS; !first; i--)
         first = TAILQ_FIRST(&queue->levels[i - 1]);
     return first;
 }
@@ -37,7 +37,13 @@ queue_place *ballast_queue_first(waiter_queue *queue)
 queue_place *ballast_queue_last(waiter_queue *queue)
 {
     queue_place *last = NULL;
-    for (size_t i = 0; queue->length > 0 && !last; i++)
+    for (size_t i = 0; !last; i++)
         last = TAILQ_LAST(&queue->levels[i], queue_level);
     return last;
+}
+
+int8_t ballast_queue_priority(int64_t priority)
+{
+    priority = priority < BALLAST_PRIORITY_HIGHEST ? priority : BALLAST_PRIORITY_HIGHEST;
+    return (int8_t)(priority > BALLAST_PRIORITY_LOWEST ? priority : BALLAST_PRIORITY_LOWEST);
 }

@@ -34,14 +34,11 @@ void ballast_queue_init(waiter_queue *queue);
 void ballast_queue_add(waiter_queue *queue, queue_place *place, int8_t priority);
 void ballast_queue_remove(waiter_queue *queue, queue_place *place);
 
-/* The next to be served, and the last. NULL if it is empty. */
+/* The next to be served, and the last. It must not be empty. */
 queue_place *ballast_queue_first(waiter_queue *queue);
 queue_place *ballast_queue_last(waiter_queue *queue);
 
-static inline int8_t queue_priority(int64_t priority)
-{
-    priority = priority < BALLAST_PRIORITY_HIGHEST ? priority : BALLAST_PRIORITY_HIGHEST;
-    return (int8_t)(priority > BALLAST_PRIORITY_LOWEST ? priority : BALLAST_PRIORITY_LOWEST);
-}
+/* The nearest priority that the queue has. */
+int8_t ballast_queue_priority(int64_t priority);
 
 #endif

@@ -88,7 +88,8 @@ static answer hold_up(attempt_state *attempt, ballast_reason reason, ballast_tim
 
 /*
  * The gates. After a wait an attempt starts again at the first, since the breaker may have opened
- * or a pause begun meanwhile. A gate knows from `holds` what it has already given.
+ * or a pause begun meanwhile. A gate knows what it has already given from `held`, which is what
+ * the attempt held as it came to the first.
  */
 
 static HOT answer deadline_gate(const call_state *call, ballast_time now)
@@ -99,9 +100,10 @@ static HOT answer deadline_gate(const call_state *call, ballast_time now)
 }
 
 /* An attempt that the last gate has queued goes no further until it has a slot. */
-static HOT answer queue_gate(const call_state *call, attempt_state *attempt, ballast_time now)
+static HOT answer queue_gate(const call_state *call, attempt_state *attempt, uint8_t held,
+                             ballast_time now)
 {
-    if (LIKELY(!(attempt->holds & HOLDS_PLACE)))
+    if (LIKELY(!(held & HOLDS_PLACE)))
         return pass();
     look_at_queue(attempt, now < call->wake_at, now);
     if (attempt->holds & HOLDS_PLACE)
@@ -134,12 +136,13 @@ static answer meet_open_breaker(attempt_state *attempt, ballast_time now)
     return given;
 }
 
-static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, ballast_time now)
+static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, uint8_t held,
+                               ballast_time now)
 {
     ballast_breaker *breaker = &call->guard->breaker;
     ballast_permit *permit = &attempt->permit;
     bool admitted =
-        UNLIKELY(attempt->holds & HOLDS_PERMIT)
+        UNLIKELY(held & HOLDS_PERMIT)
             ? ballast_breaker_renew(breaker, permit, now, probe_deadline(call, now))
             : breaker_admit_closed(breaker, permit, now) ||
                   ballast_breaker_admit_slowly(breaker, permit, now, probe_deadline(call, now));
@@ -241,9 +244,10 @@ static answer take_from_quota(call_state *call, attempt_state *attempt, ballast_
                : refuse(BALLAST_REASON_RATE_LIMITED, time_sub(claim->when, now));
 }
 
-static HOT answer limiter_gate(call_state *call, attempt_state *attempt, ballast_time now)
+static HOT answer limiter_gate(call_state *call, attempt_state *attempt, uint8_t held,
+                               ballast_time now)
 {
-    if (UNLIKELY(attempt->holds & (HOLDS_TOKEN | HOLDS_GRANT)))
+    if (UNLIKELY(held & (HOLDS_TOKEN | HOLDS_GRANT)))
         return pass();
     ballast_quota *quota = atomic_load(&call->guard->quota);
     return UNLIKELY(quota) ? take_from_quota(call, attempt, quota, now)
@@ -287,7 +291,8 @@ static answer join_queue(const call_state *call, attempt_state *attempt, slot_re
     }
 }
 
-static answer meet_limit(const call_state *call, attempt_state *attempt, ballast_time now)
+static __attribute__((noinline)) answer meet_limit(const call_state *call, attempt_state *attempt,
+                                                   ballast_time now)
 {
     slot_request request = {.ceiling = call->rules.max_concurrent,
                             .priority = call->priority,
@@ -299,9 +304,11 @@ static answer meet_limit(const call_state *call, attempt_state *attempt, ballast
                                                       : refuse(BALLAST_REASON_TOO_BUSY, 0);
 }
 
-static HOT answer concurrency_gate(const call_state *call, attempt_state *attempt, ballast_time now)
+static HOT answer concurrency_gate(const call_state *call, attempt_state *attempt, uint8_t held,
+                                   ballast_time now)
 {
-    if (UNLIKELY(attempt->holds & HOLDS_SLOT) ||
+    /* A place that has passed the queue's gate has become a slot. */
+    if (UNLIKELY(held & (HOLDS_SLOT | HOLDS_PLACE)) ||
         concurrency_enter_freely(&call->guard->concurrency, &attempt->in_flight,
                                  call->rules.max_concurrent))
         return pass();
@@ -311,12 +318,13 @@ static HOT answer concurrency_gate(const call_state *call, attempt_state *attemp
 /* The first answer that is not a pass. */
 static HOT answer ask_gates(call_state *call, attempt_state *attempt, ballast_time now)
 {
+    uint8_t held = attempt->holds; /* for a new call, the compiler knows that it is nothing */
     answer last = deadline_gate(call, now);
-    last = last.kind == PASS ? queue_gate(call, attempt, now) : last;
-    last = last.kind == PASS ? breaker_gate(call, attempt, now) : last;
+    last = last.kind == PASS ? queue_gate(call, attempt, held, now) : last;
+    last = last.kind == PASS ? breaker_gate(call, attempt, held, now) : last;
     last = last.kind == PASS ? pause_gate(call, attempt, now) : last;
-    last = last.kind == PASS ? limiter_gate(call, attempt, now) : last;
-    last = last.kind == PASS ? concurrency_gate(call, attempt, now) : last;
+    last = last.kind == PASS ? limiter_gate(call, attempt, held, now) : last;
+    last = last.kind == PASS ? concurrency_gate(call, attempt, held, now) : last;
     return last;
 }
 
@@ -560,11 +568,11 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     self->fallback_user = options->fallback_user;
     self->trace = options->trace;
     self->cost = options->cost;
-    self->priority = UNLIKELY(options->priority) ? queue_priority(options->priority) : 0;
     self->step = BALLAST_STEP_WAIT;
     self->has_failed = self->at_fault = self->excused = false;
     self->began = now;
     self->deadline = time_min(options->deadline, time_add(now, self->rules.total_timeout));
+    self->priority = UNLIKELY(options->priority) ? ballast_queue_priority(options->priority) : 0;
     prepare_attempt(self, &self->attempt, false);
     return self;
 }

@@ -175,6 +175,29 @@ TEST(a_higher_ceiling_serves_waiters_and_a_lower_one_counts_those_in_flight)
     assert_counts(3, 0);
 }
 
+static ballast_time attempt(ballast_time start, ballast_time length, ballast_load_sign sign)
+{
+    ballast_slot slot;
+    expect(ballast_concurrency_enter(concurrency, &slot, 0, NULL, NULL, start) == GRANTED);
+    ballast_concurrency_leave(concurrency, &slot, sign, start + length);
+    return start + length;
+}
+
+TEST(the_adaptive_limit_queues_as_a_ceiling_does)
+{
+    given(BALLAST_COUNT_OFF);
+    ballast_time now = attempt(0, 10 * MS, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 3; i++)
+        now = attempt(now, 4500 * MS, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 50 && !status().adapting; i++)
+        now = attempt(now, 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    for (size_t i = 0; i < 2; i++)
+        ballast_concurrency_enter(concurrency, &callers[i].slot, 0, note_wake, &callers[i], now);
+    assert_counts(1, 1);
+    ballast_concurrency_leave(concurrency, &callers[0].slot, BALLAST_LOAD_UNKNOWN, now);
+    ck_assert_uint_eq(callers[1].wakes, 1);
+}
+
 static const struct {
     ballast_concurrency_options options;
     const char *message;
