@@ -50,8 +50,9 @@ static ballast_concurrency_answer enter(unsigned who, bool may_wait)
 {
     struct caller *self = &world.callers[who];
     world.places[who] = (queue_place){.wake = wake, .user = self};
-    slot_request request = {
-        .ceiling = BALLAST_COUNT_OFF, .priority = who == URGENT, .may_wait_at_ceiling = may_wait};
+    slot_request request = {.ceiling = BALLAST_COUNT_OFF,
+                            .priority = (int8_t)(who == URGENT),
+                            .may_wait_at_ceiling = may_wait};
     ballast_concurrency_answer answer = BALLAST_CONCURRENCY_GRANTED;
     self->is_entering = true;
     if (!concurrency_enter_freely(&world.concurrency, &self->entry, BALLAST_COUNT_OFF)) {
