@@ -163,7 +163,7 @@ static double measure(const char *name, void (*call)(trial *), const char *adapt
 int main(int argc, char **argv)
 {
     int seconds = argc > 1 && strcmp(argv[1], "--quick") == 0 ? QUICK_SECONDS : SECONDS;
-    allow_descriptors(OFFERED * SECONDS);
+    allow_descriptors((size_t)OFFERED * SECONDS);
     double goodput = measure("Ballast", through_ballast, "on", seconds);
     measure("Ballast, no adaptive limit", through_ballast, "off", seconds);
     measure("libcurl", through_libcurl, "off", seconds);
