@@ -90,7 +90,7 @@ a_scenario_that_gets_worse_is_noted() {
         tuned.json
 }
 
-overload_settings_are_changed_only_if_they_do_harm() {
+the_limit_is_turned_on_and_a_slow_call_rule_goes_only_if_it_harms() {
     jq -e '.settings.adaptive_concurrency == "on"
         and (.evidence.adaptive_concurrency | test("^goodput in an overload is [0-9.]+%"))' tuned.json
     head -n 1100 trace.jsonl >part.jsonl # too short for a max_concurrent
@@ -169,7 +169,7 @@ for name in the_proposal_follows_the_answers_and_not_the_timeouts every_value_ha
     the_whole_output_passes_a_strict_check_even_from_unwise_settings a_short_trace_is_called_short \
     text_from_the_trace_stays_text_in_the_report a_tail_that_was_cut_off_is_not_trusted \
     a_throttled_dependency_is_not_retried_harder a_scenario_that_gets_worse_is_noted \
-    overload_settings_are_changed_only_if_they_do_harm \
+    the_limit_is_turned_on_and_a_slow_call_rule_goes_only_if_it_harms \
     settings_that_are_left_out_are_named_but_not_shown a_trace_with_no_real_work_is_noted \
     progress_shows_only_on_a_terminal skipped_lines_are_reported a_useless_file_gets_its_cause \
     mistakes_are_named; do

@@ -32,7 +32,6 @@ static const struct {
     const char *key;
     const char *values[MOST_VALUES + 1];
 } knobs[] = {
-    {"adaptive_concurrency", {"on"}}, /* never off: a replay cannot show what it is for */
     {"concurrency_max_wait", {"auto"}},
     {"breaker_slow_call", {"off"}},
     {"breaker_failure_rate", {"off"}},
@@ -40,7 +39,7 @@ static const struct {
     {"breaker_silence", {"500ms", "1s", "2s", "5s"}},
     {"breaker_failures", {"3", "5", "10", "20"}},
     {"breaker_open", {"100ms", "250ms", "1s"}},
-    {"breaker_open_max", {"1s", "2s", "5s"}},
+    {"breaker_open_max", {"auto", "1s", "2s", "5s"}},
     {"retry_budget", {"50%", "100%"}},
 };
 
@@ -126,6 +125,7 @@ static ballast_policy starting_point(const proposal *plan)
 {
     ballast_policy start = plan->before;
     start.breaker_force = BALLAST_FORCE_OFF;
+    start.adaptive_concurrency = BALLAST_SWITCH_ON; /* it costs a healthy dependency nothing */
     start.total_timeout = total_timeout(plan);
     ballast_time kept = time_min(start.attempt_timeout, start.total_timeout);
     set_timeout(&start, &plan->before, proposal_tail(plan->facts) ? timeout_for(plan, 3) : kept);
