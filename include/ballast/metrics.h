@@ -21,6 +21,7 @@ typedef enum ballast_alert_rule {
     BALLAST_RULE_RETRY_RATE,         /* red */
     BALLAST_RULE_LASTING_RETRY_RATE, /* yellow */
     BALLAST_RULE_QUOTA_STORE,        /* yellow: the shared quota cannot be reached */
+    BALLAST_RULE_OVERLOAD,           /* yellow: the adaptive limit is turning calls away */
 } ballast_alert_rule;
 
 typedef struct ballast_alert {
@@ -71,12 +72,14 @@ typedef struct ballast_snapshot {
     ballast_time last_failure_time;
 
     ballast_concurrency_status concurrency;
+    uint64_t queue_waits; /* waits for a slot that have ended, since the guard was made */
+    double queue_seconds; /* their total length */
 
     /* Since the guard was made. A hedge is counted when it is sent, and is not a retry. */
     uint64_t hedges, hedges_won;
     uint64_t hedges_refused; /* they were due, but the budget or a gate held them back */
 
-    uint64_t reserved[25];
+    uint64_t reserved[23];
 } ballast_snapshot;
 
 /* BALLAST_OFF from BALLAST_LATENCY_BUCKETS on. */

@@ -49,7 +49,7 @@ typedef struct in_flight_entry {
 
 typedef struct slot_request {
     uint32_t ceiling; /* of its own, as the settings were when its call began */
-    int8_t priority;  /* from queue_priority() */
+    int8_t priority;  /* from ballast_queue_priority() */
     bool is_probe;    /* only the ceiling holds it back */
     bool may_wait_at_ceiling, may_wait_in_overload;
 } slot_request;
@@ -80,6 +80,9 @@ void ballast_concurrency_report(ballast_concurrency *concurrency, const in_fligh
 /* All of leaving, for a slot whose attempt was never made. */
 void ballast_concurrency_give_back(ballast_concurrency *concurrency, const in_flight_entry *entry,
                                    ballast_time now);
+
+/* Whether an attempt that began then is part of the backlog that the adaptive limit is clearing. */
+bool ballast_concurrency_is_backlog(ballast_concurrency *concurrency, ballast_time started);
 
 void ballast_concurrency_adopt(ballast_concurrency *concurrency);
 
