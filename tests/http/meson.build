@@ -36,11 +36,12 @@ foreach name : [
   suites += {'http' / name: [http_suite]}
 endforeach
 
-stub_resolver = declare_dependency(sources: 'client/resolver.c')
+stub_resolver = declare_dependency(sources: 'client/stub_resolver.c')
 suites += {
   'http/body/compression': [http_suite, rule_suite, dependency('libbrotlienc')],
   'http/call/blame': [http_suite, rule_suite],
   'http/call/memory': [http_suite, failing_allocations],
+  'http/client/addresses': [http_suite, stub_resolver],
   'http/client/dns': [http_suite, stub_resolver],
   'http/client/renewal': [http_suite, stub_resolver],
 }

@@ -234,29 +234,35 @@ static fault_step follow_script(const fault_request *request, int socket, void *
     return script[at];
 }
 
-static fault_server *launch(fault_server *server, fault_handler *handler, void *user)
+static fault_server *launch(fault_server *server, int host, fault_handler *handler, void *user)
 {
     server->handler = handler;
     server->user = user;
     server->stopping = must(ballast_cancel_new(NULL));
     pthread_mutex_init(&server->lock, NULL);
-    server->listener = bind_loopback(&server->port);
+    server->listener = bind_loopback_at(host, &server->port);
     insist(listen(server->listener, SOMAXCONN) == 0, "listening");
-    snprintf(server->url, sizeof server->url, "http://127.0.0.1:%d", server->port);
+    snprintf(server->url, sizeof server->url, "http://127.0.0.%d:%d", host, server->port);
     insist(pthread_create(&server->acceptor, NULL, accept_all, server) == 0, "a server thread");
     return server;
 }
 
 fault_server *fault_server_start(const fault_step script[FAULT_SCRIPT_MAX])
 {
+    return fault_server_start_at(1, 0, script);
+}
+
+fault_server *fault_server_start_at(int host, int port, const fault_step script[FAULT_SCRIPT_MAX])
+{
     fault_server *server = must(calloc(1, sizeof *server));
+    server->port = port;
     memcpy(server->script, script, sizeof server->script);
-    return launch(server, follow_script, server->script);
+    return launch(server, host, follow_script, server->script);
 }
 
 fault_server *fault_server_start_with(fault_handler *handler, void *user)
 {
-    return launch(must(calloc(1, sizeof(fault_server))), handler, user);
+    return launch(must(calloc(1, sizeof(fault_server))), 1, handler, user);
 }
 
 void fault_server_stop(fault_server *server)

@@ -38,6 +38,9 @@ typedef struct fault_step {
 fault_server *fault_server_start(const fault_step script[FAULT_SCRIPT_MAX]);
 #define FAULT_SERVER(...) fault_server_start((fault_step[FAULT_SCRIPT_MAX]){__VA_ARGS__})
 
+/* On 127.0.0.HOST, so that several can have one port. */
+fault_server *fault_server_start_at(int host, int port, const fault_step script[FAULT_SCRIPT_MAX]);
+
 /* Or a function decides, on the connection's own thread. It may also write to `socket` itself. */
 typedef fault_step fault_handler(const fault_request *request, int socket, void *user);
 fault_server *fault_server_start_with(fault_handler *handler, void *user);

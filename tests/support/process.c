@@ -47,7 +47,14 @@ static struct sockaddr_in loopback(int port)
 
 int bind_loopback(int *port)
 {
-    struct sockaddr_in address = loopback(0);
+    *port = 0;
+    return bind_loopback_at(1, port);
+}
+
+int bind_loopback_at(int host, int *port)
+{
+    struct sockaddr_in address = loopback(*port);
+    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK - 1 + (uint32_t)host);
     socklen_t size = sizeof address;
     int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     insist(bind(descriptor, (struct sockaddr *)&address, size) == 0 &&

@@ -18,6 +18,9 @@ void keep_waiting(ballast_time start, const char *what);
 /* A socket on a free port of 127.0.0.1. Until it listens, connections to it are refused. */
 int bind_loopback(int *port);
 
+/* The same on 127.0.0.HOST, and on `*port` unless that is 0. */
+int bind_loopback_at(int host, int *port);
+
 /* A port that is kept from others until this process ends. A server needs SO_REUSEADDR to take it.
  */
 int free_port(void);

@@ -28,13 +28,15 @@ typedef enum attempt_stage {
     ATTEMPT_TRANSFERRING, /* in its pool's multi handle, with the attempt as CURLOPT_PRIVATE */
     ATTEMPT_DELIVERING,   /* the end of the body waits for a paused sink */
     ATTEMPT_SAVING,       /* a download waits for the disk */
+    ATTEMPT_LINGERING,    /* it has failed, and its retry needs the name's other addresses */
 } attempt_stage;
 
 /* These are on the real clock. */
 typedef struct http_timers {
     ballast_time allowed; /* the length of time that it began with */
     ballast_time deadline, connect_by;
-    ballast_time share_by; /* how long it may wait for another transfer's handshake */
+    ballast_time share_by;  /* how long it may wait for another transfer's handshake */
+    ballast_time detour_at; /* when an address that has not answered gives way to another */
     ballast_time queued_at;
     ballast_time planned, due;
     bool late, stalled; /* the driver was late this time; or at some time */
@@ -56,6 +58,17 @@ typedef struct http_link {
     bool left_idle; /* its connection is free for another */
 } http_link;
 
+/* Which of a name's addresses the attempt goes to. */
+typedef struct http_aim {
+    bool pinned;       /* the present transfer goes to `peer`, and not by name */
+    bool gave_up;      /* on the addresses that it knows, as none took a connection */
+    unsigned silences; /* addresses that did not even refuse */
+    uint64_t tried;
+    http_address peer; /* or the last that libcurl tried for the name */
+    struct curl_slist rules;
+    char rule[sizeof "::[]:" + sizeof(http_address)];
+} http_aim;
+
 typedef struct http_attempt {
     http_call *call;
     ballast_attempt *public;
@@ -63,6 +76,7 @@ typedef struct http_attempt {
     attempt_stage stage;
     http_timers timers;
     http_link link;
+    http_aim aim;
     http_pool *pool;
     http_handle *handle;
     bool handle_is_foreign;

@@ -77,6 +77,8 @@ static bool leaves_a_choice(const http_call *call)
 {
     const http_bases *bases = call->targets.bases;
     const ballast_http_request *request = call->request;
+    if (bases->count == 1 && request->hooks.configure) /* libcurl then chooses the address */
+        return false;
     if (!request->url || !ballast_url_is_whole(request->url))
         return true;
     return bases->count == 1 &&

@@ -1,5 +1,7 @@
 #include "http/call/link.h"
 
+#include <sys/socket.h>
+
 http_connection *ballast_link_connection(const http_attempt *attempt)
 {
     return attempt->pool ? connection_held(&attempt->pool->connections, attempt->link.hold) : NULL;
@@ -8,6 +10,13 @@ http_connection *ballast_link_connection(const http_attempt *attempt)
 bool ballast_link_is_new(const http_attempt *attempt)
 {
     return attempt->link.socket >= 0;
+}
+
+bool ballast_link_is_accepted(const http_attempt *attempt)
+{
+    struct sockaddr_storage peer;
+    socklen_t size = sizeof peer;
+    return getpeername(attempt->link.socket, (struct sockaddr *)&peer, &size) == 0;
 }
 
 int ballast_link_socket(const http_attempt *attempt)

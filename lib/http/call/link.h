@@ -10,6 +10,9 @@ http_connection *ballast_link_connection(const http_attempt *attempt);
 /* Whether this transfer opened it. */
 bool ballast_link_is_new(const http_attempt *attempt);
 
+/* Whether the peer has accepted the connection that this transfer is opening. */
+bool ballast_link_is_accepted(const http_attempt *attempt);
+
 /* Its descriptor, or -1 once it has been closed. */
 int ballast_link_socket(const http_attempt *attempt);
 

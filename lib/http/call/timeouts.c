@@ -1,8 +1,7 @@
 #include "http/call/timeouts.h"
 
-#include <sys/socket.h>
-
 #include "core/base/arith.h"
+#include "http/call/link.h"
 #include "http/call/stop.h"
 #include "http/message/url.h"
 
@@ -31,6 +30,8 @@ void ballast_timeouts_connect(http_attempt *attempt, bool may_share, ballast_tim
     timers->connect_by = time_add(now, attempt->public->connect_timeout);
     ballast_time left = time_sub(time_min(timers->connect_by, timers->deadline), now);
     timers->share_by = may_share ? now + left / 4 : BALLAST_OFF;
+    timers->detour_at =
+        attempt->aim.pinned ? now + time_min(left / 4, LONGEST_PATIENCE) : BALLAST_OFF;
 }
 
 static void extend(http_attempt *attempt, ballast_time more)
@@ -46,6 +47,7 @@ static void give_back(http_attempt *attempt, ballast_time lost, ballast_time now
     extend(attempt, lost);
     attempt->timers.connect_by = time_add(attempt->timers.connect_by, lost);
     attempt->timers.share_by = time_add(attempt->timers.share_by, lost);
+    attempt->timers.detour_at = time_add(attempt->timers.detour_at, lost);
     attempt->transfer.last_byte = time_min(attempt->transfer.last_byte + lost, now);
 }
 
@@ -128,19 +130,18 @@ void ballast_timeouts_plan(http_attempt *attempt, ballast_time now)
     due = time_min(due, now + shortest / 4);
     if (attempt->stage == ATTEMPT_QUEUED)
         due = time_min(due, patience_ends(attempt));
+    else if (attempt->stage == ATTEMPT_SAVING || attempt->stage == ATTEMPT_LINGERING)
+        due = now;
     else
-        due = time_min(due, attempt->stage == ATTEMPT_SAVING ? now : timers->share_by);
+        due = time_min(due, time_min(timers->share_by, timers->detour_at));
     timers->planned = now;
     timers->due = due > now ? due : ballast_now() + A_MOMENT;
 }
 
 static bool is_shaking_hands(const http_attempt *attempt)
 {
-    struct sockaddr_storage peer;
-    socklen_t size = sizeof peer;
     return attempt->transfer.phase == HTTP_CONNECTING &&
-           ballast_url_is_secure(attempt->route.url) &&
-           getpeername(attempt->link.socket, (struct sockaddr *)&peer, &size) == 0;
+           ballast_url_is_secure(attempt->route.url) && ballast_link_is_accepted(attempt);
 }
 
 static bool is_still_moving(const http_attempt *attempt, ballast_time now)

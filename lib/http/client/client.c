@@ -38,7 +38,7 @@ static http_bases *bases_of(const ballast_http *client)
 static bool refresh_endpoints(ballast_http *client)
 {
     return ballast_endpoints_refresh(&client->endpoints, bases_of(client), &client->resolver,
-                                     client->guard);
+                                     client->settings->options.proxy, client->guard);
 }
 
 /* With no base in common, it may be another service, to which the stale replies do not belong. */

@@ -25,10 +25,11 @@ static bool spreads_over_addresses(ballast_guard *guard)
 
 /* A name that may turn out to have several addresses must be able to fail over in its first call.
  */
-static bool needs_choosing(const http_bases *bases, http_resolver *resolver)
+static bool needs_choosing(const http_bases *bases, http_resolver *resolver, const char *proxy)
 {
     return bases->count > 1 ||
-           (bases->count == 1 && ballast_resolver_may_have_several(resolver, bases->urls[0]));
+           (bases->count == 1 && !ballast_resolver_is_bypassed(bases->urls[0], proxy) &&
+            ballast_resolver_may_have_several(resolver, bases->urls[0]));
 }
 
 static uint16_t first_free_number(const listing *list, const uint16_t *numbers, size_t count,
@@ -160,13 +161,13 @@ static bool show(http_endpoints *endpoints, ballast_guard *guard, bool wanted)
 }
 
 bool ballast_endpoints_refresh(http_endpoints *endpoints, http_bases *bases,
-                               http_resolver *resolver, ballast_guard *guard)
+                               http_resolver *resolver, const char *proxy, ballast_guard *guard)
 {
     if (endpoints->current &&
         (!endpoints->has_addresses || endpoints->spread == spreads_over_addresses(guard)))
         return true;
     endpoints->current = false;
-    endpoints->in_use = needs_choosing(bases, resolver);
+    endpoints->in_use = needs_choosing(bases, resolver, proxy);
     /* Even if new calls do without it, those in flight must not retry at a base that has gone. */
     bool listed = endpoints->in_use || (endpoints->balancer && bases->count > 0);
     if (listed && !relist(endpoints, bases, resolver, spreads_over_addresses(guard)))

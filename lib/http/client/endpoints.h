@@ -27,7 +27,7 @@ typedef struct http_endpoints {
 
 /* Brings the balancer's list up to date, unless it is so already. False when out of memory. */
 bool ballast_endpoints_refresh(http_endpoints *endpoints, http_bases *bases,
-                               http_resolver *resolver, ballast_guard *guard);
+                               http_resolver *resolver, const char *proxy, ballast_guard *guard);
 
 void ballast_endpoints_destroy(http_endpoints *endpoints, ballast_guard *guard);
 

@@ -2,12 +2,10 @@
 
 #include "core/base/arith.h"
 #include "core/base/platform.h"
+#include "http/client/resolver.h"
 
 #define LONGEST_LOOKUP_AGE BALLAST_MINUTE
 #define LOOKUP_REST (5 * BALLAST_SECOND)
-
-/* An address that has been out of use, or has refused, may now be a stranger's. */
-#define ADDRESS_TRUST (5 * BALLAST_MINUTE)
 
 /* A server that sheds load also answers 5xx, and must not be made to shake hands for each. */
 #define HANDSHAKE_PRICE (250 * BALLAST_MILLISECOND)
@@ -108,7 +106,7 @@ static void notice_move(http_renewal *renewal, const http_connection *connection
 {
     ballast_mutex_lock(&renewal->mutex);
     bool moved = renewal->failing_address && renewal->failing_address != connection->address &&
-                 now >= renewal->next_move;
+                 renewal->failing_origin == connection->origin && now >= renewal->next_move;
     if (moved)
         renewal->next_move = now + BETWEEN_MOVES;
     renewal->failing_address = 0;
@@ -130,6 +128,7 @@ bool ballast_renewal_answered(http_renewal *renewal, http_connection *connection
     doubt_old_lookups(renewal, now);
     ballast_mutex_lock(&renewal->mutex);
     renewal->failing_address = connection->address;
+    renewal->failing_origin = connection->origin;
     ballast_mutex_unlock(&renewal->mutex);
     if (connection->errors < ERRORS_TO_RETIRE)
         connection->errors++;

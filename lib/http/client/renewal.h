@@ -25,6 +25,7 @@ typedef struct http_renewal {
     ballast_time handshakes_paid_at; /* when those made because of errors are paid off */
     ballast_time next_move;
     uint64_t failing_address; /* or 0 */
+    uint64_t failing_origin;  /* another replica that works is no sign of a move */
     uint64_t last_origin;     /* that a connection was made to, at this address: */
     address_text last_address;
     ballast_time last_connected;

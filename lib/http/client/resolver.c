@@ -6,10 +6,8 @@
 #include <string.h>
 
 #include "core/base/arith.h"
+#include "http/client/options.h"
 #include "http/message/host.h"
-
-/* An address that has been out of use for this long may now be a stranger's. */
-#define ADDRESS_TRUST (5 * BALLAST_MINUTE)
 
 typedef struct host_name {
     struct host_name *next;
@@ -82,6 +80,13 @@ size_t ballast_resolver_addresses(http_resolver *resolver, const char *url,
         memcpy(addresses, name->addresses, count * sizeof *addresses);
     ballast_mutex_unlock(&resolver->mutex);
     return count;
+}
+
+bool ballast_resolver_is_bypassed(const char *url, const char *proxy)
+{
+    http_host host;
+    return proxy ? !ballast_proxy_is_none(proxy)
+                 : ballast_host_name(url, &host) && ballast_host_is_proxied(url, &host);
 }
 
 bool ballast_resolver_may_have_several(http_resolver *resolver, const char *url)
@@ -165,6 +170,8 @@ bool ballast_resolver_collect(http_resolver *resolver)
         size_t count;
         if (name->lookup && ballast_lookup_answer(name->lookup, &answer, &count)) {
             changed |= take_answer(name, answer, count);
+            if (count > 1)
+                atomic_store(&resolver->found_several, true);
             end_lookup(resolver, name);
         }
     }
@@ -190,15 +197,19 @@ void ballast_resolver_connected(http_resolver *resolver, const char *url, const 
     ballast_mutex_unlock(&resolver->mutex);
 }
 
-http_address ballast_resolver_other(http_resolver *resolver, const char *url, const char *address)
+http_address ballast_resolver_other(http_resolver *resolver, const char *url, const char *address,
+                                    uint64_t *tried)
 {
     http_address other = {0};
     const host_name *name = lock_name(resolver, url);
-    if (name && name->count > 1) {
-        size_t failed = ballast_address_find(name->addresses, name->count, address);
-        size_t working = ballast_address_find(name->addresses, name->count, name->working.text);
-        bool usable = working < name->count && working != failed;
-        other = name->addresses[usable ? working : (failed + 1) % name->count];
+    size_t count = name ? name->count : 0;
+    size_t first = name ? ballast_address_find(name->addresses, count, name->working.text) : 0;
+    size_t failed = name ? ballast_address_find(name->addresses, count, address) : 0;
+    *tried |= failed < count ? UINT64_C(1) << failed : 0;
+    for (size_t i = 0; i < count && !*other.text; i++) {
+        size_t place = (first + i) % count;
+        if (!(*tried >> place & 1))
+            other = name->addresses[place];
     }
     ballast_mutex_unlock(&resolver->mutex);
     return other;

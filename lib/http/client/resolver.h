@@ -10,8 +10,12 @@
 #include "core/base/mutex.h"
 #include "http/client/lookup.h"
 
+/* An address that has been out of use for this long may now be a stranger's. */
+#define ADDRESS_TRUST (5 * BALLAST_MINUTE)
+
 typedef struct http_resolver {
-    atomic_uint lookups; /* begun, and not yet collected */
+    atomic_uint lookups;       /* begun, and not yet collected */
+    atomic_bool found_several; /* addresses for one name, at some time */
     ballast_mutex mutex;
     struct host_name *names;
 } http_resolver;
@@ -25,6 +29,9 @@ void ballast_resolver_destroy(http_resolver *resolver);
  */
 size_t ballast_resolver_addresses(http_resolver *resolver, const char *url,
                                   http_address addresses[ADDRESSES_PER_NAME]);
+
+/* Whether a proxy looks the host up. `proxy` is the setting, or NULL. */
+bool ballast_resolver_is_bypassed(const char *url, const char *proxy);
 
 /* False if the URL's host is an address, or a name that has been found to have only one. */
 bool ballast_resolver_may_have_several(http_resolver *resolver, const char *url);
@@ -46,7 +53,8 @@ bool ballast_resolver_is_awaited(http_resolver *resolver, const char *url, balla
 /* The address has accepted a connection. In a first answer, it goes to the front. */
 void ballast_resolver_connected(http_resolver *resolver, const char *url, const char *address);
 
-/* The best address to try in place of this one, or none. */
-http_address ballast_resolver_other(http_resolver *resolver, const char *url, const char *address);
+/* The best address to try after this one, or none. `tried` starts at 0, and has a bit for each. */
+http_address ballast_resolver_other(http_resolver *resolver, const char *url, const char *address,
+                                    uint64_t *tried);
 
 #endif

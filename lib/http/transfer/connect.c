@@ -13,6 +13,7 @@
 #include "http/client/options.h"
 #include "http/curl/setopt.h"
 #include "http/message/url.h"
+#include "http/transfer/address.h"
 #include "http/transfer/early.h"
 #include "http/transfer/early_http2.h"
 #include "http/transfer/method.h"
@@ -58,6 +59,9 @@ void ballast_connect_begin(http_attempt *attempt, ballast_time now)
     const char *url = attempt->route.url;
     size_t scheme = strcspn(url, "/") + 2;
     link->origin = hash_bytes(HASH_START, url, scheme + strcspn(url + scheme, "/?"));
+    ballast_address_choose(attempt, now);
+    if (attempt->aim.pinned)
+        link->origin = hash_bytes(link->origin, &attempt->aim.peer, strlen(attempt->aim.peer.text));
     link->socket = -1;
     link->had_idled = false;
     link->began = now;
@@ -132,6 +136,7 @@ static curl_socket_t on_open_socket(void *user, curlsocktype purpose, struct cur
     attempt->transfer.phase = HTTP_CONNECTING;
     /* The connection that it claimed may have proved dead. */
     ballast_handshakes_ask(handshakes_of(attempt), &attempt->link.ticket, true);
+    ballast_address_opening(attempt, &address->addr);
     int socket = ballast_connections_open(&attempt->pool->connections, address);
     if (socket >= 0)
         attempt->link.socket = socket;
@@ -145,6 +150,7 @@ static void note_connected(http_attempt *attempt, http_connection *connection, c
 {
     address_text address = {.port = port};
     snprintf(address.text, sizeof address.text, "%s", ip);
+    ballast_address_connected(attempt, ip);
     connection->shareable = ballast_url_is_secure(attempt->route.url);
     ballast_renewal_connected(renewal_of(attempt), connection, &address, ballast_now());
 }
@@ -253,7 +259,8 @@ static CURLcode set_last_address(http_attempt *attempt, const address_text *addr
 static bool find_last_address(const http_attempt *attempt, address_text *address, ballast_time now)
 {
     const http_call *call = attempt->call;
-    return !call->settings->options.dns_fallback && !call->request->hooks.configure &&
+    return !attempt->aim.pinned && !call->settings->options.dns_fallback &&
+           !call->request->hooks.configure &&
            ballast_renewal_last_address(renewal_of(attempt), attempt->link.origin, address, now);
 }
 
@@ -294,8 +301,8 @@ CURLcode ballast_connect_set_request(http_attempt *attempt, ballast_time now)
     http_link *link = &attempt->link;
     CURL *easy = attempt->handle->easy;
     address_text address;
-    CURLcode code =
-        find_last_address(attempt, &address, now) ? set_last_address(attempt, &address) : CURLE_OK;
+    CURLcode code = find_last_address(attempt, &address, now) ? set_last_address(attempt, &address)
+                                                              : ballast_address_set(attempt);
     if (link->forbade_reuse)
         SETOPT(code, easy, CURLOPT_FORBID_REUSE, 0L);
     link->forbade_reuse = false;
@@ -372,6 +379,8 @@ bool ballast_connect_has_remedy(http_attempt *attempt, ballast_time now)
         return replace_idled_connection(attempt);
     if (attempt->public->cause == BALLAST_CAUSE_DNS)
         return !attempt->link.addresses && find_last_address(attempt, &address, now);
+    if (attempt->public->cause == BALLAST_CAUSE_CONNECT)
+        return now < attempt->timers.connect_by && ballast_address_detour(attempt);
     if (attempt->public->cause != BALLAST_CAUSE_RESOURCES || attempt->link.shortages++ == 2)
         return false;
     give_back_handle(attempt); /* so that its own pool counts as idle */
@@ -383,6 +392,7 @@ void ballast_connect_end(http_attempt *attempt)
 {
     http_link *link = &attempt->link;
     ballast_handshakes_leave(handshakes_of(attempt), &link->ticket);
+    ballast_address_unset(attempt);
     const http_connection *connection = ballast_link_connection(attempt);
     link->left_idle = connection && !connection->retired && connection->users == 1;
     if (attempt->pool)

@@ -1,4 +1,5 @@
 ballast_sources += files(
+  'address.c',
   'callbacks.c',
   'connect.c',
   'content.c',

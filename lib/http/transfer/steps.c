@@ -10,6 +10,7 @@
 #include "http/call/stop.h"
 #include "http/call/timeouts.h"
 #include "http/message/url.h"
+#include "http/transfer/address.h"
 #include "http/transfer/connect.h"
 #include "http/transfer/easy.h"
 #include "http/transfer/transfer.h"
@@ -36,6 +37,17 @@ static void release(http_attempt *attempt, ballast_time now)
     ballast_spares_sweep(now);
 }
 
+/* For an attempt that has its verdict. */
+static bool leave(http_attempt *attempt, ballast_time now)
+{
+    if (ballast_address_is_awaited(attempt, now))
+        return go_on(attempt, ATTEMPT_LINGERING, now);
+    ballast_address_settle(attempt);
+    ballast_connect_end(attempt);
+    release(attempt, now);
+    return false;
+}
+
 static bool end(http_attempt *attempt, ballast_time now)
 {
     http_call *call = attempt->call;
@@ -54,9 +66,7 @@ static bool end(http_attempt *attempt, ballast_time now)
     if (attempt->stopped || !attempt->transfer.classified)
         ballast_classify_by_caller(attempt);
     ballast_classify_consequences(attempt);
-    ballast_connect_end(attempt);
-    release(attempt, now);
-    return false;
+    return leave(attempt, now);
 }
 
 /* Setting out. */
@@ -199,6 +209,8 @@ bool ballast_steps_transferred(http_attempt *attempt, CURLcode code)
 /* For an attempt that has been stopped from outside. */
 static bool break_off(http_attempt *attempt, CURLcode code, ballast_time now)
 {
+    if (attempt->stage == ATTEMPT_LINGERING)
+        return leave(attempt, now);
     bool has_transfer = attempt->stage != ATTEMPT_QUEUED && attempt->stage != ATTEMPT_SAVING;
     return has_transfer ? conclude(attempt, code, now) : end(attempt, now);
 }
@@ -227,8 +239,21 @@ static bool stop_sharing(http_attempt *attempt, ballast_time now)
     return conclude(attempt, CURLE_OPERATION_TIMEDOUT, now);
 }
 
+/* An address may drop all that is sent to it, as where IPv6 is broken. */
+static bool stop_calling(http_attempt *attempt, ballast_time now)
+{
+    attempt->timers.detour_at = BALLAST_OFF;
+    if (attempt->transfer.phase == HTTP_SENT || !ballast_link_is_new(attempt) ||
+        ballast_link_is_accepted(attempt))
+        return go_on(attempt, attempt->stage, now);
+    ballast_stop_for_code(attempt, CURLE_OPERATION_TIMEDOUT);
+    return conclude(attempt, CURLE_OPERATION_TIMEDOUT, now);
+}
+
 bool ballast_steps_check(http_attempt *attempt, bool resumed, ballast_time now)
 {
+    if (attempt->stage == ATTEMPT_LINGERING)
+        return leave(attempt, now);
     ballast_timeouts_account(attempt, now);
     if (ballast_timeouts_expire(attempt, now))
         return break_off(attempt, CURLE_OPERATION_TIMEDOUT, now);
@@ -238,6 +263,8 @@ bool ballast_steps_check(http_attempt *attempt, bool resumed, ballast_time now)
         return end(attempt, now);
     if ((resumed && attempt->transfer.paused) || now >= attempt->transfer.offer_again_at)
         return unpause(attempt, now);
+    if (now >= attempt->timers.detour_at)
+        return stop_calling(attempt, now);
     return now >= attempt->timers.share_by ? stop_sharing(attempt, now)
                                            : go_on(attempt, attempt->stage, now);
 }

@@ -1,7 +1,7 @@
 /* Name lookups that fail or hang. */
 #include <curl/curl.h>
 
-#include "http/client/resolver.h"
+#include "http/client/stub_resolver.h"
 #include "http/rig.h"
 #include "support/nginx.h"
 

@@ -1,6 +1,6 @@
 /* Connections and lookups give way when they are old, failing or dead. */
 #include "http/client/renewal.h"
-#include "http/client/resolver.h"
+#include "http/client/stub_resolver.h"
 #include "http/rig.h"
 #include "support/nginx.h"
 
