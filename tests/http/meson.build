@@ -23,6 +23,8 @@ foreach name : [
   'client/bursts',
   'client/connections',
   'client/multiplexing',
+  'client/replicas',
+  'client/rolling',
   'client/spares',
   'curl/trust',
   'fallback/stale',

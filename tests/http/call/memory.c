@@ -96,3 +96,38 @@ BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
     ck_assert_uint_eq(open_descriptors(), descriptors);
     nginx_stop(&test.server);
 }
+
+static void change_replicas(void *user)
+{
+    scene *test = user;
+    ballast_error error = {0};
+    ballast_http_options options;
+    ballast_http_options_init(&options);
+    char before[64];
+    char after[96];
+    snprintf(before, sizeof before, "%s/old", test->server.url);
+    snprintf(after, sizeof after, "%s/a %s/b", test->server.url, test->server.url);
+    options.url = before;
+    options.backup_url = test->server.url;
+    options.fallback_stale = SEC;
+
+    ballast_guard *guard = ballast_guard_new("test", NULL, &error);
+    ballast_http *client = guard ? ballast_http_new(guard, &options, &error) : NULL;
+    if (client && ballast_http_set_urls(client, after, NULL, &error))
+        check_ending(ballast_http_send(client, &test->request), test);
+    else
+        ck_assert_msg(error.code == BALLAST_ERROR_NO_MEMORY, "%s", error.message);
+    ballast_http_free(client);
+    ballast_guard_free(guard);
+}
+
+TEST(no_failed_allocation_sends_a_call_to_a_replica_that_was_removed)
+{
+    ck_assert_int_eq(
+        curl_global_init_mem(CURL_GLOBAL_DEFAULT, malloc, free, realloc, strdup, calloc), CURLE_OK);
+    scene test = {.request = request_for("GET", "/x"), .ending = "ok"};
+    test.server = nginx_start((nginx_options){
+        .server = "location ~ ^/[ab]/ { return 200 answer; } location / { return 200 removed; }"});
+    fail_each_allocation(change_replicas, &test);
+    nginx_stop(&test.server);
+}
