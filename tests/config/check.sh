@@ -99,6 +99,9 @@ prints_lists() {
     exits 0 lists.yaml --json
     jq -e '.dependencies.stock.settings | .retry_statuses == [409, 503]
         and .unprocessed_statuses == []' out
+    exits 0 lists.yaml --json --set url=http://a --set 'backup_url=http://u:pw@b http://c/?k=1'
+    jq -e '.dependencies.stock.settings | .url == "http://a"
+        and .backup_url == ["http://***@b", "http://c/?k=***"]' out
     exits 0 lists.yaml --json --set retry_statuses=
     jq -e '.dependencies.stock.settings.retry_statuses == null' out
 }

@@ -110,7 +110,8 @@ json_t *cli_json_value(const ballast_value *value)
 {
     if (value->off)
         return json_null();
-    if (value->list)
+    bool lone_url = value->list && strstr(value->string, "://") && !strchr(value->string, ' ');
+    if (value->list && !lone_url)
         return *value->string ? json_of_list(value->string) : json_null();
     switch (value->kind) {
     case BALLAST_VALUE_TEXT:
