@@ -442,3 +442,28 @@ BOTH_WAYS_EACH(tls_uses_the_name_and_an_address_with_a_wrong_certificate_is_left
     for (int i = 0; i < REPLICAS; i++)
         nginx_stop(&servers[i]);
 }
+
+/* Many at once. */
+
+BOTH_WAYS(a_burst_of_first_calls_shares_one_lookup_and_all_fail_over)
+{
+    ballast_time began = ballast_now();
+    rig *test = rig_of_three(_i, &(fault_step){.status = 500}, "dns_balance=on");
+    ballast_http_request request = request_for("GET", "/");
+    ck_assert_int_eq(rig_send_at_once(test, &request, 20), 20);
+    ck_assert_int_le(own_lookups, 1 + (ballast_now() - began) / SEC);
+    close_all(test);
+}
+
+BOTH_WAYS(calls_go_on_while_the_answer_keeps_changing)
+{
+    static const char *const answers[] = {ALL_THREE, "127.0.0.4", "127.0.0.3 127.0.0.2"};
+    rig *test = rig_of_three(_i, &fine, "dns_balance=on connection_lifetime=1ms max_retries=0");
+    ballast_http_request request = request_for("POST", "/");
+    for (int i = 0; i < 30; i++) {
+        name_leads_to = answers[i % COUNT_OF(answers)];
+        ck_assert_int_eq(rig_send_at_once(test, &request, 8), 8);
+    }
+    ck_assert_uint_eq(served_by(0) + served_by(1) + served_by(2), 240);
+    close_all(test);
+}
