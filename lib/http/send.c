@@ -1,10 +1,9 @@
 /* The blocking driver. It too uses a multi handle, because only that can be woken at once. */
-#include <ballast/call.h>
-
 #include "core/base/alarm.h"
+#include "core/base/arith.h"
 #include "http/curl/wait.h"
 #include "http/transfer/connect.h"
-#include "http/transfer/steps.h"
+#include "http/transfer/race.h"
 
 /* A client with no `url` may go back and forth between a few hosts. */
 enum {
@@ -12,25 +11,25 @@ enum {
 };
 
 typedef struct blocking_attempt {
-    http_attempt attempt; /* first, so that it leads here */
-    http_pool *pool;
+    http_race race;
+    http_pool *pool;     /* a hedge shares it, so that one poll waits for both */
     ballast_alarm alarm; /* to sleep on while it is queued, when it may have no pool */
 } blocking_attempt;
 
 static void take_offered_pool(blocking_attempt *self)
 {
-    handshake_ticket *ticket = &self->attempt.link.ticket;
-    if (!ticket->offered)
+    handshake_ticket *ticket = &self->race.first.link.ticket;
+    if (!ticket->offered || self->race.hedge)
         return;
     if (self->pool)
-        ballast_http_return_pool(self->attempt.call->client, self->pool);
+        ballast_http_return_pool(self->race.first.call->client, self->pool);
     self->pool = ticket->offered;
     ticket->offered = NULL;
 }
 
 static http_pool *pool_for(http_attempt *attempt, bool may_open)
 {
-    blocking_attempt *self = (blocking_attempt *)attempt;
+    blocking_attempt *self = CONTAINER_OF(attempt->driver.user, blocking_attempt, alarm);
     take_offered_pool(self);
     if (!self->pool)
         self->pool = ballast_http_borrow_pool(attempt->call->client);
@@ -41,9 +40,9 @@ static http_pool *pool_for(http_attempt *attempt, bool may_open)
 
 static bool wait_in_queue(blocking_attempt *self)
 {
-    ballast_alarm_wait(&self->alarm, ballast_steps_due(&self->attempt));
-    return ballast_attempt_cancelled(self->attempt.public) ||
-           ballast_steps_check(&self->attempt, true, ballast_now());
+    ballast_alarm_wait(&self->alarm, ballast_race_due(&self->race));
+    return ballast_attempt_cancelled(self->race.first.public) ||
+           ballast_race_check(&self->race, true, ballast_now());
 }
 
 static void wake_multi(void *multi)
@@ -54,27 +53,31 @@ static void wake_multi(void *multi)
 /* One turn of the multi handle. */
 static bool turn(blocking_attempt *self)
 {
-    http_attempt *attempt = &self->attempt;
+    http_race *race = &self->race;
     CURLM *multi = self->pool->multi;
     int running = 0;
-    if (curl_multi_perform(multi, &running) != CURLM_OK)
-        return ballast_steps_transferred(attempt, CURLE_OUT_OF_MEMORY);
+    if (curl_multi_perform(multi, &running) != CURLM_OK &&
+        !ballast_race_lose_pool(race, self->pool))
+        return false;
     const CURLMsg *message = curl_multi_info_read(multi, &running);
-    if (message)
-        return ballast_steps_transferred(attempt, message->data.result);
+    if (message) {
+        char *attempt = NULL;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &attempt);
+        return ballast_race_transferred(race, (void *)attempt, message->data.result);
+    }
 
     ballast_time now = ballast_now();
-    ballast_time due = ballast_steps_due(attempt);
+    ballast_time due = ballast_race_due(race);
     if (due <= now)
-        return ballast_steps_check(attempt, false, now);
+        return ballast_race_check(race, false, now);
     return curl_multi_poll(multi, NULL, 0, milliseconds_until(due, now), NULL) == CURLM_OK ||
-           ballast_steps_transferred(attempt, CURLE_OUT_OF_MEMORY);
+           ballast_race_lose_pool(race, self->pool);
 }
 
-/* For as long as the attempt stays in the queue, or stays out of it. */
+/* For as long as the first attempt stays in the queue, or stays out of it. */
 static bool drive(blocking_attempt *self)
 {
-    http_attempt *attempt = &self->attempt;
+    const http_attempt *attempt = &self->race.first;
     bool queued = attempt->stage == ATTEMPT_QUEUED;
     void (*wake)(void *user) = queued ? ballast_alarm_ring : wake_multi;
     void *sleeper = queued ? (void *)&self->alarm : self->pool->multi;
@@ -89,7 +92,7 @@ static bool drive(blocking_attempt *self)
         if (going)
             going = queued ? wait_in_queue(self) : turn(self);
         else
-            ballast_steps_cancel(attempt);
+            ballast_race_cancel(&self->race);
     }
     ballast_cancel_unwatch(&by_shutdown);
     ballast_cancel_unwatch(&by_caller);
@@ -103,17 +106,18 @@ static ballast_verdict make_attempt(ballast_attempt *public, void *user)
     self.pool = NULL;
     ballast_alarm_init(&self.alarm);
     http_driver driver = {pool_for, ballast_alarm_ring, NULL, &self.alarm, call->client};
-    bool going = ballast_steps_start(&self.attempt, call, public, &driver);
+    bool going = ballast_race_start(&self.race, call, public, &driver);
     while (going)
         going = drive(&self);
-    ballast_steps_commit(&self.attempt);
 
-    if (self.pool && !ballast_connect_hand_on(&self.attempt, self.pool))
+    if (self.pool && !ballast_connect_hand_on(self.race.last, self.pool))
         ballast_http_return_pool(call->client, self.pool);
-    if (self.attempt.link.ticket.offered) /* just as it gave up */
-        ballast_http_return_pool(call->client, self.attempt.link.ticket.offered);
+    if (self.race.first.link.ticket.offered) /* just as it gave up */
+        ballast_http_return_pool(call->client, self.race.first.link.ticket.offered);
     ballast_alarm_destroy(&self.alarm);
-    return self.attempt.verdict;
+    ballast_verdict verdict = self.race.last->verdict;
+    ballast_race_report(&self.race);
+    return verdict;
 }
 
 const ballast_http_response *ballast_http_send(ballast_http *client,

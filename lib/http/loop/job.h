@@ -12,7 +12,7 @@
 typedef struct loop_job {
     http_call call; /* first, so that a call leads to its job */
     ballast_call chain;
-    struct http_attempt *attempt; /* NULL between attempts */
+    struct http_race *race; /* NULL between attempts */
     heap_node timer;
     ballast_cancel_watcher by_caller, by_shutdown;
 

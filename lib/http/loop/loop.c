@@ -7,7 +7,7 @@
 #include "http/loop/pools.h"
 #include "http/message/headers.h"
 #include "http/transfer/connect.h"
-#include "http/transfer/steps.h"
+#include "http/transfer/race.h"
 
 struct ballast_http_loop {
     loop_mailbox mailbox;
@@ -33,7 +33,7 @@ static void finish(loop_job *job)
 static void watch_attempt(void *user)
 {
     loop_job *job = user;
-    ballast_heap_move(&job->loop->timers, &job->timer, ballast_steps_due(job->attempt));
+    ballast_heap_move(&job->loop->timers, &job->timer, ballast_race_due(job->race));
 }
 
 static ballast_time guard_time(const loop_job *job)
@@ -41,19 +41,18 @@ static ballast_time guard_time(const loop_job *job)
     return ballast_guard_now(job->client->guard);
 }
 
-static void commit(loop_job *job)
-{
-    ballast_steps_commit(job->attempt);
-    free(job->attempt);
-    job->attempt = NULL;
-}
-
 static ballast_step report(loop_job *job)
 {
-    ballast_verdict verdict = job->attempt->verdict;
-    ballast_connect_hand_on(job->attempt, job->attempt->pool);
-    commit(job);
-    return ballast_call_report(&job->chain, verdict, guard_time(job));
+    http_race *race = job->race;
+    if (race->hedge) { /* the loser's transfer may have ended in the same batch */
+        ballast_pools_forget(&job->loop->pools, &race->first);
+        ballast_pools_forget(&job->loop->pools, &race->hedge->attempt);
+    }
+    ballast_connect_hand_on(race->last, race->last->pool);
+    job->race = NULL;
+    ballast_step step = ballast_race_report(race);
+    free(race);
+    return step;
 }
 
 /*
@@ -88,13 +87,12 @@ static void advance(loop_job *job, ballast_step step)
         ballast_attempt *public = ballast_call_attempt(&job->chain);
         http_driver driver = {pool_for, resume_soon, watch_attempt, job,
                               (char *)loop + may_multiplex(job)};
-        http_attempt *attempt = job->attempt = malloc(sizeof *attempt);
-        if (!attempt) {
-            http_attempt doomed;
-            ballast_steps_start(&doomed, &job->call, public, NULL);
-            ballast_steps_commit(&doomed);
-            step = ballast_call_report(&job->chain, doomed.verdict, guard_time(job));
-        } else if (ballast_steps_start(attempt, &job->call, public, &driver)) {
+        http_race *race = job->race = malloc(sizeof *race);
+        if (!race) {
+            http_race doomed;
+            ballast_race_start(&doomed, &job->call, public, NULL);
+            step = ballast_race_report(&doomed);
+        } else if (ballast_race_start(race, &job->call, public, &driver)) {
             watch_attempt(job);
             return;
         } else {
@@ -121,13 +119,13 @@ static void transferred(void *owner, CURLcode code)
 {
     http_attempt *attempt = owner;
     loop_job *job = (loop_job *)attempt->call;
-    carry_on(job, ballast_steps_transferred(attempt, code));
+    carry_on(job, ballast_race_transferred(job->race, attempt, code));
 }
 
 static void time_is_up(loop_job *job, ballast_time now)
 {
-    if (job->attempt)
-        carry_on(job, ballast_steps_check(job->attempt, false, now));
+    if (job->race)
+        carry_on(job, ballast_race_check(job->race, false, now));
     else
         advance(job, ballast_call_resume(&job->chain, guard_time(job)));
 }
@@ -165,18 +163,17 @@ static void begin(loop_job *job, bool cancelled)
 
 static void take_news(loop_job *job, unsigned news)
 {
-    http_attempt *attempt = job->attempt;
     if (!job->begun) {
         begin(job, news & NEWS_CANCEL);
     } else if (news & NEWS_CANCEL) {
-        if (attempt) {
-            ballast_steps_cancel(attempt);
-            commit(job);
+        if (job->race) {
+            ballast_race_cancel(job->race);
+            report(job);
         }
         ballast_call_cancel(&job->chain, guard_time(job));
         finish(job);
-    } else if (attempt) {
-        carry_on(job, ballast_steps_check(attempt, true, ballast_now()));
+    } else if (job->race) {
+        carry_on(job, ballast_race_check(job->race, true, ballast_now()));
     } else {
         advance(job, ballast_call_resume(&job->chain, guard_time(job)));
     }
@@ -204,9 +201,8 @@ static void pool_failed(void *owner, const http_pool *pool)
     ballast_http_loop *loop = owner;
     uint32_t cursor = 0;
     for (loop_job *job; (job = ballast_mailbox_each(&loop->mailbox, &cursor));)
-        if (job->attempt && job->attempt->pool == pool &&
-            job->attempt->stage == ATTEMPT_TRANSFERRING)
-            transferred(job->attempt, CURLE_OUT_OF_MEMORY);
+        if (job->race)
+            carry_on(job, ballast_race_lose_pool(job->race, pool));
 }
 
 static void serve_mailbox(ballast_http_loop *loop)

@@ -169,17 +169,26 @@ static void act(loop_pools *pools, http_pool *pool, curl_socket_t socket, int re
         pools->failed(pools->owner, pool);
         return;
     }
-    struct {
-        char *transfer;
-        CURLcode code;
-    } ended[TRANSFERS_PER_POOL];
+    loop_ending ended[TRANSFERS_PER_POOL];
     size_t count = 0;
     for (const CURLMsg *message; (message = curl_multi_info_read(multi, &unused)); count++) {
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &ended[count].transfer);
         ended[count].code = message->data.result;
     }
+    pools->endings = ended;
+    pools->ending_count = count;
     for (size_t i = 0; i < count; i++)
-        pools->transferred(ended[i].transfer, ended[i].code);
+        if (ended[i].transfer)
+            pools->transferred(ended[i].transfer, ended[i].code);
+    pools->endings = NULL;
+    pools->ending_count = 0;
+}
+
+void ballast_pools_forget(loop_pools *pools, const void *transfer)
+{
+    for (size_t i = 0; i < pools->ending_count; i++)
+        if (pools->endings[i].transfer == transfer)
+            pools->endings[i].transfer = NULL;
 }
 
 void ballast_pools_serve(loop_pools *pools, ballast_poll_event event)

@@ -8,6 +8,11 @@
 #include "http/client/pool.h"
 #include "http/client/spares.h"
 
+typedef struct loop_ending {
+    char *transfer; /* NULL once it has been forgotten */
+    CURLcode code;
+} loop_ending;
+
 typedef struct loop_pools {
     spares_keeper keeper; /* first; pinned while the loop works */
     ballast_poller poller;
@@ -20,6 +25,8 @@ typedef struct loop_pools {
     /* Runs when libcurl has lost track of a pool's transfers, and must end them all. */
     void (*failed)(void *owner, const http_pool *pool);
     void *owner;
+    loop_ending *endings; /* the batch that `transferred` is being run for */
+    size_t ending_count;
 } loop_pools;
 
 /* Its owner sets the callbacks first. False when out of descriptors; close it even then. */
@@ -39,6 +46,9 @@ http_pool *ballast_pools_pick(loop_pools *pools, bool multiplex, const http_pool
 
 /* Serves a socket that the poller has found ready. */
 void ballast_pools_serve(loop_pools *pools, ballast_poll_event event);
+
+/* For a transfer that is given up from inside `transferred`, which then does not run for it. */
+void ballast_pools_forget(loop_pools *pools, const void *transfer);
 
 /* Serves libcurl's timers, and closes pools that have long been idle. */
 void ballast_pools_tick(loop_pools *pools, ballast_time now);

@@ -8,6 +8,7 @@ ballast_sources += files(
   'easy.c',
   'method.c',
   'pause.c',
+  'race.c',
   'refusal.c',
   'steps.c',
   'transfer.c',

@@ -157,6 +157,7 @@ bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt
     ballast_time now = ballast_now();
     *attempt = (http_attempt){.call = call,
                               .public = public,
+                              .impatient = public->hedge,
                               .reply = NO_REPLY,
                               .delivery = call->response->public.delivery};
     ballast_timeouts_start(attempt, now);
