@@ -43,6 +43,7 @@ suites += {
   'http/body/compression': [http_suite, rule_suite, dependency('libbrotlienc')],
   'http/call/blame': [http_suite, rule_suite],
   'http/call/memory': [http_suite, failing_allocations],
+  'http/transfer/hedging': [http_suite, failing_allocations],
   'http/client/addresses': [http_suite, stub_resolver],
   'http/client/dns': [http_suite, stub_resolver],
   'http/client/renewal': [http_suite, stub_resolver],

@@ -79,6 +79,9 @@ static const struct {
      .expected = "timed_out 3"},
     {RECORD("'duration_ms':3,'status':0,'verdict':'local','cause':'cancelled'"),
      .expected = "abandoned 3"},
+    {RECORD("'attempt':1,'hedge':true,'duration_ms':5,'status':200,'verdict':'success'")
+         RECORD("'attempt':1,'duration_ms':55,'status':0,'verdict':'local','cause':'cancelled'"),
+     .expected = "abandoned 55"},
 
     {NGINX("'status':'200','request_time':'0.900','upstream_response_time':'0.020'"),
      .expected = "success 20"},

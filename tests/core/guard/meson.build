@@ -1,5 +1,6 @@
 foreach name : [
-  'blame', 'chain', 'endpoints', 'gates', 'policy', 'queue', 'quota', 'replicas', 'run', 'system',
+  'blame', 'chain', 'endpoints', 'gates', 'hedging', 'policy', 'queue', 'quota', 'replicas',
+  'run', 'system',
 ]
   suites += {'core/guard' / name: [rule_suite]}
 endforeach
