@@ -23,7 +23,6 @@ foreach name : [
   'client/bursts',
   'client/connections',
   'client/multiplexing',
-  'client/replicas',
   'client/rolling',
   'client/spares',
   'curl/trust',
@@ -47,4 +46,5 @@ suites += {
   'http/client/addresses': [http_suite, stub_resolver],
   'http/client/dns': [http_suite, stub_resolver],
   'http/client/renewal': [http_suite, stub_resolver],
+  'http/client/replicas': [http_suite, stub_resolver],
 }

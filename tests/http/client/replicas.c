@@ -1,5 +1,6 @@
 /* A client with several base URLs. With a `url` and a `backup_url`, the order of attempts is known.
  */
+#include "http/client/stub_resolver.h"
 #include "http/rig.h"
 
 #define OK(text)                      \
@@ -348,5 +349,46 @@ TEST(a_name_shows_no_secret_and_stays_with_its_base)
     set_urls(self, "http://10.0.0.1/b?k=SECRET http://10.0.0.1/c");
     ck_assert_str_eq(status_of(self, 0).name, "http://10.0.0.1 #2");
     ck_assert_str_eq(status_of(self, 1).name, "http://10.0.0.1");
+    rig_close(self);
+}
+
+static size_t count_endpoints(const rig *self)
+{
+    static ballast_endpoint_status all[BALLAST_MAX_ENDPOINTS];
+    return ballast_guard_endpoints(self->guard, all, COUNT_OF(all));
+}
+
+BOTH_WAYS(a_new_policy_changes_whether_addresses_stand_by)
+{
+    fault_server *server = FAULT_SERVER(OK(""));
+    name_leads_to = "127.0.0.1 127.0.0.2";
+    rig *self = rig_open(_i, text("http://stock.test:%d", fault_server_port(server)), NULL);
+    self->server = server;
+    AWAIT(rig_get(self, "/") && count_endpoints(self) == 2);
+    ck_assert_str_eq(status_of(self, 1).name, text("%s at 127.0.0.2", self->options.url));
+    ck_assert(status_of(self, 1).standby);
+
+    ballast_policy policy = policy_from("dns_balance=on");
+    ck_assert(ballast_guard_update(self->guard, &policy, NULL));
+    ck_assert_ending(rig_get(self, "/"), "ok");
+    ck_assert(!status_of(self, 0).standby && !status_of(self, 1).standby);
+    rig_close(self);
+}
+
+TEST(addresses_that_would_pass_the_limit_leave_room_for_every_base)
+{
+    fault_server *server = FAULT_SERVER(OK(""));
+    name_leads_to = "127.0.0.1 127.0.0.2";
+    const char *origin = text("http://stock.test:%d", fault_server_port(server));
+    const char *list = "";
+    for (int i = 0; i < 200; i++)
+        list = text("%s %s/%d", list, origin, i);
+    rig *self = open_with(0, list, fault_server_url(server), NULL);
+    self->server = server;
+    AWAIT(rig_get(self, "/") && count_endpoints(self) > 201);
+    static ballast_endpoint_status all[BALLAST_MAX_ENDPOINTS];
+    size_t count = ballast_guard_endpoints(self->guard, all, COUNT_OF(all));
+    ck_assert_str_eq(all[count - 1].name, fault_server_url(server));
+    ck_assert_ending(rig_get(self, "/"), "ok");
     rig_close(self);
 }

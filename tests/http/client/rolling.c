@@ -114,7 +114,7 @@ BOTH_WAYS_EACH(a_rolling_restart_loses_no_read_and_repeats_no_write, stops)
         arrived_writes += write->arrivals;
     }
     ck_assert_int_eq(all->lost_reads, 0);
-    ck_assert_int_ge(arrived_writes, 3 * CALLS_PER_STAGE);
+    ck_assert_int_ge(arrived_writes, 3L * CALLS_PER_STAGE);
     /* Only a write that is under way as its server stops can fail. */
     ck_assert_int_le(failed_writes, CALLERS * COUNT_OF(servers));
     free(all);
