@@ -298,9 +298,19 @@ BOTH_WAYS(a_retry_does_not_wait_long_for_a_hung_lookup)
     close_all(test);
 }
 
+/* The thread sanitizer would otherwise end the child as it starts its lookup. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+BALLAST_API const char *__tsan_default_options(void);
+const char *__tsan_default_options(void)
+{
+    return "die_after_fork=0";
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 BOTH_WAYS(a_child_forked_during_a_lookup_makes_its_own)
 {
-    ballast_cancel *gate = own_hang_until = ballast_cancel_new(NULL);
+    ballast_cancel *gate = ballast_cancel_new(NULL);
+    own_hang_until = gate;
     rig *test = rig_of_three(_i, &fine, "connection_lifetime=2ms");
     send_well(test, "GET", 1);
     AWAIT(hanging == 1);
