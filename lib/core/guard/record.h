@@ -63,8 +63,8 @@ static inline void count_attempt(const call_state *call, const attempt_state *at
 }
 
 /* Counts both the call and the attempt that it succeeded with. */
-static inline void count_success(const call_state *call, const attempt_state *attempt,
-                                 ballast_time now)
+static inline __attribute__((always_inline)) void
+count_success(const call_state *call, const attempt_state *attempt, ballast_time now)
 {
     if (LIKELY(call->result.attempts == 1 && attempt->public.started == call->began)) {
         ballast_metrics_clean_call(guard_metrics(call->guard, now), attempt->in_flight.core,

@@ -182,6 +182,39 @@ TEST(a_hedge_spends_a_token)
     assert_ends(run("success"), "rate_limited", 0);
 }
 
+static unsigned abandoned;
+
+static ballast_quota_answer keep_waiting(ballast_quota *quota, ballast_claim *claim,
+                                         ballast_time at)
+{
+    (void)quota;
+    ck_assert_uint_eq(claim->latest, at);
+    claim->when = at + MS;
+    return BALLAST_QUOTA_PENDING;
+}
+
+static void abandon(ballast_quota *quota, ballast_claim *claim, ballast_time at)
+{
+    (void)quota, (void)claim, (void)at;
+    abandoned++;
+}
+
+static void release(ballast_quota *quota)
+{
+    (void)quota;
+}
+
+TEST(a_hedge_does_not_wait_for_a_quota_to_answer)
+{
+    static ballast_quota quota = {.take = keep_waiting, .abandon = abandon, .release = release};
+    given_credit("");
+    begin(&call);
+    now = ballast_call_plan_hedge(&call);
+    ballast_guard_attach_quota(guard, &quota);
+    ck_assert_ptr_null(ballast_call_hedge(&call, &storage, now));
+    ck_assert_uint_eq(abandoned, 1);
+}
+
 TEST_ROUNDS(there_is_none_under_a_pause_an_open_breaker_or_a_shutdown, 3)
 {
     given_credit("");

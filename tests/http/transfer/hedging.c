@@ -214,12 +214,15 @@ static void note_reason(const ballast_http_response *response, void *reason)
 
 static atomic_bool released;
 static atomic_int answered;
+static size_t answered_last;
 
 static fault_step when_released(const fault_request *request, int socket, void *user)
 {
-    (void)request, (void)user;
+    (void)user;
     static const char reply[] = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
     AWAIT(released);
+    if (request->index == answered_last)
+        sleep_for(30 * MS);
     fault_send(socket, reply, strlen(reply));
     answered++;
     return (fault_step){0};
@@ -245,6 +248,35 @@ TEST(a_forked_child_cancels_both_and_the_parent_gets_one_of_two_replies)
     ballast_http_loop_run(test->loop);
     ck_assert(status == 0 && reason == BALLAST_REASON_NONE);
     ck_assert_uint_eq(finish(test).calls, READS_FOR_A_HEDGE + 1);
+}
+
+/* On one HTTP/2 connection, libcurl may end both transfers in one turn, depending on their order.
+ */
+TEST_ROUNDS(a_loop_takes_one_of_two_replies_that_come_together, 2)
+{
+    answered_last = _i;
+    fault_server *behind = fault_server_start_with(when_released, NULL);
+    make_certificate("server", NULL, "IP:127.0.0.1");
+    nginx front = nginx_start((nginx_options){
+        .certificate = "server",
+        .server = text("location /held { proxy_pass %s; } location / { return 200; }",
+                       fault_server_url(behind))});
+    rig *test = rig_open(1, front.url, text(HEDGING "ca_file=%s", scratch("server.pem")));
+    test->server = behind;
+    ck_assert_ending(rig_get(test, "/"), "ok");
+    earn_hedges(test->guard, 1);
+    int reason = -1;
+    ballast_http_request request = request_for("GET", "/held");
+    request.user = &reason;
+    ballast_http_start(test->loop, test->client, &request, note_reason, NULL);
+    AWAIT(ballast_http_loop_step(test->loop) && fault_server_count(behind) == 2);
+    released = true;
+    AWAIT(answered == 2);
+    sleep_for(100 * MS); /* for nginx to pass them on */
+    ballast_http_loop_run(test->loop);
+    ck_assert_int_eq(reason, BALLAST_REASON_NONE);
+    ck_assert_uint_eq(finish(test).calls, READS_FOR_A_HEDGE + 2);
+    nginx_stop(&front);
 }
 
 /* Against nginx, where only a hedge has an answer. */
