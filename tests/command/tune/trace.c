@@ -79,9 +79,6 @@ static const struct {
      .expected = "timed_out 3"},
     {RECORD("'duration_ms':3,'status':0,'verdict':'local','cause':'cancelled'"),
      .expected = "abandoned 3"},
-    {RECORD("'attempt':1,'hedge':true,'duration_ms':5,'status':200,'verdict':'success'")
-         RECORD("'attempt':1,'duration_ms':55,'status':0,'verdict':'local','cause':'cancelled'"),
-     .expected = "abandoned 55"},
 
     {NGINX("'status':'200','request_time':'0.900','upstream_response_time':'0.020'"),
      .expected = "success 20"},
@@ -142,6 +139,8 @@ static const struct {
     {"127.0.0.1 - - GET /\n", TRACE_NOT_JSON},
     {"[1]\n", TRACE_NOT_JSON},
     {RECORD("'event':'retry_scheduled','verdict':'transient'"), TRACE_OTHER_EVENT},
+    {RECORD("'event':'attempt_ended','attempt':1,'hedge':true,'duration_ms':5,'status':200"),
+     TRACE_OTHER_EVENT},
     {"{'ts':1.5,'logger':'http.log.error','status':502,'duration':0.1}\n", TRACE_OTHER_EVENT},
     {"{'ts':1.5,'msg':'serving initial configuration'}\n", TRACE_OTHER_EVENT},
     {RECORD("'duration_ms':1,'verdict':'local','cause':'invalid'"), TRACE_NOT_SENT},

@@ -332,24 +332,37 @@ static int by_time(const void *a, const void *b)
            (*(const ballast_time *)a < *(const ballast_time *)b);
 }
 
+static flight flights[SLOTS];
+
+/* Moves the clock to the next thing that happens to one of these. NULL if `limit` comes first. */
+static flight *advance(unsigned from, unsigned to, ballast_time limit)
+{
+    flight *next = NULL;
+    now = limit;
+    for (unsigned i = from; i < to; i++) {
+        flight *each = &flights[i % SLOTS];
+        for (unsigned kind = FIRST_ENDS; kind <= HEDGE_DUE; kind++) {
+            if (each->at[kind] < now) {
+                now = each->at[kind];
+                each->next = kind;
+                next = each;
+            }
+        }
+    }
+    return next;
+}
+
 /* 200 reads a second, with no retries. */
 static traffic drive(server_fn *server)
 {
-    static flight flights[SLOTS];
     static ballast_time latencies[CALLS];
     traffic seen = {0};
     ballast_time arrival = now;
     for (unsigned begun = 0, oldest = 0, ended = 0; ended < CALLS;) {
-        flight *one = NULL;
-        ballast_time soonest = begun < CALLS ? arrival : BALLAST_OFF;
-        for (unsigned i = oldest; i < begun; i++) {
-            flight *each = &flights[i % SLOTS];
-            oldest += i == oldest && (each->at[0] & each->at[1]) == BALLAST_OFF;
-            for (unsigned kind = 0; kind < 3; kind++)
-                if (each->at[kind] < soonest)
-                    soonest = each->at[kind], one = each, one->next = kind;
-        }
-        now = soonest;
+        while (oldest < begun && (flights[oldest % SLOTS].at[FIRST_ENDS] &
+                                  flights[oldest % SLOTS].at[HEDGE_ENDS]) == BALLAST_OFF)
+            oldest++;
+        flight *one = advance(oldest, begun, begun < CALLS ? arrival : BALLAST_OFF);
         ballast_step step = BALLAST_STEP_ATTEMPT;
         if (!one) {
             ck_assert_uint_lt(begun - oldest, SLOTS);
