@@ -435,7 +435,7 @@ BOTH_WAYS_EACH(tls_uses_the_name_and_an_address_with_a_wrong_certificate_is_left
     make_certificate("named", "authority", "DNS:stock.test");
     make_certificate("numbered", "authority", "IP:127.0.0.2");
     nginx servers[REPLICAS];
-    for (int i = 0; i < REPLICAS; i++)
+    for (int i = REPLICAS - 1; i >= 0; i--) /* the last to start may not yet listen on both ports */
         servers[i] = serve_tls(i, i ? "named" : "numbered", without_http2[ROW]);
     name_leads_to = ALL_THREE;
     rig *test = rig_open(_i, text("https://stock.test:%d", port),

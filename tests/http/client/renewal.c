@@ -29,7 +29,7 @@ static fault_step serve(const fault_request *request, int socket, void *user)
 
 static const fault_step unavailable = {.status = 503};
 static site old;
-static nginx moved;
+static fault_server *moved;
 
 static rig *rig_by_name(int round, const char *settings)
 {
@@ -44,8 +44,8 @@ static rig *rig_by_name(int round, const char *settings)
 
 static void move_name(void)
 {
-    moved = nginx_start((nginx_options){
-        .server = text("listen 127.0.0.2:%d; return 200 new;", fault_server_port(old.server))});
+    moved = fault_server_start_at(2, fault_server_port(old.server),
+                                  (fault_step[FAULT_SCRIPT_MAX]){{.status = 200, .body = "new"}});
     name_has_moved = true;
 }
 
@@ -55,7 +55,7 @@ static void close_all(rig *test)
     if (old.server)
         fault_server_stop(old.server);
     if (name_has_moved)
-        nginx_stop(&moved);
+        fault_server_stop(moved);
 }
 
 BOTH_WAYS(when_the_old_address_refuses_the_next_retry_finds_the_new_one)
