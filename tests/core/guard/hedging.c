@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "support/scripted.h"
 
@@ -116,6 +117,21 @@ TEST(the_hedge_goes_elsewhere_and_the_loser_counts_against_nobody)
     ck_assert_uint_eq(seen[0].failures + seen[1].failures + seen[0].in_flight + seen[1].in_flight,
                       0);
     ballast_balancer_free(options.balancer);
+}
+
+TEST_ROUNDS(only_a_hedge_is_marked_in_the_event_log, 2)
+{
+    given_credit("");
+    read_slowly();
+    _i ? report_hedge(BALLAST_TRANSIENT) : report(&call, BALLAST_TRANSIENT);
+    char line[512];
+    ballast_buffer buffer;
+    ballast_event_log *log =
+        ballast_event_log_new(ballast_buffer_sink(&buffer, line, sizeof line), NULL, NULL);
+    ballast_event event = last_event(BALLAST_EVENT_ATTEMPT_ENDED);
+    ballast_event_log_write(&event, log);
+    ck_assert(strstr(line, _i ? "\"attempt\":1,\"hedge\":true," : "\"attempt\":1,\"verdict\""));
+    ballast_event_log_free(log);
 }
 
 TEST(two_failures_are_one_failed_call_and_the_retry_heeds_either_retry_after)

@@ -20,7 +20,7 @@ static const struct {
     const char *key, *why, *cure;
 } skips[TRACE_SKIP_COUNT] = {
     [TRACE_UNMATCHED] = {"unmatched", "left out by --match", "check the field's name and value"},
-    [TRACE_OTHER_EVENT] = {"other_event", "an event other than an attempt",
+    [TRACE_OTHER_EVENT] = {"other_event", "a hedge, or an event other than an attempt",
                            "record attempts, or name their fields with --field"},
     [TRACE_NOT_SENT] = {"not_sent", "not answered by the dependency (served locally, or upgraded)",
                         "if nginx is itself the dependency, add --field duration=request_time"},
