@@ -85,11 +85,11 @@ static bool refuse_reply(ballast_store_link *link)
 
 bool ballast_buckets_open(ballast_store_link *link)
 {
-    if (!ballast_link_open(link))
+    if (!ballast_store_link_open(link))
         return false;
     errno = 0;
     redisReply *reply = redisCommand(link->redis, "SCRIPT LOAD %s", script);
-    bool loaded = ballast_link_check(link, reply) &&
+    bool loaded = ballast_store_link_check(link, reply) &&
                   ((reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof link->script) ||
                    refuse_reply(link));
     if (loaded)
@@ -141,13 +141,13 @@ static bool check_key(const redisReply *reply, ballast_bucket_request *request,
                       const ballast_address *address)
 {
     request->trouble.problem = BALLAST_FLEET_NO_PROBLEM;
-    bool foreign = ballast_link_error_is(reply, "") && strstr(reply->str, "WRONGTYPE");
-    if (foreign || ballast_link_error_is(reply, "FORMAT"))
+    bool foreign = ballast_store_link_error_is(reply, "") && strstr(reply->str, "WRONGTYPE");
+    if (foreign || ballast_store_link_error_is(reply, "FORMAT"))
         return TROUBLE(&request->trouble, REFUSED, address,
                        "the key " BUCKET_PREFIX "%.60s holds no bucket that this version knows "
                        "(upgrade Ballast, or change rate_key)",
                        request->key);
-    return !ballast_link_error_is(reply, "NOPERM") ||
+    return !ballast_store_link_error_is(reply, "NOPERM") ||
            TROUBLE(&request->trouble, REFUSED, address, "it says \"%.160s\"", reply->str);
 }
 
@@ -156,9 +156,9 @@ static bool receive_request(ballast_store_link *link, ballast_bucket_request *re
     void *reply = NULL;
     errno = 0;
     redisGetReply(link->redis, &reply);
-    bool store_works =
-        !check_key(reply, request, link->address) ||
-        (ballast_link_check(link, reply) && (read_grant(reply, request) || refuse_reply(link)));
+    bool store_works = !check_key(reply, request, link->address) ||
+                       (ballast_store_link_check(link, reply) &&
+                        (read_grant(reply, request) || refuse_reply(link)));
     freeReplyObject(reply);
     return store_works;
 }

@@ -78,13 +78,13 @@ static int dial_host(ballast_store_link *link)
     return socket;
 }
 
-bool ballast_link_error_is(const redisReply *reply, const char *prefix)
+bool ballast_store_link_error_is(const redisReply *reply, const char *prefix)
 {
     return reply && reply->type == REDIS_REPLY_ERROR &&
            strncmp(reply->str, prefix, strlen(prefix)) == 0;
 }
 
-bool ballast_link_check(ballast_store_link *link, const redisReply *reply)
+bool ballast_store_link_check(ballast_store_link *link, const redisReply *reply)
 {
     if (!reply && link->redis->err == REDIS_ERR_PROTOCOL)
         return LINK_TROUBLE(link, UNREACHABLE, "%s", "what answers there is not Redis");
@@ -92,10 +92,10 @@ bool ballast_link_check(ballast_store_link *link, const redisReply *reply)
         return LINK_TROUBLE(link, UNREACHABLE, "no answer in %d ms", TIMEOUT_MS);
     if (!reply)
         return LINK_TROUBLE(link, UNREACHABLE, "the connection was lost: %s", link->redis->errstr);
-    if (ballast_link_error_is(reply, "NOAUTH"))
+    if (ballast_store_link_error_is(reply, "NOAUTH"))
         return LINK_TROUBLE(link, PASSWORD, "%s",
                             "it needs a password (write redis://user:password@host)");
-    if (ballast_link_error_is(reply, "MOVED"))
+    if (ballast_store_link_error_is(reply, "MOVED"))
         return LINK_TROUBLE(
             link, REFUSED, "%s",
             "it is a Redis Cluster node, which is not supported (use a single primary)");
@@ -113,13 +113,13 @@ static bool log_in(ballast_store_link *link)
     redisReply *reply = *user ? redisCommand(link->redis, "AUTH %s %s", user, password)
                               : redisCommand(link->redis, "AUTH %s", password);
     /* These two greet any client. Other errors are never quoted, for some repeat the command. */
-    bool turned_away =
-        ballast_link_error_is(reply, "ERR max number") || ballast_link_error_is(reply, "DENIED");
+    bool turned_away = ballast_store_link_error_is(reply, "ERR max number") ||
+                       ballast_store_link_error_is(reply, "DENIED");
     bool accepted;
-    if (turned_away || !ballast_link_error_is(reply, ""))
-        accepted = ballast_link_check(link, reply);
-    else if (ballast_link_error_is(reply, "WRONGPASS") ||
-             ballast_link_error_is(reply, "ERR invalid"))
+    if (turned_away || !ballast_store_link_error_is(reply, ""))
+        accepted = ballast_store_link_check(link, reply);
+    else if (ballast_store_link_error_is(reply, "WRONGPASS") ||
+             ballast_store_link_error_is(reply, "ERR invalid"))
         accepted = LINK_TROUBLE(link, PASSWORD, "%s", "wrong password or user name");
     else
         accepted =
@@ -135,12 +135,12 @@ static bool select_database(ballast_store_link *link)
         return true;
     errno = 0;
     redisReply *reply = redisCommand(link->redis, "SELECT %u", link->address->database);
-    bool selected = ballast_link_check(link, reply);
+    bool selected = ballast_store_link_check(link, reply);
     freeReplyObject(reply);
     return selected;
 }
 
-bool ballast_link_open(ballast_store_link *link)
+bool ballast_store_link_open(ballast_store_link *link)
 {
     int socket = *link->address->path ? dial_path(link) : dial_host(link);
     if (socket < 0)
@@ -151,7 +151,7 @@ bool ballast_link_open(ballast_store_link *link)
         return LINK_TROUBLE(link, UNREACHABLE, "%s", "out of memory");
     }
     if (redisSetTimeout(link->redis, (struct timeval){.tv_usec = STORE_TIMEOUT / 1000}) != REDIS_OK)
-        return ballast_link_check(link, NULL);
+        return ballast_store_link_check(link, NULL);
 #if WITH_HIREDIS_TLS
     if (link->address->tls && !ballast_tls_start(link->redis, link->address, &link->trouble))
         return false;
@@ -159,7 +159,7 @@ bool ballast_link_open(ballast_store_link *link)
     return log_in(link) && select_database(link);
 }
 
-void ballast_link_close(ballast_store_link *link)
+void ballast_store_link_close(ballast_store_link *link)
 {
     if (!link->redis)
         return;

@@ -17,13 +17,13 @@ typedef struct ballast_store_link {
 #define LINK_TROUBLE(link, kind, ...) TROUBLE(&(link)->trouble, kind, (link)->address, __VA_ARGS__)
 
 /* Connects, logs in and selects the database, each within STORE_TIMEOUT. Close it even if false. */
-bool ballast_link_open(ballast_store_link *link);
-void ballast_link_close(ballast_store_link *link);
+bool ballast_store_link_open(ballast_store_link *link);
+void ballast_store_link_close(ballast_store_link *link);
 
 /* True if `reply` is there and is no error. Otherwise says what went wrong. */
-bool ballast_link_check(ballast_store_link *link, const struct redisReply *reply);
+bool ballast_store_link_check(ballast_store_link *link, const struct redisReply *reply);
 
 /* Whether `reply`, which may be NULL, is an error that starts with `prefix`. */
-bool ballast_link_error_is(const struct redisReply *reply, const char *prefix);
+bool ballast_store_link_error_is(const struct redisReply *reply, const char *prefix);
 
 #endif

@@ -6,7 +6,7 @@ bool ballast_buckets_open(ballast_store_link *link)
     return ballast_buckets_run(link, NULL);
 }
 
-void ballast_link_close(ballast_store_link *link)
+void ballast_store_link_close(ballast_store_link *link)
 {
     (void)link;
 }

@@ -69,7 +69,7 @@ static void deliver(ballast_binding *binding, nanos now)
 static bool connect_store(ballast_store *store, ballast_store_link *link)
 {
     unlock_for_io(store);
-    ballast_link_close(link);
+    ballast_store_link_close(link);
     bool connected = ballast_buckets_open(link);
     lock_after_io(store);
     return connected;
@@ -126,7 +126,7 @@ static void visit(ballast_store *store, ballast_store_link *link)
     LIST_FOREACH (binding, &store->bindings, siblings)
         cut_off(binding, &link->trouble, began, now);
     unlock_for_io(store);
-    ballast_link_close(link);
+    ballast_store_link_close(link);
     lock_after_io(store);
 }
 
@@ -168,7 +168,7 @@ static void *run(void *argument)
     }
     bool detached = store->detached;
     ballast_fleet_unlock(store->fleet);
-    ballast_link_close(&link);
+    ballast_store_link_close(&link);
     if (detached)
         destroy(store);
     return NULL;

@@ -29,7 +29,7 @@ static void start_with(double tokens)
 
 static void stop(void)
 {
-    ballast_link_close(&connection);
+    ballast_store_link_close(&connection);
     redis_kill(&store);
 }
 
