@@ -301,8 +301,7 @@ static bool take_events(builder *build, yaml_parser_t *parser, const char *text,
     /* libyaml does not always say that it was memory. */
     if (parser->error == YAML_MEMORY_ERROR || parser->error == YAML_NO_ERROR)
         return out_of_memory(build);
-    ballast_refuse_syntax(parser, text, size, build->problems);
-    return false;
+    return ballast_refuse_syntax(parser, text, size, build->problems);
 }
 
 const ballast_node *ballast_document_read(const void *text, size_t size, ballast_arena *arena,

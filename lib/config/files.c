@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -40,12 +41,10 @@ bool ballast_source_read(const char *path, bool again, ballast_file *file, balla
 
 static const char *join(ballast_arena *arena, const char *folder, size_t length, const char *path)
 {
-    char *joined = ballast_arena_take(arena, length + strlen(path) + 2);
-    if (!joined)
-        return NULL;
-    memcpy(joined, folder, length);
-    joined[length] = '/';
-    stpcpy(joined + length + 1, path);
+    size_t size = length + strlen(path) + 2;
+    char *joined = ballast_arena_take(arena, size);
+    if (joined)
+        snprintf(joined, size, "%.*s/%s", (int)length, folder, path);
     return joined;
 }
 

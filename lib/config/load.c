@@ -10,11 +10,6 @@
 #include "config/sections.h"
 #include "core/base/name.h"
 
-static bool is_kept(const ballast_section *section, const char *only)
-{
-    return !only || strcmp(section->dependency.name, only) == 0;
-}
-
 static void read_override(ballast_loader *loader, const char *override, const char *only)
 {
     ballast_config *config = loader->config;
@@ -36,7 +31,7 @@ static void read_override(ballast_loader *loader, const char *override, const ch
         return;
     ballast_loader_check(loader, &draft);
     for (size_t i = 0; i < config->count; i++)
-        if (is_kept(config->sections[i], only))
+        if (!only || strcmp(config->sections[i]->dependency.name, only) == 0)
             ballast_loader_assign(loader, config->sections[i], &draft);
 }
 

@@ -104,35 +104,23 @@ static uint32_t unspaced_key_before(const char *text, size_t problem_line)
     return found;
 }
 
-static void refuse_bytes(const yaml_parser_t *parser, const char *text, size_t size,
-                         ballast_problems *problems)
-{
-    ballast_place place = {.line = 1};
-    for (size_t i = 0; i < parser->problem_offset && i < size; i++)
-        place.line += text[i] == '\n';
-    ballast_problems_add(problems, BALLAST_ERROR_INVALID, place, "%s (save the file as UTF-8 text)",
-                         parser->problem);
-}
-
-void ballast_refuse_syntax(const yaml_parser_t *parser, const char *text, size_t size,
+bool ballast_refuse_syntax(const yaml_parser_t *parser, const char *text, size_t size,
                            ballast_problems *problems)
 {
     if (parser->error == YAML_READER_ERROR) {
-        refuse_bytes(parser, text, size, problems);
-        return;
+        ballast_place place = {.line = 1};
+        for (size_t i = 0; i < parser->problem_offset && i < size; i++)
+            place.line += text[i] == '\n';
+        return REFUSE(problems, place, "%s (save the file as UTF-8 text)", parser->problem);
     }
     ballast_place unspaced = {.line = unspaced_key_before(text, parser->problem_mark.line)};
-    if (unspaced.line) {
-        ballast_problems_add(problems, BALLAST_ERROR_INVALID, unspaced,
-                             "not valid YAML (put a space after the colon)");
-        return;
-    }
+    if (unspaced.line)
+        return REFUSE(problems, unspaced, "not valid YAML (put a space after the colon)");
     char context[96] = "";
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         snprintf(context, sizeof context, " %s from line %zu", parser->context,
                  parser->context_mark.line + 1);
-    ballast_problems_add(problems, BALLAST_ERROR_INVALID,
-                         (ballast_place){.line = (uint32_t)parser->problem_mark.line + 1},
-                         "not valid YAML: %s%s (%s)", parser->problem, context,
-                         likely_cure(text, parser->problem_mark.line));
+    return REFUSE(problems, (ballast_place){.line = (uint32_t)parser->problem_mark.line + 1},
+                  "not valid YAML: %s%s (%s)", parser->problem, context,
+                  likely_cure(text, parser->problem_mark.line));
 }

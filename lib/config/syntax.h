@@ -15,8 +15,8 @@ void ballast_join_surrogates(char *text, size_t *size);
 /* libyaml compares each with all the others before it gives its first event. */
 size_t ballast_count_tag_directives(const char *text, size_t size);
 
-/* Adds the problem that stopped `parser` in `text`, which also ends with a 0. */
-void ballast_refuse_syntax(const yaml_parser_t *parser, const char *text, size_t size,
+/* Adds the problem that stopped `parser` in `text`, which also ends with a 0. Always false. */
+bool ballast_refuse_syntax(const yaml_parser_t *parser, const char *text, size_t size,
                            ballast_problems *problems);
 
 #endif
