@@ -6,42 +6,37 @@
 #include "core/base/fail.h"
 
 typedef struct trial {
-    const char *paths;
+    const char *paths[3];    /* first, for the map */
     http_settings *settings; /* of the first to name them; NULL if they were refused */
     const char *culprit;
     ballast_error error;
     struct trial *older;
 } trial;
 
-/* A line for each, as no path in a config holds a line break. */
-static const char *list_paths(ballast_arena *arena, const ballast_http_options *options)
+static int by_paths(const void *one, const void *other)
 {
-    const char *paths[] = {options->ca_file, options->client_cert, options->client_key};
-    size_t size = 1;
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        paths[i] = paths[i] ? paths[i] : "";
-        size += strlen(paths[i]) + 1;
-    }
-    char *list = ballast_arena_take(arena, size);
-    char *end = list;
-    for (size_t i = 0; list && i < COUNT_OF(paths); i++)
-        end = stpcpy(stpcpy(end, paths[i]), "\n");
-    return list;
+    const trial *a = one;
+    const trial *b = other;
+    int order = 0;
+    for (size_t i = 0; order == 0 && i < COUNT_OF(a->paths); i++)
+        order = strcmp(a->paths[i] ? a->paths[i] : "", b->paths[i] ? b->paths[i] : "");
+    return order;
 }
 
 static const trial *try_once(ballast_certificate_cache *cache, const ballast_http_options *options)
 {
-    const char *paths = list_paths(&cache->arena, options);
-    trial *tried = paths ? ballast_map_named(&cache->by_paths, paths) : NULL;
-    if (tried || !paths)
+    trial wanted = {.paths = {options->ca_file, options->client_cert, options->client_key},
+                    .older = cache->newest};
+    cache->by_paths.compare = by_paths;
+    trial *tried = ballast_map_find(&cache->by_paths, &wanted);
+    if (tried)
         return tried;
     tried = ballast_arena_take(&cache->arena, sizeof *tried);
     if (!tried)
         return NULL;
-    tried->paths = paths;
+    *tried = wanted;
     tried->settings =
         ballast_http_settings_new_sharing(options, NULL, &tried->culprit, &tried->error);
-    tried->older = cache->newest;
     cache->newest = tried;
     return ballast_map_add(&cache->by_paths, tried);
 }

@@ -9,7 +9,7 @@
 #include "core/base/map.h"
 #include "http/client/settings.h"
 
-/* Starts zeroed. */
+/* Starts zeroed. It borrows the paths in the options that it is given. */
 typedef struct ballast_certificate_cache {
     ballast_arena arena;
     ballast_map by_paths;

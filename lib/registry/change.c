@@ -1,11 +1,8 @@
 #include "registry/change.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "config/config.h"
-#include "core/base/fail.h"
-#include "core/base/hash.h"
 #include "fleet/change.h"
 #include "registry/certificate_cache.h"
 
@@ -16,21 +13,6 @@ typedef struct step {
     ballast_fleet_change *sharing;
     const char *culprit; /* after a failure: the key at fault, or NULL */
 } step;
-
-static registry_entry *new_entry(const ballast_dependency *dependency, http_settings *settings,
-                                 const ballast_guard_maker *maker, ballast_error *error)
-{
-    ballast_guard_options options = maker->options;
-    const char *name = dependency->name;
-    if (options.seed != BALLAST_UNSEEDED) /* or they would all retry in step */
-        options.seed = hash_bytes(options.seed ^ HASH_START, name, strlen(name)) >> 1;
-    ballast_guard *guard = ballast_guard_new_with(name, &dependency->policy, &options, error);
-    if (!guard)
-        return NULL;
-    registry_entry *entry = ballast_registry_entry_new(guard, settings);
-    ballast_guard_free(guard);
-    return entry ? entry : ballast_out_of_memory(error);
-}
 
 /* HTTP settings are made even with no client, so that a bad certificate file is refused now. */
 static bool prepare(step *ready, const ballast_dependency *dependency, registry_entry *existing,
@@ -45,8 +27,9 @@ static bool prepare(step *ready, const ballast_dependency *dependency, registry_
         ballast_http_settings_release(ready->settings); /* so as not to hold two copies */
         ready->settings = ballast_http_settings_retain(existing->settings);
     }
-    ready->entry = existing ? ballast_registry_entry_retain(existing)
-                            : new_entry(dependency, ready->settings, maker, error);
+    ready->entry =
+        existing ? ballast_registry_entry_retain(existing)
+                 : ballast_registry_entry_new(dependency, maker->options, ready->settings, error);
     if (!ready->entry)
         return false;
     ready->culprit = "rate_store";
@@ -62,14 +45,6 @@ static void commit(step *ready, const ballast_dependency *dependency)
     /* It fails only for an invalid policy, which no config holds. */
     ballast_guard_update(ready->entry->guard, &dependency->policy, NULL);
     ballast_fleet_commit(ready->sharing);
-    ready->sharing = NULL;
-}
-
-static void discard(step *ready)
-{
-    ballast_fleet_discard(ready->sharing);
-    ballast_registry_entry_release(ready->entry);
-    ballast_http_settings_release(ready->settings);
 }
 
 /* Even a removed dependency that looks unused stays, for a lookup may be about to return it. */
@@ -123,7 +98,10 @@ ballast_dependency_set *ballast_dependency_set_change(const ballast_dependency_s
     for (size_t i = 0; i < count; i++) {
         if (set)
             commit(&steps[i], ballast_config_at(config, i));
-        discard(&steps[i]);
+        else
+            ballast_fleet_discard(steps[i].sharing);
+        ballast_registry_entry_release(steps[i].entry);
+        ballast_http_settings_release(steps[i].settings);
     }
     free(steps);
     return set;

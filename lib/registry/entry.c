@@ -1,17 +1,30 @@
 #include "registry/entry.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/base/fail.h"
+#include "core/base/hash.h"
 #include "http/client/client.h"
 
-registry_entry *ballast_registry_entry_new(ballast_guard *guard, http_settings *settings)
+registry_entry *ballast_registry_entry_new(const ballast_dependency *dependency,
+                                           ballast_guard_options options, http_settings *settings,
+                                           ballast_error *error)
 {
-    registry_entry *entry = calloc(1, sizeof *entry);
-    if (!entry)
+    const char *name = dependency->name;
+    if (options.seed != BALLAST_UNSEEDED) /* or they would all retry in step */
+        options.seed = hash_bytes(options.seed ^ HASH_START, name, strlen(name)) >> 1;
+    ballast_guard *guard = ballast_guard_new_with(name, &dependency->policy, &options, error);
+    if (!guard)
         return NULL;
+    registry_entry *entry = calloc(1, sizeof *entry);
+    if (!entry) {
+        ballast_guard_free(guard);
+        return ballast_out_of_memory(error);
+    }
     entry->name = ballast_guard_name(guard);
     atomic_init(&entry->owners, 1);
-    entry->guard = ballast_guard_retain(guard);
+    entry->guard = guard;
     ballast_mutex_init(&entry->mutex);
     entry->settings = ballast_http_settings_retain(settings);
     return entry;

@@ -2,6 +2,8 @@
 #ifndef BALLAST_REGISTRY_ENTRY_H
 #define BALLAST_REGISTRY_ENTRY_H
 
+#include <ballast/config.h>
+
 #include "core/base/mutex.h"
 #include "http/client/settings.h"
 
@@ -15,8 +17,10 @@ typedef struct registry_entry {
     ballast_http *client;
 } registry_entry;
 
-/* Retains both. NULL when out of memory. */
-registry_entry *ballast_registry_entry_new(ballast_guard *guard, http_settings *settings);
+/* With a new guard for `dependency`. Retains `settings`. */
+registry_entry *ballast_registry_entry_new(const ballast_dependency *dependency,
+                                           ballast_guard_options options, http_settings *settings,
+                                           ballast_error *error);
 
 registry_entry *ballast_registry_entry_retain(registry_entry *entry);
 
