@@ -56,20 +56,44 @@ static void take(const ballast_http_response *response)
 static void start_next(const ballast_http_response *response, void *user)
 {
     (void)user;
-    if (response)
-        take(response);
+    take(response);
     ballast_http_request request;
     ballast_http_request_init(&request, "GET", "/");
     require(ballast_http_start(loop, client, &request, start_next, NULL));
 }
 
+/* A client opens connections only as it needs them, so each is held until all are open. */
+static ballast_http_id *holders;
+static long held;
+
+static ballast_flow hold(const ballast_http_reply *head, const void *bytes, size_t size, void *user)
+{
+    (void)head, (void)bytes, (void)size, (void)user;
+    if (++held < in_flight)
+        return BALLAST_FLOW_PAUSE;
+    for (long i = 0; held == in_flight && i < in_flight; i++)
+        ballast_http_resume(loop, holders[i]);
+    return BALLAST_FLOW_OK;
+}
+
+static void start_holder(long index)
+{
+    ballast_http_request request;
+    ballast_http_request_init(&request, "GET", "/");
+    request.sink.write = hold;
+    holders[index] = ballast_http_start(loop, client, &request, start_next, NULL);
+    require(holders[index] != 0);
+}
+
 static void run_ballast(bool blocking)
 {
     open_client();
+    holders = calloc((size_t)in_flight, sizeof *holders);
+    require(holders != NULL);
     for (long i = 0; blocking && i < warm_up + count; i++)
         take(ballast_http_get(client, "/"));
     for (long i = 0; i < in_flight; i++)
-        start_next(NULL, NULL);
+        start_holder(i);
     ballast_http_loop_run(loop);
 }
 

@@ -247,7 +247,7 @@ TEST(any_bytes_of_any_length_give_one_valid_line_in_one_write)
     for (int round = 1; round <= 500; round++) {
         for (size_t i = 0; i + 1 < sizeof bytes; i++)
             bytes[i] = (char)(round < 256 ? round : 1 + rand_r(&seed) % 255);
-        ballast_event event = {.kind = round % (BALLAST_EVENT_RELOADED + 1),
+        ballast_event event = {.kind = round % (BALLAST_EVENT_LIMIT_CHANGED + 1),
                                .dependency = bytes,
                                .trace = bytes,
                                .problem = round % 2 ? bytes : NULL,
