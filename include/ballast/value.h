@@ -24,8 +24,8 @@ typedef enum ballast_value_kind {
 
 typedef struct ballast_value {
     ballast_value_kind kind;
-    bool off; /* turned off, or text that is not set */
-    double number;
+    bool off;           /* turned off, or text that is not set */
+    double number;      /* negative for an "auto" that has no one value */
     const char *string; /* TEXT only: borrowed from the options, and may hold a password */
     char text[48];      /* all but TEXT: as a settings file would have it */
     bool list;          /* `string` has spaces between its items, or is "none" */

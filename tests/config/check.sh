@@ -76,7 +76,7 @@ prints_json() {
     exits 0 --config sample.yaml --json --user-wait 6s
     jq -e '.dependencies.stock | .worst_wait_ms == 350 and .worst_call_ms == 2000
         and .attempts_that_fit == 3 and .warnings == [] and .backoff[2].longest_ms == 200
-        and .settings.base_delay == 50 and .settings.rate_limit == null
+        and .settings.base_delay == 50 and .settings.rate_limit == null and .settings.concurrency_max_wait == "auto"
         and .origins.preset == {from: "defaults", line: 7}' out
     jq -e '.dependencies.payments | (.warnings | length) == 1 and (.settings | .jitter == "full"
         and .rate_limit == 10 and .retry_budget == 0.2 and .max_response == 2097152)' out

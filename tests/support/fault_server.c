@@ -129,10 +129,13 @@ static void answer(int socket, const fault_request *request, const fault_step *s
     FILE *out = must(open_memstream(&reply, &size));
     fprintf(out, "HTTP/1.1 %d Scripted\r\n%sContent-Length: %zu\r\n\r\n", step->status,
             step->headers ? step->headers : "", body_size);
-    if (strncmp(request->head, "HEAD ", 5) != 0)
-        fwrite(body, 1, body_size, out);
+    if (strncmp(request->head, "HEAD ", 5) == 0)
+        body_size = 0;
+    size_t with_head = body_size < 1 << 20 ? body_size : 1 << 20; /* copying more would delay it */
+    fwrite(body, 1, with_head, out);
     fclose(out);
-    fault_send(socket, reply, size);
+    if (fault_send(socket, reply, size) && body_size > with_head)
+        fault_send(socket, body + with_head, body_size - with_head);
     free(reply);
 }
 

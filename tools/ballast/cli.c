@@ -118,7 +118,8 @@ json_t *cli_json_value(const ballast_value *value)
     case BALLAST_VALUE_CHOICE:
         return json_string(value->text);
     case BALLAST_VALUE_DURATION:
-        return cli_json_ms((ballast_time)value->number);
+        return value->number < 0 ? json_string(value->text) /* auto */
+                                 : cli_json_ms((ballast_time)value->number);
     default:
         return value->number == floor(value->number) ? json_integer((json_int_t)value->number)
                                                      : json_real(value->number);

@@ -7,14 +7,16 @@
 #define LATE 0.5
 
 #define CUT 0.7
-#define HIGHEST_LIMIT 1e9
+#define HIGHEST_LIMIT 1000000000
 
 enum {
+    LATE_SUCCESSES_TO_ENGAGE = 4, /* a slow dependency has one or two by chance */
     TIMEOUTS_TO_ENGAGE = 10,
     VAIN_CUTS_TO_RELEASE = 6,
 
     /* Lengths of time, in timeouts. */
     TIMEOUTS_OF_BACKLOG = 2,
+    TIMEOUTS_TO_UNBLOCK = 2,
     TIMEOUTS_TO_EXPIRE = 4
 };
 
@@ -47,12 +49,12 @@ static void follow_timeout(adaptive_limit *adaptive, const load_sample *sample, 
 {
     adaptive->last_needed = now; /* though an open breaker may keep it from being reached */
     if (adaptive->timeouts == TIMEOUTS_TO_ENGAGE || ++adaptive->timeouts < TIMEOUTS_TO_ENGAGE ||
-        lateness(adaptive, adaptive->last_latency, sample->allowed) < LATE)
+        adaptive->late_successes < LATE_SUCCESSES_TO_ENGAGE)
         return;
     adaptive->engaged = true;
     adaptive->limit = 1;
     adaptive->timeout = sample->allowed;
-    adaptive->engaged_at = adaptive->last_cut = now;
+    adaptive->engaged_at = adaptive->last_cut = adaptive->last_start = now;
     adaptive->vain_cuts = 0;
 }
 
@@ -75,6 +77,7 @@ static void follow_success(adaptive_limit *adaptive, const load_sample *sample, 
     adaptive->last_cut = now;
     if (++adaptive->vain_cuts == VAIN_CUTS_TO_RELEASE) { /* it is slow whatever its load */
         adaptive->engaged = false;
+        adaptive->late_successes = 0;
         adaptive->fastest[0] = adaptive->fastest[1] = sample->latency;
     }
 }
@@ -82,12 +85,16 @@ static void follow_success(adaptive_limit *adaptive, const load_sample *sample, 
 void ballast_adaptive_learn(adaptive_limit *adaptive, const load_sample *sample, bool was_busy,
                             ballast_time now)
 {
+    adaptive->last_start = time_max(adaptive->last_start, sample->started);
     if (sample->sign == BALLAST_LOAD_TIMED_OUT)
         follow_timeout(adaptive, sample, now);
     if (sample->sign != BALLAST_LOAD_SUCCEEDED)
         return;
     adaptive->timeouts = 0;
-    adaptive->last_latency = sample->latency;
+    if (lateness(adaptive, sample->latency, sample->allowed) < LATE)
+        adaptive->late_successes = 0;
+    else if (adaptive->late_successes < LATE_SUCCESSES_TO_ENGAGE)
+        adaptive->late_successes++;
     if (adaptive->engaged)
         follow_success(adaptive, sample, was_busy, now);
     else
@@ -98,6 +105,14 @@ bool ballast_adaptive_is_backlog(const adaptive_limit *adaptive, ballast_time st
 {
     return adaptive->engaged &&
            time_sub(started, adaptive->engaged_at) / TIMEOUTS_OF_BACKLOG < adaptive->timeout;
+}
+
+void ballast_adaptive_unblock(adaptive_limit *adaptive, uint64_t in_flight, ballast_time now)
+{
+    if (time_sub(now, adaptive->last_start) / TIMEOUTS_TO_UNBLOCK < adaptive->timeout)
+        return;
+    adaptive->limit = (double)time_min(time_max(2 * in_flight, 1), HIGHEST_LIMIT);
+    adaptive->last_start = now;
 }
 
 void ballast_adaptive_expire(adaptive_limit *adaptive, ballast_time now)

@@ -18,14 +18,14 @@ typedef struct adaptive_limit {
     /* The evidence. */
     ballast_time fastest[2]; /* success of this minute, and of the last */
     ballast_time minute_ends;
-    ballast_time last_latency;
-    uint32_t timeouts; /* since the last success */
+    uint32_t late_successes; /* in a row */
+    uint32_t timeouts;       /* since the last success */
 
     bool engaged;
     double limit;
     ballast_time timeout; /* of the attempts that proved the overload */
     ballast_time engaged_at, last_cut, last_needed;
-    ballast_time last_quick_start;
+    ballast_time last_start, last_quick_start; /* among the attempts that have ended */
     uint32_t vain_cuts;
 } adaptive_limit;
 
@@ -37,6 +37,9 @@ void ballast_adaptive_learn(adaptive_limit *adaptive, const load_sample *sample,
 
 /* Whether an attempt that began then met the queue that engaged the limit. */
 bool ballast_adaptive_is_backlog(const adaptive_limit *adaptive, ballast_time started);
+
+/* Makes room beside attempts that outlive their timeout, as streams do. */
+void ballast_adaptive_unblock(adaptive_limit *adaptive, uint64_t in_flight, ballast_time now);
 
 /* Releases a limit that has not been needed for a while. */
 void ballast_adaptive_expire(adaptive_limit *adaptive, ballast_time now);

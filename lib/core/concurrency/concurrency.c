@@ -152,8 +152,11 @@ static ballast_concurrency_answer admit_locked(ballast_concurrency *concurrency,
         return BALLAST_CONCURRENCY_GRANTED;
 
     bool at_ceiling = limit == ceiling;
-    if (!at_ceiling)
+    if (!at_ceiling) {
         concurrency->adaptive.last_needed = now;
+        ballast_adaptive_unblock(&concurrency->adaptive, ballast_concurrency_count(concurrency),
+                                 now);
+    }
     if (!(at_ceiling ? request.may_wait_at_ceiling : request.may_wait_in_overload) ||
         !make_room(concurrency, request.priority))
         return BALLAST_CONCURRENCY_TOO_BUSY;

@@ -31,8 +31,8 @@ static const struct miss {
     {"gain, default, 10/s, overload", -4.5},
     {"gain, default, 100/s, hang", -3},
     {"gain, default, 10000/s, hang", -15.8},
-    {"gain, internal, 10/s, overload", -15.8},
-    {"gain, internal, 10/s, shedding brownout", -8.4},
+    {"gain, internal, 10/s, overload", -17},
+    {"gain, internal, 10/s, shedding brownout", -7},
     {NULL, 0},
 };
 

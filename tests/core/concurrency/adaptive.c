@@ -23,6 +23,12 @@ static void succeed(ballast_time latency)
     end(BALLAST_LOAD_SUCCEEDED, latency, true);
 }
 
+static void grow_late(unsigned times)
+{
+    while (times-- > 0)
+        succeed(LATE);
+}
+
 static void time_out(unsigned times)
 {
     while (times-- > 0)
@@ -39,7 +45,7 @@ static void start(void)
 static void engage_at(uint32_t limit)
 {
     start();
-    succeed(LATE);
+    grow_late(4);
     time_out(10);
     for (uint32_t i = 1; i < limit; i++)
         succeed(QUICK);
@@ -47,19 +53,22 @@ static void engage_at(uint32_t limit)
 }
 
 static const struct {
+    unsigned late;
     ballast_time last_success;
     unsigned timeouts;
     uint32_t limit;
 } evidence[] = {
-    {LATE, 10, 1},
-    {LATE, 9, BALLAST_COUNT_OFF},
-    {MIDDLING, 1000, BALLAST_COUNT_OFF},
-    {FASTEST, 1000, BALLAST_COUNT_OFF},
+    {3, LATE, 10, 1},
+    {3, LATE, 9, BALLAST_COUNT_OFF},
+    {2, LATE, 1000, BALLAST_COUNT_OFF},
+    {9, MIDDLING, 1000, BALLAST_COUNT_OFF},
+    {0, FASTEST, 1000, BALLAST_COUNT_OFF},
 };
 
-TEST_EACH(only_ten_timeouts_after_a_late_success_engage_it, evidence)
+TEST_EACH(only_ten_timeouts_after_four_late_successes_engage_it, evidence)
 {
     start();
+    grow_late(evidence[_i].late);
     succeed(evidence[_i].last_success);
     time_out(evidence[_i].timeouts);
     ck_assert_uint_eq(adaptive_limit_now(&rule), evidence[_i].limit);
@@ -77,7 +86,7 @@ TEST(a_success_ends_the_run_and_another_failure_does_not)
 {
     start();
     time_out(9);
-    succeed(LATE);
+    grow_late(4);
     time_out(9);
     end(BALLAST_LOAD_UNKNOWN, MS, true);
     ck_assert(!rule.engaged);
@@ -142,7 +151,7 @@ TEST(a_new_backlog_starts_it_again_and_a_hang_leaves_it)
     engage_at(10);
     time_out(20);
     ck_assert_uint_eq(adaptive_limit_now(&rule), 10);
-    succeed(LATE);
+    grow_late(4);
     time_out(10);
     ck_assert_uint_eq(adaptive_limit_now(&rule), 1);
 }
@@ -167,4 +176,13 @@ TEST(it_expires_four_timeouts_after_it_was_last_needed)
     ck_assert(rule.engaged);
     ballast_adaptive_expire(&rule, now + 4 * SEC);
     ck_assert(!rule.engaged && !ballast_adaptive_is_backlog(&rule, 0));
+}
+
+TEST(it_makes_room_beside_attempts_that_outlive_their_timeout)
+{
+    engage_at(1);
+    ballast_adaptive_unblock(&rule, 3, now + 2 * SEC - 1);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 1);
+    ballast_adaptive_unblock(&rule, 3, now + 2 * SEC);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 6);
 }

@@ -187,7 +187,7 @@ TEST(the_adaptive_limit_queues_as_a_ceiling_does)
 {
     given(BALLAST_COUNT_OFF);
     ballast_time now = attempt(0, 10 * MS, BALLAST_LOAD_SUCCEEDED);
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 4; i++)
         now = attempt(now, 4500 * MS, BALLAST_LOAD_SUCCEEDED);
     attempt(now - 5 * SEC, 5 * SEC, BALLAST_LOAD_TIMED_OUT); /* just as a success has ended */
     for (int i = 0; i < 50 && !status().adapting; i++)

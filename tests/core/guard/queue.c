@@ -52,7 +52,7 @@ static void overload(void)
     dependency.latency = 10 * MS;
     run_many(3, "success");
     dependency.latency = 900 * MS;
-    run_many(3, "success");
+    run_many(4, "success");
     dependency.latency = SEC;
     for (int i = 0; i < 50 && !snapshot().concurrency.adapting; i++)
         run("transient");
