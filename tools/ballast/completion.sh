@@ -50,7 +50,7 @@ _ballast() {
     --dep) _ballast_offer "$word" < <(_ballast_dependencies "$program") ;;
     --scenario)
         _ballast_offer "$word" < <(printf '%s\n' steady flaky blip outage hang overload brownout \
-            surge slowdown mix herd all)
+            surge slowdown mix herd replica restart tail all)
         ;;
     --format) _ballast_offer "$word" < <(printf '%s\n' ballast nginx envoy caddy) ;;
     -X | --request) _ballast_offer "$word" < <(printf '%s\n' GET HEAD POST PUT PATCH DELETE) ;;

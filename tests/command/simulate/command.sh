@@ -33,7 +33,8 @@ a_seed_fixes_the_output() {
 }
 
 terminal_output_fits_80_columns() {
-    for scenario in steady flaky blip outage hang overload brownout surge slowdown mix herd all; do
+    for scenario in steady flaky blip outage hang overload brownout surge slowdown mix herd \
+        replica restart tail all; do
         "$BALLAST" simulate --scenario $scenario --rate 20/s --high-priority 10% >shown
         jq -eRn '[inputs | length] | max <= 80 and length > 15' shown
     done
@@ -45,13 +46,13 @@ the_scoreboard_has_every_scenario_and_marks_each_loss() {
     "$BALLAST" simulate --scenario all "${settings[@]}" --json >all.json
     "$BALLAST" simulate --scenario all "${settings[@]}" --report all.html >shown
     "$BALLAST" simulate --scenario outage "${settings[@]}" --json >outage.json
-    jq -e --slurpfile outage outage.json '(.scenarios | length) == 11
+    jq -e --slurpfile outage outage.json '(.scenarios | length) == 14
         and .scenarios[3] == $outage[0] and any(.losses[]; . == "outage")
         and .losses == [.scenarios[] | select((.variants[0].ok - .ok) / .calls > 0.01).scenario]' \
         all.json
     [[ $(awk '/LOSS$/ { print $1 }' shown) == "$(jq -r '.losses[]' all.json)" ]]
     grep -E '^steady +100% +100% +100% +- +1.00x +-$' shown
-    (($(grep -c '<details' all.html) == 11))
+    (($(grep -c '<details' all.html) == 14))
 }
 
 an_overload_shows_goodput_the_queue_and_the_limit() {
@@ -66,6 +67,21 @@ an_overload_shows_goodput_the_queue_and_the_limit() {
     outage --json | jq -e 'has("goodput") and .goodput == null'
     outage --report outage.html >shown
     if grep -E 'goodput|Adaptive limit' shown outage.html; then false; fi
+}
+
+only_ballast_keeps_off_an_ill_replica() {
+    outage --replicas 4 --ill 1 --fault-at 0s --fault-for 10s --json | jq -e '
+        .ok == .calls and .amplification < 1.05 and .imbalance > 0.9
+        and (.variants[0] | .imbalance < 0.01 and (.failed / .calls | . > 0.24 and . < 0.26))'
+    "$BALLAST" simulate --scenario restart --rate 100 --json |
+        jq -e '.failed == 0 and (.variants[0].failed / .calls | . > 0.07 and . < 0.1)'
+}
+
+hedges_are_made_only_if_they_are_set() {
+    "$BALLAST" simulate --scenario tail --rate 100 --clients 1 --vs hedge_after=50ms --json | jq -e '
+        .attempts == .calls and .p99_ms > 400
+        and (.variants[2] | .hedges > 0 and .attempts == .calls + .hedges and .p99_ms < 100)'
+    outage --set hedge_after=1ms --failures 50% --json | jq -e '.hedges > 0 and .calls == .ok + .failed'
 }
 
 a_fallback_in_the_settings_file_degrades_calls() {
@@ -177,6 +193,8 @@ mistakes_are_named() {
     refused 'did you mean "max_retries"' --scenario herd --vs max_retrys=1
     refused 'KEY=VALUE' --scenario herd --vs jitter
     refused 'breaker_open_max' --scenario herd --vs breaker_open=5s,breaker_open_max=1s
+    refused '--replicas' --scenario steady --replicas 257
+    refused '--replicas is only 3' --scenario replica --ill 4
     refused '--surge' --scenario surge --surge 0.5
     refused 'need one scenario' --scenario all --vs max_retries=1
     refused 'need --trace' --scenario herd --format nginx
@@ -196,6 +214,7 @@ for name in json_has_the_policy_on_top_and_the_variants_below never_is_null \
     a_seed_fixes_the_output terminal_output_fits_80_columns \
     the_scoreboard_has_every_scenario_and_marks_each_loss \
     an_overload_shows_goodput_the_queue_and_the_limit \
+    only_ballast_keeps_off_an_ill_replica hedges_are_made_only_if_they_are_set \
     a_fallback_in_the_settings_file_degrades_calls the_report_stands_alone_and_keeps_text_as_text \
     no_password_is_shown only_a_store_that_is_set_gets_a_warning no_calls_give_no_figures \
     a_trace_is_replayed the_chart_in_the_docs_is_current the_table_in_the_docs_is_current \

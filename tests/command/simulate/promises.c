@@ -157,7 +157,93 @@ static const fault faults[] = {
     {"surge", .scenario = "surge"},
     {"shedding brownout", "brownout", .queue = 10, .at_top_rate = true},
     {"shedding surge", "surge", .queue = 10},
+    {"replica", .scenario = "replica"},
+    {"restart", .scenario = "restart"},
+    {"tail", .scenario = "tail"},
 };
+
+/* Replicas, as one client meets them. */
+
+static sim_scenario among_replicas(const fault *is)
+{
+    sim_scenario scenario = scenario_of(is);
+    scenario.clients = 1;
+    scenario.rate = 125;
+    return scenario;
+}
+
+static sim_figures run_with(sim_scenario scenario, const char *setting)
+{
+    return run(scenario, &(struct preset){text_of("internal %s", setting).text, 0}, true);
+}
+
+static const struct illness {
+    const char *name;
+    double failures, capacity;
+} illnesses[] = {{"fails", 1, 1}, {"hangs", 0, 0}, {"is slow", 0, 1.0 / 30}, {"fails 30%", 0.3, 1}};
+
+static double milliseconds(ballast_time time)
+{
+    return (double)time / MS;
+}
+
+TEST_EACH(one_ill_replica_of_three_is_hardly_felt, illnesses)
+{
+    const struct illness *ill = &illnesses[_i];
+    sim_scenario scenario = among_replicas(&(fault){.scenario = "replica", .lasts = 8 * SEC});
+    scenario.failures = ill->failures;
+    scenario.capacity = ill->capacity;
+    broken = 0;
+    hold(text_of("evenness once healed, one %s", ill->name),
+         100 - 100 * run_with(scenario, "").imbalance, 80, text_of("in the last 10s of a minute"));
+
+    scenario.fault_at = SEC;
+    scenario.aftermath = 0;
+    sim_figures reads = run_with(scenario, "");
+    hold(text_of("reads ok, one %s", ill->name), percent(reads.ok, reads.calls), 100,
+         text_of("of %s", text_count(reads.calls).text));
+    hold(text_of("ms to spare, one %s", ill->name), 100 - milliseconds(reads.p98), 0,
+         text_of("p98 is %s", text_time(reads.p98).text));
+    sim_figures writes = run_with(scenario, "max_retries=0");
+    hold(text_of("writes ok, one %s", ill->name), 100 - percent(writes.failed, writes.fault_calls),
+         98, text_of("with no retry"));
+    ck_assert_int_eq(broken, 0);
+}
+
+TEST(identical_replicas_share_the_load_and_a_restart_loses_no_read)
+{
+    sim_scenario steady = among_replicas(&(fault){.scenario = "steady"});
+    steady.replicas = 3;
+    sim_figures restart = run_with(among_replicas(&(fault){.scenario = "restart"}), "");
+    broken = 0;
+    hold(text_of("evenness, steady"), 100 - 100 * run_with(steady, "").imbalance, 80,
+         text_of("in the last 10s"));
+    hold(text_of("reads ok, restart"), percent(restart.ok, restart.calls), 100,
+         text_of("the load is %s", figure_cell(&restart, COLUMN_LOAD).text));
+    ck_assert_uint_gt(restart.attempts, restart.calls);
+    ck_assert_int_eq(broken, 0);
+}
+
+TEST(hedges_cut_a_slow_tail_and_spare_an_overload)
+{
+    sim_scenario tail = among_replicas(&(fault){.scenario = "tail"});
+    ck_assert_uint_gt(run_with(tail, "").p995, SIM_LATE_BY);
+    sim_figures got = run_with(tail, "hedge_after=auto");
+    broken = 0;
+    hold(text_of("ms to spare, tail"), 100 - milliseconds(got.p995), 0,
+         text_of("p99.5 is %s", text_time(got.p995).text));
+    hold(text_of("requests to spare, tail"), 105 - 100 * got.amplification, 0,
+         text_of("the load is %s", figure_cell(&got, COLUMN_LOAD).text));
+    for (const fault *is = overloads; is < overloads + COUNT_OF(overloads); is++) {
+        sim_scenario scenario = scenario_of(is);
+        scenario.replicas = 3;
+        scenario.aftermath = 0;
+        got = run_with(scenario, "hedge_after=auto");
+        hold(text_of("not hedges, %s", is->name), 100 - percent(got.hedges, got.attempts), 99,
+             text_of("of the attempts"));
+    }
+    ck_assert_int_eq(broken, 0);
+}
 
 /* Few calls make a noisy figure, so several seeds are added up. */
 static const struct traffic {

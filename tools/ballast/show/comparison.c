@@ -38,7 +38,9 @@ static short_text describe_server(const sim_scenario *scenario)
     short_text queue = text_of(", a queue of %s", text_count(scenario->queue).text);
     short_text mix =
         text_of(" (%s are %d times as dear)", text_share(scenario->dear).text, SIM_DEAR_COST);
-    return text_of("%s worker%s, %s a request%s, %.0f%% busy%s", text_count(scenario->workers).text,
+    short_text replicas = text_of("%u replicas, each with ", scenario->replicas);
+    return text_of("%s%s worker%s, %s a request%s, %.0f%% busy%s",
+                   scenario->replicas > 1 ? replicas.text : "", text_count(scenario->workers).text,
                    scenario->workers == 1 ? "" : "s", text_time(scenario->latency).text,
                    scenario->dear > 0 ? mix.text : "", 100 * scenario->busy,
                    scenario->queue == BALLAST_COUNT_OFF ? "" : queue.text);
@@ -47,6 +49,14 @@ static short_text describe_server(const sim_scenario *scenario)
 static short_text joined(short_text list, short_text item)
 {
     return text_of("%s%s%s", list.text, *list.text ? " and " : "", item.text);
+}
+
+static short_text describe_place(const sim_scenario *scenario)
+{
+    if (scenario->ill < scenario->replicas)
+        return text_of(" at %u replica%s%s", scenario->ill, scenario->ill == 1 ? "" : "s",
+                       scenario->rolling ? " in turn" : "");
+    return text_of("%s", scenario->rolling ? " at each replica in turn" : "");
 }
 
 static short_text describe_fault(const sim_scenario *scenario)
@@ -59,14 +69,18 @@ static short_text describe_fault(const sim_scenario *scenario)
     else if (scenario->capacity < 1)
         what = joined(what,
                       text_of("the server runs at %s speed", text_share(scenario->capacity).text));
+    if (*what.text)
+        what = text_of("%s%s", what.text, describe_place(scenario).text);
     if (scenario->surge > 1)
         what =
             joined(what, text_of("%s times as many calls come", text_number(scenario->surge).text));
-    if (!*what.text)
-        return text_of("none%s", scenario->replay ? " added" : "");
-    short_text when = text_of(" for %s, from %s", text_time(scenario->fault_for).text,
-                              text_time(scenario->fault_at).text);
-    return text_of("%s%s", what.text, sim_has_episode(scenario) ? when.text : "");
+    if (*what.text && sim_has_episode(scenario))
+        what = text_of("%s for %s, from %s", what.text, text_time(scenario->fault_for).text,
+                       text_time(scenario->fault_at).text);
+    if (scenario->late > 0)
+        what = joined(what, text_of("%s of replies come %s late", text_share(scenario->late).text,
+                                    text_time(SIM_LATE_BY).text));
+    return *what.text ? what : text_of("none%s", scenario->replay ? " added" : "");
 }
 
 void write_description(FILE *out, const sim_scenario *scenario, const char *line_end)
@@ -187,6 +201,13 @@ json_t *figures_json(const sim_scenario *scenario, const sim_variant *variant)
     json_object_set_new(object, "high_priority", tally_json(figures->high_priority));
     json_object_set_new(object, "high_priority_limited",
                         tally_json(figures->high_priority_limited));
+    if (scenario->replicas > 1) {
+        json_object_set_new(object, "imbalance", ratio_json(figures->imbalance));
+        json_object_set_new(object, "p98_ms", cli_json_ms(figures->p98));
+        json_object_set_new(object, "p995_ms", cli_json_ms(figures->p995));
+    }
+    if (variant->policy.hedge_after != BALLAST_OFF)
+        put_count(object, "hedges", figures->hedges);
     return object;
 }
 

@@ -1,11 +1,13 @@
 #include "sim/figures.h"
 
+#include <ballast/balance.h>
 #include <stdlib.h>
 
 #include "cli.h"
 #include "core/base/arith.h"
 
 #define SLOT (10 * BALLAST_MILLISECOND)
+#define LAST_STRETCH (10 * BALLAST_SECOND)
 
 enum {
     RECOVERY_SLOTS = 16384,
@@ -20,6 +22,7 @@ struct sim_meter {
     uint64_t fault_attempts;
     uint64_t fault_successes; /* by when they ended, since that is when the server did the work */
     uint64_t retry_slot, slot_retries;
+    uint64_t last_attempts[BALLAST_MAX_ENDPOINTS]; /* at each replica, in the last stretch */
 
     ballast_time recovery_slot;
     int64_t excess[RECOVERY_SLOTS]; /* of losses over what is allowed, by when the calls began */
@@ -65,10 +68,14 @@ static void count_retry(sim_meter *meter, ballast_time now)
         meter->figures.peak_retries = meter->slot_retries;
 }
 
-void sim_meter_attempt(sim_meter *meter, bool retry, ballast_time queued_for, ballast_time now)
+void sim_meter_attempt(sim_meter *meter, const ballast_attempt *attempt, uint32_t replica,
+                       ballast_time queued_for, ballast_time now)
 {
     const sim_scenario *scenario = meter->scenario;
+    bool retry = attempt->number > 1;
     meter->figures.attempts++;
+    meter->figures.hedges += attempt->hedge;
+    meter->last_attempts[replica] += now + LAST_STRETCH >= scenario->duration;
     meter->fault_attempts += sim_in_fault(scenario, now) || !sim_has_episode(scenario);
     if (retry)
         count_retry(meter, now);
@@ -177,6 +184,18 @@ static ballast_time recovery(const sim_meter *meter)
     return peak_at > aftermath - aftermath / 10 ? BALLAST_OFF : peak_at;
 }
 
+static double imbalance(const sim_meter *meter)
+{
+    uint32_t replicas = meter->scenario->replicas;
+    uint64_t all = 0;
+    for (uint32_t i = 0; i < replicas; i++)
+        all += meter->last_attempts[i];
+    double furthest = all ? 0 : NAN;
+    for (uint32_t i = 0; all && i < replicas; i++)
+        furthest = fmax(furthest, fabs(share_of(meter->last_attempts[i], all) * replicas - 1));
+    return furthest;
+}
+
 static void finish_timeline(sim_meter *meter)
 {
     sim_timeline *timeline = meter->timeline;
@@ -198,7 +217,10 @@ sim_figures sim_meter_finish(sim_meter *meter)
     figures.goodput = capacity > 0 ? (double)meter->fault_successes / capacity : NAN;
     figures.mean = histogram_mean(&meter->latency);
     figures.p50 = histogram_quantile(&meter->latency, 0.5);
+    figures.p98 = histogram_quantile(&meter->latency, 0.98);
     figures.p99 = histogram_quantile(&meter->latency, 0.99);
+    figures.p995 = histogram_quantile(&meter->latency, 0.995);
+    figures.imbalance = imbalance(meter);
     figures.lost_traffic = scenario->rate > 0
                                ? time_from_double((double)figures.lost * 1e9 / scenario->rate)
                                : BALLAST_OFF;

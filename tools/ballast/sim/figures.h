@@ -3,6 +3,7 @@
 #define BALLAST_COMMAND_SIM_FIGURES_H
 
 #include <ballast/breaker.h>
+#include <ballast/guard.h>
 
 #include "sim/scenario.h"
 
@@ -12,7 +13,8 @@ typedef struct sim_tally {
 
 typedef struct sim_figures {
     uint64_t calls, ok, degraded, failed, attempts;
-    uint64_t lost; /* calls that were neither ok nor rejected by a healthy dependency */
+    uint64_t hedges; /* among the attempts */
+    uint64_t lost;   /* calls that were neither ok nor rejected by a healthy dependency */
     uint64_t fault_calls, later_calls; /* begun during the fault, and after it */
     uint64_t peak_retries;             /* in any 10 ms slot */
     uint64_t peak_calls;               /* in progress at once */
@@ -22,7 +24,8 @@ typedef struct sim_figures {
     sim_tally high_priority_limited; /* those of them that began under an adaptive limit */
     double goodput; /* NAN unless the fault leaves the server more work than it can do */
     double amplification;
-    ballast_time mean, p50, p99;
+    double imbalance; /* how far the furthest replica is from an even share, as the run ends */
+    ballast_time mean, p50, p98, p99, p995;
     ballast_time lost_traffic; /* BALLAST_OFF if there is no steady traffic to measure it in */
     ballast_time recovery;     /* BALLAST_OFF for never */
 } sim_figures;
@@ -69,7 +72,8 @@ typedef struct sim_meter sim_meter;
 /* `timeline` may be NULL, which is quicker. */
 sim_meter *sim_meter_new(const sim_scenario *scenario, sim_timeline *timeline);
 
-void sim_meter_attempt(sim_meter *meter, bool retry, ballast_time queued_for, ballast_time now);
+void sim_meter_attempt(sim_meter *meter, const ballast_attempt *attempt, uint32_t replica,
+                       ballast_time queued_for, ballast_time now);
 void sim_meter_call(sim_meter *meter, const ballast_result *result, sim_origin origin);
 void sim_meter_breaker(sim_meter *meter, const ballast_breaker_change *change);
 

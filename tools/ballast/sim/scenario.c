@@ -19,8 +19,9 @@
 static const struct outline {
     const char *name;
     ballast_time fault_at, fault_for, aftermath;
-    double failures, capacity, surge, busy, dear;
-    uint32_t herd;
+    double failures, capacity, surge, busy, dear, late;
+    uint32_t herd, replicas, ill;
+    bool rolling;
 } outlines[] = {
     {"steady", 0, BALLAST_OFF, 60 * S, .capacity = 1},
     {"flaky", 0, BALLAST_OFF, 60 * S, .capacity = 1, .failures = 0.2},
@@ -33,6 +34,10 @@ static const struct outline {
     {"slowdown", 10 * S, 60 * S, 20 * S, .capacity = 0.1, .busy = 0.01},
     {"mix", 0, BALLAST_OFF, 60 * S, .capacity = 1, .dear = 0.05},
     {"herd", 99 * MS, MS, 1100 * MS, .capacity = 1, .failures = 1, .herd = 1},
+    {"replica", 10 * S, 20 * S, 60 * S, .capacity = 1, .failures = 1, .replicas = 3, .ill = 1},
+    {"restart", 10 * S, 30 * S, 20 * S, .capacity = 1, .failures = 1, .replicas = 3,
+     .rolling = true},
+    {"tail", 0, BALLAST_OFF, 60 * S, .capacity = 1, .replicas = 3, .late = 0.02},
 };
 
 const char *sim_scenario_name(size_t index)
@@ -54,6 +59,10 @@ bool sim_scenario_init(sim_scenario *scenario, const char *name)
             .herd = is->herd,
             .latency = BALLAST_AUTO,
             .dear = is->dear,
+            .late = is->late,
+            .replicas = is->replicas ? is->replicas : 1,
+            .ill = is->ill ? is->ill : BALLAST_COUNT_AUTO,
+            .rolling = is->rolling,
             .workers = BALLAST_COUNT_AUTO,
             .busy = is->busy,
             .queue = BALLAST_COUNT_OFF,
@@ -87,15 +96,16 @@ static void size_server(sim_scenario *scenario)
     bool may_bend = scenario->latency == BALLAST_AUTO;
     if (may_bend)
         scenario->latency = USUAL_LATENCY;
-    double load = scenario->rate * (double)scenario->latency / S;
+    double rate = scenario->rate / scenario->replicas;
+    double load = rate * (double)scenario->latency / S;
     if (scenario->workers == BALLAST_COUNT_AUTO) {
         double needed = scenario->busy > 0 ? fmax(load / scenario->busy, 1)
                                            : fmax(load / SPARE_BUSY, SPARE_WORKERS);
         scenario->workers = (uint32_t)fmin(ceil(needed - 1e-9), 1e9);
     }
     if (may_bend && scenario->busy > 0 && load > 0)
-        scenario->latency = time_scale(S, scenario->busy * scenario->workers / scenario->rate);
-    scenario->busy = scenario->rate * (double)scenario->latency / S / scenario->workers;
+        scenario->latency = time_scale(S, scenario->busy * scenario->workers / rate);
+    scenario->busy = rate * (double)scenario->latency / S / scenario->workers;
 }
 
 bool sim_scenario_settle(sim_scenario *scenario)
@@ -113,6 +123,11 @@ bool sim_scenario_settle(sim_scenario *scenario)
     double herd = (double)scenario->herd * scenario->clients;
     if (scenario->rate * ((double)scenario->duration + surging) / S + herd > MOST_CALLS)
         return cli_complain("that is over a billion calls (lower --rate or --duration)");
+    if (scenario->ill == BALLAST_COUNT_AUTO)
+        scenario->ill = scenario->replicas;
+    if (scenario->ill > scenario->replicas)
+        return cli_complain("--ill is %u, but --replicas is only %u", scenario->ill,
+                            scenario->replicas);
     size_server(scenario);
     return true;
 }
@@ -126,12 +141,29 @@ sim_scenario sim_scenario_replay(const trace *recording)
         .clients = 1,
         .rate = recording->facts.rate,
         .duration = duration,
+        .replicas = 1,
+        .ill = 1,
         .queue = BALLAST_COUNT_OFF,
         .fault_for = duration,
         .capacity = 1,
         .surge = 1,
         .replay = recording,
     };
+}
+
+sim_scenario sim_scenario_for_replica(const sim_scenario *scenario, uint32_t replica)
+{
+    sim_scenario own = *scenario;
+    if (replica >= scenario->ill) {
+        own.failures = 0;
+        own.capacity = 1;
+        own.rolling = false;
+    } else if (scenario->rolling) {
+        ballast_time turn = scenario->fault_for / scenario->ill;
+        own.fault_at += replica * turn;
+        own.fault_for = turn / 2;
+    }
+    return own;
 }
 
 ballast_time sim_finish_time(const sim_scenario *scenario, ballast_time start, ballast_time work,
@@ -148,8 +180,12 @@ ballast_time sim_finish_time(const sim_scenario *scenario, ballast_time start, b
 
 double sim_overloaded_capacity(const sim_scenario *scenario)
 {
-    if (scenario->busy * scenario->surge * (1 - scenario->failures) <= scenario->capacity)
+    /* What fails at one replica can go to a well one. With none, it is work that nobody does. */
+    uint32_t well = scenario->replicas - scenario->ill;
+    double asked =
+        scenario->replicas * scenario->busy * scenario->surge * (well ? 1 : 1 - scenario->failures);
+    double able = well + (scenario->failures < 1 ? scenario->ill * scenario->capacity : 0);
+    if (asked <= able || scenario->rolling)
         return 0;
-    return scenario->workers * scenario->capacity * (double)scenario->fault_for /
-           (double)scenario->latency;
+    return scenario->workers * able * (double)scenario->fault_for / (double)scenario->latency;
 }

@@ -6,6 +6,8 @@
 
 #define SIM_MOST_SEED (UINT32_MAX - 2) /* the counts above it mean "auto" and "off" */
 
+#define SIM_LATE_BY (400 * BALLAST_MILLISECOND)
+
 enum {
     SIM_MOST_CLIENTS = 10000,
     SIM_DEAR_COST = 100, /* a dear request is as much work as this many cheap ones */
@@ -22,11 +24,15 @@ typedef struct sim_scenario {
 
     ballast_time latency; /* mean time in a worker's hands */
     double dear;          /* the share of requests that are dear; the mean includes them */
-    uint32_t workers;     /* BALLAST_COUNT_AUTO is enough of them to be `busy` */
+    double late;          /* the share of replies that come SIM_LATE_BY late, at no cost in work */
+    uint32_t replicas;
+    uint32_t workers; /* in each; BALLAST_COUNT_AUTO is enough of them to be `busy` */
     double busy;
     uint32_t queue; /* requests that may wait for a worker, or BALLAST_COUNT_OFF */
 
     ballast_time fault_at, fault_for, aftermath;
+    uint32_t ill;    /* the replicas that the fault strikes; BALLAST_COUNT_AUTO is all */
+    bool rolling;    /* it strikes them one at a time, and cuts off the requests that they hold */
     double failures; /* the share of attempts that fail during the fault */
     double capacity; /* the workers' speed during it: 1 is normal, 0 is stalled */
     double surge;    /* the rate of calls during it, as a multiple of `rate` */
@@ -49,6 +55,9 @@ bool sim_scenario_settle(sim_scenario *scenario);
 
 /* A settled scenario that plays `recording` back. Its clients and seed may be changed. */
 sim_scenario sim_scenario_replay(const trace *recording);
+
+/* The scenario with the fault as that replica meets it. They are counted from 0. */
+sim_scenario sim_scenario_for_replica(const sim_scenario *scenario, uint32_t replica);
 
 /* When `work` is done, if it goes at `speed` during the fault and at 1 before and after it. */
 ballast_time sim_finish_time(const sim_scenario *scenario, ballast_time start, ballast_time work,

@@ -44,6 +44,10 @@ sim_reply sim_server_request(sim_server *server, ballast_time now)
 {
     const sim_scenario *scenario = server->scenario;
     sim_reply failure = {.at = now + TIME_TO_FAIL, .verdict = BALLAST_TRANSIENT};
+    if (scenario->rolling && sim_in_fault(scenario, now)) {
+        agenda_expire(&server->working, BALLAST_OFF);
+        agenda_expire(&server->waiting, BALLAST_OFF);
+    }
     if (scenario->failures > 0 && sim_in_fault(scenario, now) &&
         ballast_random_unit(&server->random) < scenario->failures)
         return failure;
@@ -60,6 +64,10 @@ sim_reply sim_server_request(sim_server *server, ballast_time now)
     ballast_time finish =
         time_min(sim_finish_time(scenario, start, work, scenario->capacity), BALLAST_OFF / 4);
     agenda_add(&server->working, NULL, finish);
+    if (scenario->late > 0 && ballast_random_unit(&server->random) < scenario->late)
+        finish += SIM_LATE_BY;
+    if (scenario->rolling && now < scenario->fault_at && finish > scenario->fault_at)
+        return (sim_reply){.at = scenario->fault_at, .verdict = BALLAST_TRANSIENT};
     return (sim_reply){.at = finish,
                        .queued_for = start - now,
                        .streams_for = scenario->sample ? work : 0,

@@ -1,7 +1,9 @@
 /* The event loop. It decides nothing about a call: it does what the call's guard says. */
 #include "sim/sim.h"
 
+#include <ballast/balance.h>
 #include <ballast/call.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cli.h"
@@ -20,12 +22,28 @@ enum {
     STREAM_ARRIVALS,
     STREAM_SERVER,
     STREAM_FIRST_GUARD,
-    STREAM_PRIORITIES = STREAM_FIRST_GUARD + SIM_MOST_CLIENTS
+    STREAM_PRIORITIES = STREAM_FIRST_GUARD + SIM_MOST_CLIENTS,
+    STREAM_FIRST_BALANCER,
+    STREAM_OTHER_SERVERS = STREAM_FIRST_BALANCER + SIM_MOST_CLIENTS
 };
+
+typedef struct replica {
+    sim_scenario scenario;
+    sim_server server;
+    char name[12];
+} replica;
+
+/* How an attempt in flight is going to end. */
+typedef struct fate {
+    ballast_time at; /* BALLAST_OFF if there is no such attempt */
+    ballast_verdict verdict;
+} fate;
 
 typedef struct client {
     struct world *world;
     ballast_guard *guard;
+    ballast_balancer *balancer; /* or NULL */
+    uint32_t turn;
     bool limited;         /* its adaptive limit is engaged */
     ballast_time last_ok; /* BALLAST_OFF before the first */
 } client;
@@ -38,8 +56,11 @@ typedef struct flight {
     sim_origin origin;
     size_t recorded_as; /* in a replay, the index of its first attempt */
     ballast_step step;
-    ballast_verdict verdict; /* that the attempt in flight is going to end with */
-    bool woken;              /* since it was last driven */
+    fate attempt, hedge;
+    ballast_time hedge_due;
+    bool hedged;                /* both are in flight */
+    ballast_hedge *hedge_state; /* made when it is first needed */
+    bool woken;                 /* since it was last driven */
     struct flight *next_spare;
 } flight;
 
@@ -48,7 +69,7 @@ typedef struct world {
     const sim_variant *variant;
     ballast_time now, horizon;
     client *clients;
-    sim_server server;
+    replica *replicas;
     sim_meter *meter;
 
     ballast_random random, priorities;
@@ -80,17 +101,20 @@ sim_variant sim_no_guard(const ballast_policy *policy)
     bare.max_retries = 0;
     bare.breaker_failures = BALLAST_COUNT_OFF;
     bare.adaptive_concurrency = BALLAST_SWITCH_OFF;
-    return sim_variant_of("no guard", &bare);
+    sim_variant variant = sim_variant_of("no guard", &bare);
+    variant.in_turn = true;
+    return variant;
 }
 
 sim_variant sim_plain_retries(const ballast_policy *policy)
 {
-    ballast_policy plain = sim_no_guard(policy).policy;
-    plain.max_retries = 3;
-    plain.base_delay = policy->base_delay;
-    plain.jitter = BALLAST_JITTER_NONE;
-    plain.retry_budget = BALLAST_RATE_OFF;
-    return sim_variant_of("plain retries", &plain);
+    sim_variant plain = sim_no_guard(policy);
+    plain.name = "plain retries";
+    plain.policy.max_retries = 3;
+    plain.policy.base_delay = policy->base_delay;
+    plain.policy.jitter = BALLAST_JITTER_NONE;
+    plain.policy.retry_budget = BALLAST_RATE_OFF;
+    return plain;
 }
 
 /* What the guards call back. */
@@ -140,10 +164,8 @@ static bool fall_back(const ballast_result *result, void *user)
 /* A call's steps. */
 
 /* A retry meets what the trace's next attempts met, so that a recorded outage still lasts. */
-static sim_reply request(world *sim, const flight *call, uint32_t number)
+static sim_reply replay(world *sim, const flight *call, uint32_t number)
 {
-    if (!sim->scenario->replay)
-        return sim_server_request(&sim->server, sim->now);
     const trace *recording = sim->scenario->replay;
     while (sim->next_recorded < recording->count &&
            recording->attempts[sim->next_recorded].start <= sim->now)
@@ -152,16 +174,31 @@ static sim_reply request(world *sim, const flight *call, uint32_t number)
     return sim_replay_request(recording, index, sim->now);
 }
 
-/* Returns when the attempt will end. */
-static ballast_time attempt(world *sim, flight *call)
+static replica *destination(const world *sim, client *caller, const ballast_attempt *attempt)
 {
-    const ballast_attempt *attempt = ballast_call_attempt(&call->call);
-    sim_reply reply = request(sim, call, attempt->number);
-    sim_meter_attempt(sim->meter, attempt->number > 1, reply.queued_for, sim->now);
+    if (attempt->endpoint)
+        return attempt->endpoint->data;
+    caller->turn = caller->turn + 1 < sim->scenario->replicas ? caller->turn + 1 : 0;
+    return &sim->replicas[caller->turn];
+}
+
+static fate make_attempt(world *sim, flight *call, const ballast_attempt *attempt)
+{
+    replica *to = destination(sim, call->client, attempt);
+    sim_reply reply = sim->scenario->replay ? replay(sim, call, attempt->number + attempt->hedge)
+                                            : sim_server_request(&to->server, sim->now);
+    sim_meter_attempt(sim->meter, attempt, (uint32_t)(to - sim->replicas), reply.queued_for,
+                      sim->now);
     ballast_time gives_up =
         time_min(attempt->deadline, time_add(sim->now + reply.streams_for, attempt->read_timeout));
-    call->verdict = reply.at <= gives_up ? reply.verdict : BALLAST_TRANSIENT;
-    return time_min(reply.at, gives_up);
+    return reply.at <= gives_up ? (fate){reply.at, reply.verdict}
+                                : (fate){gives_up, BALLAST_TRANSIENT};
+}
+
+static void await_attempts(world *sim, flight *call)
+{
+    ballast_time next = time_min(call->hedge_due, time_min(call->attempt.at, call->hedge.at));
+    agenda_add(&sim->agenda, &call->timer, time_min(next, sim->horizon));
 }
 
 static void land(world *sim, flight *call)
@@ -179,13 +216,43 @@ static void follow(world *sim, flight *call, ballast_step step)
     call->step = step;
     if (step == BALLAST_STEP_DONE) {
         land(sim, call);
-        return;
+    } else if (step == BALLAST_STEP_ATTEMPT) {
+        call->attempt = make_attempt(sim, call, ballast_call_attempt(&call->call));
+        call->hedge.at = BALLAST_OFF;
+        call->hedge_due = ballast_call_plan_hedge(&call->call);
+        call->hedged = false;
+        await_attempts(sim, call);
+    } else {
+        ballast_time next = call->woken ? sim->now : ballast_call_wake_time(&call->call);
+        agenda_add(&sim->agenda, &call->timer, time_min(next, sim->horizon));
     }
-    ballast_time next =
-        step == BALLAST_STEP_ATTEMPT ? attempt(sim, call) : ballast_call_wake_time(&call->call);
-    if (step == BALLAST_STEP_WAIT && call->woken)
-        next = sim->now;
-    agenda_add(&sim->agenda, &call->timer, time_min(next, sim->horizon));
+}
+
+static void start_hedge(world *sim, flight *call)
+{
+    if (!call->hedge_state)
+        call->hedge_state = cli_must(malloc(sizeof *call->hedge_state));
+    const ballast_attempt *hedge = ballast_call_hedge(&call->call, call->hedge_state, sim->now);
+    call->hedge_due = BALLAST_OFF;
+    call->hedged = hedge != NULL;
+    if (hedge)
+        call->hedge = make_attempt(sim, call, hedge);
+    await_attempts(sim, call);
+}
+
+static void end_attempt(world *sim, flight *call)
+{
+    bool is_hedge = call->hedge.at < call->attempt.at;
+    fate *ended = is_hedge ? &call->hedge : &call->attempt;
+    ballast_step step = (is_hedge ? ballast_call_report_hedge
+                                  : ballast_call_report)(&call->call, ended->verdict, sim->now);
+    ended->at = BALLAST_OFF;
+    bool other_goes_on = call->hedged && step == BALLAST_STEP_ATTEMPT;
+    call->hedged = false;
+    if (other_goes_on)
+        await_attempts(sim, call);
+    else
+        follow(sim, call, step);
 }
 
 static void begin(world *sim, client *caller, size_t recorded_as)
@@ -207,6 +274,7 @@ static void begin(world *sim, client *caller, size_t recorded_as)
     ballast_call_options_init(&options);
     options.fallback = fall_back;
     options.fallback_user = call;
+    options.balancer = caller->balancer;
     options.priority = high_priority ? 1 : 0;
     follow(sim, call,
            ballast_call_begin_with(&call->call, caller->guard, &options, bring_forward, call,
@@ -219,10 +287,12 @@ static void wake(world *sim, flight *call)
     if (sim->now >= sim->horizon) {
         ballast_call_cancel(&call->call, sim->now);
         land(sim, call);
-    } else if (call->step == BALLAST_STEP_ATTEMPT) {
-        follow(sim, call, ballast_call_report(&call->call, call->verdict, sim->now));
-    } else {
+    } else if (call->step != BALLAST_STEP_ATTEMPT) {
         follow(sim, call, ballast_call_resume(&call->call, sim->now));
+    } else if (call->hedge_due < call->attempt.at) {
+        start_hedge(sim, call);
+    } else {
+        end_attempt(sim, call);
     }
 }
 
@@ -267,6 +337,34 @@ static uint64_t seed_for(const sim_scenario *scenario, uint32_t stream)
     return (uint64_t)scenario->seed << 32 | stream;
 }
 
+static void open_replicas(world *sim)
+{
+    const sim_scenario *scenario = sim->scenario;
+    sim->replicas = cli_must(calloc(scenario->replicas, sizeof *sim->replicas));
+    for (uint32_t i = 0; i < scenario->replicas; i++) {
+        replica *one = &sim->replicas[i];
+        snprintf(one->name, sizeof one->name, "%u", i);
+        one->scenario = sim_scenario_for_replica(scenario, i);
+        one->server.scenario = &one->scenario;
+        ballast_random_init(&one->server.random,
+                            seed_for(scenario, i ? STREAM_OTHER_SERVERS + i : STREAM_SERVER));
+    }
+}
+
+static ballast_balancer *new_balancer(const world *sim, uint32_t stream)
+{
+    uint32_t count = sim->scenario->replicas;
+    if (count == 1 || sim->variant->in_turn)
+        return NULL;
+    ballast_endpoint endpoints[BALLAST_MAX_ENDPOINTS];
+    for (uint32_t i = 0; i < count; i++)
+        endpoints[i] = (ballast_endpoint){.name = sim->replicas[i].name, .data = &sim->replicas[i]};
+    ballast_balancer_options options;
+    ballast_balancer_options_init(&options);
+    options.seed = seed_for(sim->scenario, stream);
+    return cli_must(ballast_balancer_new(endpoints, count, &options, NULL));
+}
+
 static void open_world(world *sim)
 {
     const sim_scenario *scenario = sim->scenario;
@@ -274,8 +372,7 @@ static void open_world(world *sim)
     bool endless = policy->total_timeout == BALLAST_OFF;
     sim->horizon = scenario->duration + (endless ? PATIENCE : policy->total_timeout);
     sim->meter = sim_meter_new(scenario, sim->variant->timeline);
-    sim->server.scenario = scenario;
-    ballast_random_init(&sim->server.random, seed_for(scenario, STREAM_SERVER));
+    open_replicas(sim);
     ballast_random_init(&sim->random, seed_for(scenario, STREAM_ARRIVALS));
     ballast_random_init(&sim->priorities, seed_for(scenario, STREAM_PRIORITIES));
     sim->next_herd = scenario->herd ? scenario->fault_at : BALLAST_OFF;
@@ -291,6 +388,8 @@ static void open_world(world *sim)
         options.user = &sim->clients[i];
         options.seed = seed_for(scenario, STREAM_FIRST_GUARD + i);
         sim->clients[i].guard = cli_must(ballast_guard_new_with("client", policy, &options, NULL));
+        sim->clients[i].balancer = new_balancer(sim, STREAM_FIRST_BALANCER + i);
+        sim->clients[i].turn = i % scenario->replicas;
         sim->clients[i].last_ok = BALLAST_OFF;
     }
 }
@@ -300,13 +399,18 @@ static void close_world(world *sim)
     while (sim->spare) {
         flight *call = sim->spare;
         sim->spare = call->next_spare;
+        free(call->hedge_state);
         free(call);
     }
-    for (uint32_t i = 0; i < sim->scenario->clients; i++)
+    for (uint32_t i = 0; i < sim->scenario->clients; i++) {
         ballast_guard_free(sim->clients[i].guard);
+        ballast_balancer_free(sim->clients[i].balancer);
+    }
     free(sim->clients);
     ballast_heap_destroy(&sim->agenda);
-    sim_server_free(&sim->server);
+    for (uint32_t i = 0; i < sim->scenario->replicas; i++)
+        sim_server_free(&sim->replicas[i].server);
+    free(sim->replicas);
 }
 
 static double sum_of_limits(const world *sim)

@@ -11,6 +11,7 @@ typedef struct sim_variant {
     const char *name;
     ballast_policy policy;     /* must be valid */
     ballast_http_options http; /* only its fallbacks matter */
+    bool in_turn;              /* it has no balancer, and each attempt goes to the next replica */
 
     sim_figures figures;
     sim_timeline *timeline; /* filled in unless it is NULL */
@@ -19,7 +20,8 @@ typedef struct sim_variant {
 /* With no fallback. */
 sim_variant sim_variant_of(const char *name, const ballast_policy *policy);
 
-/* What a program would have without Ballast. Both keep the timeouts of `policy`. */
+/* What a program would have without Ballast. Both keep the timeouts of `policy`, and take the
+ * replicas in turn. */
 sim_variant sim_no_guard(const ballast_policy *policy);
 sim_variant sim_plain_retries(const ballast_policy *policy);
 

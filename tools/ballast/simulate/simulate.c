@@ -1,6 +1,7 @@
 /* `ballast simulate`: a policy beside its alternatives, in one scenario or in all. */
 #include "simulate/simulate.h"
 
+#include <ballast/balance.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +32,9 @@ static const char help[] =
     "                       for 10s; brownout: the same for 60s; surge: twice the calls that\n"
     "                       the server can take, for 60s; slowdown: a healthy server's latency\n"
     "                       jumps tenfold; mix: cheap and dear requests; herd: 100 clients\n"
-    "                       fail at one instant; all: a scoreboard of every one\n"
+    "                       fail at one instant; replica: one of three fails for 20s;\n"
+    "                       restart: three restart in turn; tail: 2% of replies are late;\n"
+    "                       all: a scoreboard of every one\n"
     "  --trace FILE         replay this trace; with --scenario, take only its rate and latency\n"
     "  --vs KEY=VALUE       add a variant with this change, or several joined by commas\n"
     "  --report FILE        write an HTML page with charts\n"
@@ -49,8 +52,11 @@ static const char help[] =
     "  --surge N            times as many calls come during the fault (1; surge 2.5)\n"
     "  --herd N             calls from each client at once as the fault begins (0; herd 1)\n"
     "  --dear SHARE         requests that are 100 times the work of the rest (0%; mix 5%)\n"
+    "  --late SHARE         replies that come 400ms late (0%; tail 2%)\n"
+    "  --replicas N         copies of the server (1; replica, restart and tail 3)\n"
+    "  --ill N              how many of them the fault strikes (all; replica 1)\n"
     "  --latency DURATION   the server's mean time for a request (10ms)\n"
-    "  --workers N          requests that it works on at once\n"
+    "  --workers N          requests that each replica works on at once\n"
     "  --busy SHARE         or size it to be this busy in normal times\n"
     "  --queue N            requests that may wait for a worker; the rest fail (off)\n" TRACE_HELP;
 
@@ -78,6 +84,9 @@ static const ballast_field numbers[] = {
     NUMBER("--herd", herd, COUNT, 0, 1e6, 0),
     NUMBER("--dear", dear, SHARE, 0, 1, 0),
     NUMBER("--high-priority", high_priority, SHARE, 0, 1, 0),
+    NUMBER("--late", late, SHARE, 0, 1, 0),
+    NUMBER("--replicas", replicas, COUNT, 1, BALLAST_MAX_ENDPOINTS, 0),
+    NUMBER("--ill", ill, COUNT, 1, BALLAST_MAX_ENDPOINTS, 0),
 };
 
 enum {
@@ -111,6 +120,9 @@ static const struct option flags[] = {
     {"herd", required_argument, NULL, FLAG_NUMBER + 13},
     {"dear", required_argument, NULL, FLAG_NUMBER + 14},
     {"high-priority", required_argument, NULL, FLAG_NUMBER + 15},
+    {"late", required_argument, NULL, FLAG_NUMBER + 16},
+    {"replicas", required_argument, NULL, FLAG_NUMBER + 17},
+    {"ill", required_argument, NULL, FLAG_NUMBER + 18},
     TRACE_FLAGS,
     {0},
 };
