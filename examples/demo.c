@@ -2,7 +2,7 @@
  * The program behind demo.sh. It calls a stand-in service, changes that service's health as it
  * goes, and draws how each call ended, a second to a line.
  *
- *   demo STAND_IN_URL [--quick]
+ *   demo STAND_IN_URL REPLICA_URL [--quick]
  */
 #include <ballast/http_loop.h>
 #include <poll.h>
@@ -15,7 +15,7 @@
 #define USUAL_CALLS 16
 #define RUSH_CALLS 32
 
-/* Tighter than any preset, so that the whole story fits in 15 seconds. */
+/* Tighter than any preset, so that the whole story fits in under 20 seconds. */
 static const char *const settings[][2] = {
     {"max_retries", "2"},         {"base_delay", "20ms"},    {"rate_limit", "40/s"},
     {"rate_burst", "20"},         {"rate_max_wait", "0s"},   {"breaker_failures", "5"},
@@ -66,14 +66,17 @@ static const struct phase {
     const char *name, *colour, *health;
     int seconds, quick_seconds;
     traffic traffic;
+    int replicas; /* `health` is that of the first; the second is always well */
 } phases[] = {
-    {"healthy", GREEN, "/health/healthy", 1, 1, USUAL},
-    {"rush", GREEN, "/health/healthy", 1, 1, RUSH},
-    {"healthy", GREEN, "/health/healthy", 1, 0, USUAL},
-    {"flaky", YELLOW, "/health/flaky", 2, 1, USUAL},
-    {"down", RED, "/health/down", 3, 2, USUAL},
-    {"recovered", GREEN, "/health/healthy", 2, 2, USUAL},
-    {"overloaded", YELLOW, "/health/busy", 4, 3, HEAVY},
+    {"healthy", GREEN, "/health/healthy", 1, 1, USUAL, 1},
+    {"rush", GREEN, "/health/healthy", 1, 1, RUSH, 1},
+    {"healthy", GREEN, "/health/healthy", 1, 0, USUAL, 1},
+    {"flaky", YELLOW, "/health/flaky", 2, 1, USUAL, 1},
+    {"down", RED, "/health/down", 3, 2, USUAL, 1},
+    {"recovered", GREEN, "/health/healthy", 2, 2, USUAL, 1},
+    {"2 replicas", GREEN, "/health/healthy", 1, 0, USUAL, 2},
+    {"1 is lost", YELLOW, "/health/down", 2, 1, USUAL, 2},
+    {"overloaded", YELLOW, "/health/busy", 4, 3, HEAVY, 1},
 };
 
 /* One second of the timeline. */
@@ -87,6 +90,7 @@ typedef struct line {
 
 typedef struct demo {
     ballast_http *stock, *control;
+    const char *urls[2];
     ballast_http_loop *loop;
     bool live, coloured;
     int second;
@@ -261,11 +265,23 @@ static bool shorten_timeout(const demo *self)
     return ballast_guard_update(guard, &policy, NULL);
 }
 
+static bool set_replicas(const demo *self, int count)
+{
+    char list[512];
+    snprintf(list, sizeof list, "%s %s", self->urls[0], count > 1 ? self->urls[1] : "");
+    ballast_error error;
+    bool done = ballast_http_set_urls(self->stock, list, NULL, &error);
+    if (!done)
+        fprintf(stderr, "%s\n", error.message);
+    return done;
+}
+
 static bool play(demo *self, bool quick)
 {
     draw_heading(self);
     for (const struct phase *phase = phases; phase < phases + COUNT_OF(phases); phase++) {
-        if (!set_health(self, phase->health) || (phase->traffic == HEAVY && !shorten_timeout(self)))
+        if (!set_health(self, phase->health) || !set_replicas(self, phase->replicas) ||
+            (phase->traffic == HEAVY && !shorten_timeout(self)))
             return false;
         for (int i = 0; i < (quick ? phase->quick_seconds : phase->seconds); i++)
             play_second(self, phase);
@@ -307,14 +323,15 @@ static bool set_up(demo *self, const char *url, ballast_error *error)
 
 int main(int argc, char **argv)
 {
-    bool quick = argc == 3 && strcmp(argv[2], "--quick") == 0;
-    if (argc != 2 && !quick) {
-        fprintf(stderr, "usage: demo STAND_IN_URL [--quick]\n");
+    bool quick = argc == 4 && strcmp(argv[3], "--quick") == 0;
+    if (argc != 3 && !quick) {
+        fprintf(stderr, "usage: demo STAND_IN_URL REPLICA_URL [--quick]\n");
         return 2;
     }
     const char *terminal = getenv("TERM");
     const char *no_colour = getenv("NO_COLOR");
-    demo self = {.live = isatty(STDOUT_FILENO) && terminal && strcmp(terminal, "dumb") != 0};
+    demo self = {.urls = {argv[1], argv[2]},
+                 .live = isatty(STDOUT_FILENO) && terminal && strcmp(terminal, "dumb") != 0};
     self.coloured = self.live && !(no_colour && *no_colour);
 
     ballast_error error;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Shows guarded calls to a local service that is healthy, flaky, down, recovered and then overloaded.
+# Shows guarded calls to a local service that fails, recovers, loses a replica and is overloaded.
 set -euo pipefail
 
 if (($# > 1)) || [[ ${1:---quick} != --quick ]]; then
@@ -24,6 +24,7 @@ started=()
 trap 'kill "${started[@]}" 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
 source examples/support/launch.sh
 launch service "$EXAMPLE_STAND_IN"
+launch replica "$EXAMPLE_STAND_IN"
 
 printf '\nBallast guards calls to a real HTTP service at %s\n\n' "${service:?}"
-no_proxy=127.0.0.1 "$EXAMPLE_DEMO" "$service" "$@"
+no_proxy=127.0.0.1 "$EXAMPLE_DEMO" "$service" "${replica:?}" "$@"

@@ -25,6 +25,7 @@ check "flaky calls are retried" shows flaky '[.]*r.* closed$'
 check "failing calls get the fallback, until the breaker opens" shows down 'F+.*closed -> OPEN$'
 check "then calls are cut off" shows down '[F#]*##'
 check "a probe closes the breaker" shows recovered '#*\.+ .*probe ok -> closed$'
+check "a lost replica costs only retries" shows '1 is lost' '\.*r[.r]* +[0-9]+  closed$'
 check "an overloaded service is sent what it can serve" shows overloaded '[.r#FS]*(\.S|S\.)'
 check "in a pipe it is plain text, 80 columns wide" is_plain_and_narrow
 finish
