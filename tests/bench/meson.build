@@ -10,6 +10,7 @@ benchmarks = {
   'burst': [servers, ballast_internals, libcurl],
   'waiting': [servers, ballast_internals],
   'overload': [servers, ballast_internals, libcurl, math],
+  'replicas': [servers, ballast_internals, math],
   'download': [servers],
   'settings': [servers, ballast_internals, math],
   'fleet': [redis_server],

@@ -265,7 +265,14 @@ fault_server *fault_server_start_at(int host, int port, const fault_step script[
 
 fault_server *fault_server_start_with(fault_handler *handler, void *user)
 {
-    return launch(must(calloc(1, sizeof(fault_server))), 1, handler, user);
+    return fault_server_start_on(0, handler, user);
+}
+
+fault_server *fault_server_start_on(int port, fault_handler *handler, void *user)
+{
+    fault_server *server = must(calloc(1, sizeof *server));
+    server->port = port;
+    return launch(server, 1, handler, user);
 }
 
 void fault_server_stop(fault_server *server)

@@ -45,6 +45,9 @@ fault_server *fault_server_start_at(int host, int port, const fault_step script[
 typedef fault_step fault_handler(const fault_request *request, int socket, void *user);
 fault_server *fault_server_start_with(fault_handler *handler, void *user);
 
+/* The same on a port from free_port(), where it can be stopped and started again. */
+fault_server *fault_server_start_on(int port, fault_handler *handler, void *user);
+
 void fault_server_stop(fault_server *server);
 
 /* "http://127.0.0.1:PORT" */

@@ -57,6 +57,7 @@ int bind_loopback_at(int host, int *port)
     address.sin_addr.s_addr = htonl(INADDR_LOOPBACK - 1 + (uint32_t)host);
     socklen_t size = sizeof address;
     int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){*port != 0}, sizeof(int));
     insist(bind(descriptor, (struct sockaddr *)&address, size) == 0 &&
                getsockname(descriptor, (struct sockaddr *)&address, &size) == 0,
            "a port");
