@@ -445,16 +445,17 @@ static void heal(void)
 
 static void hedge(void)
 {
-    trial trials[] = {plan(BALLAST, "GET", SLOW_TAIL, 4, 32, 0),
-                      plan(BALLAST, "GET", SLOW_TAIL, 4, 32, 0),
-                      plan(BALLAST, "GET", OVERLOADED, 4, 32, 0)};
+    trial trials[] = {
+        plan(BALLAST, "GET", SLOW_TAIL, 4, 32, 0), plan(BALLAST, "GET", SLOW_TAIL, 4, 32, 0),
+        plan(BALLAST, "GET", OVERLOADED, 4, 32, 0), plan(BALLAST, "GET", NONE, 4, 32, 0)};
     trials[1].hedged = trials[2].hedged = true;
-    run_side_by_side(trials, 3);
+    run_side_by_side(trials, 4);
     figures plain = figures_of(&trials[0]);
     figures hedged = figures_of(&trials[1]);
     double extra = 100 * (hedged.requests / plain.requests - 1);
     printf("slow tail: p99.5 is %.0fms, and %.0fms with hedges, for %.1f%% more requests\n",
            plain.p995, hedged.p995, extra);
+    printf("with no slow tail, p99.5 is %.0fms on this machine\n", figures_of(&trials[3]).p995);
     judge(hedged.p995 < 100 && extra <= 5, "p99.5 under 100ms for at most 5% more requests");
 
     const trial *busy = &trials[2];
@@ -462,7 +463,7 @@ static void hedge(void)
     double added = 100 * (double)busy->hedges / (requests - (double)busy->hedges);
     printf("overload: hedges add %.2f%% to the requests\n", added);
     judge(added < 1, "under 1% more in an overload");
-    for (size_t i = 0; i < 3; i++)
+    for (size_t i = 0; i < 4; i++)
         free(trials[i].calls);
 }
 
