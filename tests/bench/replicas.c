@@ -66,17 +66,17 @@ typedef struct replica {
 
 /* One client and its own replicas. The fault lasts from one call to another, counted from 0. */
 typedef struct trial {
-    contender contender;
     const char *method;
+    contender contender;
     fault fault;
     bool hedged;
+    pid_t proxy;
     size_t fault_from, fault_until, count;
 
     atomic_size_t begun;
     call *calls;
     uint64_t hedges; /* since the fault began */
     replica replicas[REPLICAS];
-    pid_t proxy;
     ballast_http *client;
     pthread_t thread;
 } trial;
@@ -301,8 +301,8 @@ static void *make_calls(void *user)
 static trial plan(contender who, const char *method, fault what, size_t before, size_t during,
                   size_t after)
 {
-    return (trial){who,
-                   method,
+    return (trial){method,
+                   who,
                    what,
                    .fault_from = before * calls_a_second,
                    .fault_until = (before + during) * calls_a_second,
@@ -380,7 +380,8 @@ static double unevenness(const trial *self)
 
 static void compare_with_proxies(void)
 {
-    figures gets[RESTARTS + 1], posts[RESTARTS + 1];
+    figures gets[RESTARTS + 1];
+    figures posts[RESTARTS + 1];
     double uneven = 0;
     printf("%-16s %-8s %8s %8s %8s %9s %11s\n", "fault", "", "GETs ok", "p98", "POSTs ok", "p98",
            "sent twice");
