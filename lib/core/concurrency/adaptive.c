@@ -7,10 +7,11 @@
 #define LATE 0.5
 
 #define CUT 0.7
+#define LONGEST_SILENCE (30 * BALLAST_SECOND)
 #define HIGHEST_LIMIT 1000000000
 
 enum {
-    LATE_SUCCESSES_TO_ENGAGE = 4, /* a slow dependency has one or two by chance */
+    LATE_SUCCESSES_TO_ENGAGE = 3, /* a slow dependency has one or two by chance */
     TIMEOUTS_TO_ENGAGE = 10,
     VAIN_CUTS_TO_RELEASE = 6,
 
@@ -47,7 +48,7 @@ static void note_fastest(adaptive_limit *adaptive, ballast_time latency, ballast
  */
 static void follow_timeout(adaptive_limit *adaptive, const load_sample *sample, ballast_time now)
 {
-    adaptive->last_needed = now; /* though an open breaker may keep it from being reached */
+    adaptive->last_needed = now;
     if (adaptive->timeouts == TIMEOUTS_TO_ENGAGE || ++adaptive->timeouts < TIMEOUTS_TO_ENGAGE ||
         adaptive->late_successes < LATE_SUCCESSES_TO_ENGAGE)
         return;
@@ -90,6 +91,8 @@ void ballast_adaptive_learn(adaptive_limit *adaptive, const load_sample *sample,
         follow_timeout(adaptive, sample, now);
     if (sample->sign != BALLAST_LOAD_SUCCEEDED)
         return;
+    if (adaptive->timeouts == TIMEOUTS_TO_ENGAGE)
+        adaptive->last_needed = now;
     adaptive->timeouts = 0;
     if (lateness(adaptive, sample->latency, sample->allowed) < LATE)
         adaptive->late_successes = 0;
@@ -115,8 +118,11 @@ void ballast_adaptive_unblock(adaptive_limit *adaptive, uint64_t in_flight, ball
     adaptive->last_start = now;
 }
 
+/* Until a success ends the timeouts, it may be an open breaker that keeps calls from the limit. */
 void ballast_adaptive_expire(adaptive_limit *adaptive, ballast_time now)
 {
-    if (time_sub(now, adaptive->last_needed) / TIMEOUTS_TO_EXPIRE >= adaptive->timeout)
+    ballast_time unused = time_sub(now, adaptive->last_needed);
+    if (unused / TIMEOUTS_TO_EXPIRE >= adaptive->timeout &&
+        (adaptive->timeouts < TIMEOUTS_TO_ENGAGE || unused >= LONGEST_SILENCE))
         adaptive->engaged = false;
 }

@@ -98,7 +98,8 @@ static bool lock(ballast_concurrency *concurrency, ballast_time now)
 static ballast_time quiet_until(const ballast_concurrency *concurrency)
 {
     const adaptive_limit *adaptive = &concurrency->adaptive;
-    if (concurrency->queue.length > 0 || adaptive->engaged || adaptive->timeouts > 0)
+    if (concurrency->queue.length > 0 || adaptive->engaged || adaptive->timeouts > 0 ||
+        adaptive->late_successes > 0)
         return 0;
     return concurrency->adapts ? concurrency->next_sample : BALLAST_OFF;
 }

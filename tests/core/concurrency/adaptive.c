@@ -58,14 +58,14 @@ static const struct {
     unsigned timeouts;
     uint32_t limit;
 } evidence[] = {
-    {3, LATE, 10, 1},
-    {3, LATE, 9, BALLAST_COUNT_OFF},
-    {2, LATE, 1000, BALLAST_COUNT_OFF},
+    {2, LATE, 10, 1},
+    {2, LATE, 9, BALLAST_COUNT_OFF},
+    {1, LATE, 1000, BALLAST_COUNT_OFF},
     {9, MIDDLING, 1000, BALLAST_COUNT_OFF},
     {0, FASTEST, 1000, BALLAST_COUNT_OFF},
 };
 
-TEST_EACH(only_ten_timeouts_after_four_late_successes_engage_it, evidence)
+TEST_EACH(only_ten_timeouts_after_three_late_successes_engage_it, evidence)
 {
     start();
     grow_late(evidence[_i].late);
@@ -167,9 +167,22 @@ TEST(the_backlog_ends_after_two_timeouts_even_in_a_hang)
     ck_assert(!ballast_adaptive_is_backlog(&rule, engaged + 2 * SEC));
 }
 
-TEST(it_expires_four_timeouts_after_it_was_last_needed)
+TEST(it_outlasts_an_open_breaker_but_not_a_long_silence)
 {
     engage_at(1);
+    now += 29 * SEC;
+    ballast_adaptive_expire(&rule, now);
+    succeed(QUICK);
+    ballast_adaptive_expire(&rule, now + 3 * SEC);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 2);
+    time_out(10);
+    ballast_adaptive_expire(&rule, now + 30 * SEC);
+    ck_assert(!rule.engaged);
+}
+
+TEST(it_expires_four_timeouts_after_it_was_last_needed)
+{
+    engage_at(2);
     now += 3 * SEC;
     time_out(1);
     ballast_adaptive_expire(&rule, now + 4 * SEC - 1);

@@ -194,7 +194,8 @@ TEST_ROUNDS(timeouts_engage_the_adaptive_limit_only_with_no_well_endpoint_beside
     a.takes = 20 * MS;
     call();
     a.takes = 900 * MS;
-    call();
+    for (int i = 0; i < 3; i++)
+        call();
     ballast_call calls[20];
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         ballast_call_begin(&calls[i], guard, &options, now);

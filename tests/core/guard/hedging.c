@@ -249,7 +249,7 @@ TEST(there_is_none_while_the_adaptive_limit_is_engaged)
 {
     given_credit("attempt_timeout=1s max_retries=0 breaker_failures=off");
     static ballast_call others[10];
-    read_quickly(1, 900 * MS);
+    read_quickly(3, 900 * MS);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         begin(&others[i]);
     now += SEC;

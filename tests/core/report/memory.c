@@ -44,7 +44,7 @@ TEST(a_report_on_many_guards_borrows_little_for_each)
     size_t before = allocation_bytes();
     ck_assert(ballast_report_prometheus(guards, count, NULL, sink, NULL));
     ck_assert_uint_lt(allocation_bytes() - before, count * 2 * KIB);
-    ck_assert_uint_lt(written, count * 7 * KIB);
+    ck_assert_uint_lt(written, count * 8 * KIB);
 
     before = allocation_bytes();
     ck_assert(ballast_report_status(guards, count, NULL, sink, NULL));

@@ -110,7 +110,8 @@ TEST(calls_refused_by_the_adaptive_limit_are_yellow_for_a_window)
 {
     open_guard("attempt_timeout=100ms max_retries=0 breaker_failures=off");
     call_taking(10 * MS, BALLAST_SUCCESS);
-    call_taking(90 * MS, BALLAST_SUCCESS);
+    for (int i = 0; i < 3; i++)
+        call_taking(90 * MS, BALLAST_SUCCESS);
     for (int i = 0; i < 10; i++)
         call_taking(100 * MS, BALLAST_TRANSIENT);
     expect_metric("concurrency_adapting", "1");

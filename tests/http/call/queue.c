@@ -232,11 +232,11 @@ BOTH_WAYS(the_adaptive_limit_is_named)
         rig_serve(_i, FAULT_SERVER({.status = 200}),
                   "max_retries=0 breaker_failures=off max_concurrent=9 concurrency_max_wait=0s");
     ballast_call call;
-    for (int i = 0; i < 12; i++) { /* a quick answer, a late one, and then timeouts */
+    for (int i = 0; i < 14; i++) { /* a quick answer, three late ones, and then timeouts */
         ballast_call_begin(&call, test->guard, NULL, test->now);
-        test->now += (i == 0 ? 1 : i == 1 ? 29 : 30) * BALLAST_SECOND;
-        ballast_call_attempt(&call)->cause = i < 2 ? BALLAST_CAUSE_NONE : BALLAST_CAUSE_TIMEOUT;
-        ballast_call_report(&call, i < 2 ? BALLAST_SUCCESS : BALLAST_TRANSIENT, test->now);
+        test->now += (i == 0 ? 1 : i < 4 ? 29 : 30) * BALLAST_SECOND;
+        ballast_call_attempt(&call)->cause = i < 4 ? BALLAST_CAUSE_NONE : BALLAST_CAUSE_TIMEOUT;
+        ballast_call_report(&call, i < 4 ? BALLAST_SUCCESS : BALLAST_TRANSIENT, test->now);
     }
     ballast_call_begin(&call, test->guard, NULL, test->now);
     ck_assert_str_eq(rig_get(test, "/")->message,
