@@ -72,17 +72,17 @@ static http_fallback fallback_of(const http_call *call)
     };
 }
 
-/* A whole URL names its replica. Only the addresses of a lone base are left to choose from. */
-static bool leaves_a_choice(const http_call *call)
+/* A whole URL names its replica, but that one's failures are still not the whole dependency's. */
+static bool goes_to_an_endpoint(const http_call *call)
 {
     const http_bases *bases = call->targets.bases;
     const ballast_http_request *request = call->request;
     if (bases->count == 1 && request->hooks.configure) /* libcurl then chooses the address */
         return false;
-    if (!request->url || !ballast_url_is_whole(request->url))
-        return true;
-    return bases->count == 1 &&
-           (!request->anywhere || ballast_url_is_under(bases->urls[0], call->url));
+    bool under = !request->anywhere;
+    for (size_t i = 0; !under && i < bases->count; i++)
+        under = ballast_url_is_under(bases->urls[i], call->url);
+    return under;
 }
 
 static bool prepare(http_call *call, ballast_error *error)
@@ -94,7 +94,7 @@ static bool prepare(http_call *call, ballast_error *error)
                                       request->anywhere, error);
     if (!call->url)
         return false;
-    if (call->targets.balancer && !leaves_a_choice(call))
+    if (call->targets.balancer && !goes_to_an_endpoint(call))
         call->targets.balancer = NULL;
     bool open = open_files(call, error);
     if (!open && error->code == BALLAST_ERROR_NO_MEMORY) { /* perhaps of descriptors */

@@ -95,7 +95,7 @@ static bool has_origin(const ballast_endpoint *listed, void *origin)
     return strcmp(ballast_url_origin_to_show(endpoint->url).text, origin) == 0;
 }
 
-/* A hook or a redirect has settled on a replica, so that is the one to judge by this attempt. */
+/* A whole URL, a hook or a redirect has settled on a replica, so that is the one to judge. */
 static void take_endpoint_of_route(http_attempt *attempt)
 {
     ballast_attempt *public = attempt->public;
@@ -136,7 +136,8 @@ bool ballast_draft_prepare(http_attempt *attempt)
         return false;
     }
     if (attempt->public->endpoint && attempt->route.url &&
-        (call->moved_to.url || request->hooks.prepare))
+        (call->moved_to.url || request->hooks.prepare ||
+         (request->url && ballast_url_is_whole(request->url))))
         take_endpoint_of_route(attempt);
     attempt->own_range = ballast_headers_find(attempt->headers, "Range") != NULL;
     return (attempt->route.url || ballast_stop_no_memory(attempt)) && settle_repeating(attempt);

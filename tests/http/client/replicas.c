@@ -157,7 +157,21 @@ BOTH_WAYS(a_whole_url_goes_only_where_it_says)
     ck_assert_ending(rig_send(it.rig, &request), "ok");
     ck_assert_str_eq(asked(it.backup, 2), "GET /elsewhere");
     ck_assert_uint_eq(fault_server_count(it.first), 0);
-    ck_assert_uint_eq(status_of(it.rig, 0).attempts, 0);
+    ck_assert_uint_eq(status_of(it.rig, 1).failures, 1);
+    close_pair(&it);
+}
+
+BOTH_WAYS(whole_urls_of_one_dead_replica_do_not_open_the_breaker)
+{
+    pair it = open_pair(_i, FAULT_SERVER(OK("a")), FAULT_SERVER({.status = 500}), NULL);
+    ck_assert_ending(rig_get(it.rig, "/"), "ok");
+    for (int i = 0; i < 12; i++) {
+        it.rig->now += 500 * MS;
+        rig_get(it.rig, text("%s/two/jobs/7", fault_server_url(it.backup)));
+        ck_assert_int_eq(it.rig->response->result.reason, BALLAST_REASON_RETRIES_EXHAUSTED);
+    }
+    ck_assert_ending(rig_get(it.rig, "/"), "ok");
+    ck_assert_uint_eq(status_of(it.rig, 0).failures, 0);
     close_pair(&it);
 }
 
