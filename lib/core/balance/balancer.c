@@ -241,15 +241,21 @@ static const ballast_endpoint *hand_out(listing *entry)
     return &entry->public;
 }
 
-const ballast_endpoint *ballast_balancer_pick(ballast_balancer *balancer, uint32_t avoid,
-                                              ballast_time now)
+const ballast_endpoint *ballast_balancer_pick_since(ballast_balancer *balancer, uint32_t avoid,
+                                                    ballast_time since, ballast_time now)
 {
     lock(balancer);
     age_counts(balancer, now);
     const ballast_endpoint *picked =
-        hand_out(balancer->listings[ballast_choice_pick(&balancer->list, avoid, now)]);
+        hand_out(balancer->listings[ballast_choice_pick(&balancer->list, avoid, since, now)]);
     ballast_mutex_unlock(&balancer->mutex);
     return picked;
+}
+
+const ballast_endpoint *ballast_balancer_pick(ballast_balancer *balancer, uint32_t avoid,
+                                              ballast_time now)
+{
+    return ballast_balancer_pick_since(balancer, avoid, BALLAST_OFF, now);
 }
 
 const ballast_endpoint *

@@ -1,8 +1,15 @@
-/* Reading a balancer without room for all of its endpoints. */
+/* What the guard needs of a balancer, beyond its public functions. */
 #ifndef BALLAST_CORE_BALANCE_BALANCER_H
 #define BALLAST_CORE_BALANCE_BALANCER_H
 
 #include <ballast/balance.h>
+
+/*
+ * As ballast_balancer_pick(), but an endpoint whose last attempt failed at `since` or later counts
+ * as down. Given a call's start, that covers all that the call has tried, with no list of them.
+ */
+const ballast_endpoint *ballast_balancer_pick_since(ballast_balancer *balancer, uint32_t avoid,
+                                                    ballast_time since, ballast_time now);
 
 typedef void endpoint_visitor(const ballast_endpoint_status *status, void *user);
 

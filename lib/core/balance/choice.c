@@ -28,14 +28,24 @@ static double fastest_latency(const replica_list *list)
 
 /* Choosing. */
 
-static int rank_of(const replica *item, uint32_t avoid, ballast_time now)
+static int rank_of(const replica *item, uint32_t avoid, ballast_time since, ballast_time now)
 {
     int tier = item->backup ? RANK_BACKUP : 0;
     if (item->id == avoid)
         return item->score.failing ? RANK_JUST_FAILED : tier + RANK_AVOIDED;
-    if (ballast_score_down(&item->score, now))
+    if (ballast_score_down(&item->score, now) ||
+        (item->score.failing && item->score.updated >= since))
         return RANK_DOWN;
     return tier + (item->standby ? RANK_STANDBY : 0);
+}
+
+/* The gaps vary, or the trials could all fall on one kind of call in traffic that has a rhythm. */
+static bool is_trial(replica_list *list)
+{
+    if (list->next_trial < list->turns)
+        list->next_trial =
+            list->turns + (uint64_t)(TURNS_PER_TRIAL * (0.5 + ballast_random_unit(&list->random)));
+    return list->turns == list->next_trial;
 }
 
 static size_t longest_waiting(const replica_list *list, bool with_backups)
@@ -66,14 +76,15 @@ static size_t last_to_succeed(const replica_list *list, uint32_t avoid)
     return found;
 }
 
-static size_t draw(replica_list *list, int rank, uint32_t avoid, ballast_time now)
+static size_t draw(replica_list *list, int rank, uint32_t avoid, ballast_time since,
+                   ballast_time now)
 {
     double up_to[BALLAST_MAX_ENDPOINTS];
     double fastest = fastest_latency(list);
     double total = 0;
     size_t last = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (rank_of(list->items[i], avoid, now) == rank) {
+        if (rank_of(list->items[i], avoid, since, now) == rank) {
             total += ballast_score_weight(&list->items[i]->score, fastest, now);
             last = i;
         }
@@ -86,27 +97,27 @@ static size_t draw(replica_list *list, int rank, uint32_t avoid, ballast_time no
     return index;
 }
 
-static size_t choose(replica_list *list, uint32_t avoid, ballast_time now)
+static size_t choose(replica_list *list, uint32_t avoid, ballast_time since, ballast_time now)
 {
     int best = RANK_JUST_FAILED;
     for (size_t i = 0; i < list->count; i++) {
-        int rank = rank_of(list->items[i], avoid, now);
+        int rank = rank_of(list->items[i], avoid, since, now);
         best = rank < best ? rank : best;
     }
-    if (!avoid && list->turns % TURNS_PER_TRIAL == 0)
+    if (!avoid && is_trial(list))
         return longest_waiting(list, best >= RANK_BACKUP);
     if (best == RANK_DOWN && ballast_random_unit(&list->random) < 0.5) {
         size_t likeliest = last_to_succeed(list, avoid);
         if (likeliest < list->count)
             return likeliest;
     }
-    return draw(list, best, avoid, now);
+    return draw(list, best, avoid, since, now);
 }
 
-size_t ballast_choice_pick(replica_list *list, uint32_t avoid, ballast_time now)
+size_t ballast_choice_pick(replica_list *list, uint32_t avoid, ballast_time since, ballast_time now)
 {
     list->turns += !avoid;
-    size_t index = choose(list, avoid, now);
+    size_t index = choose(list, avoid, since, now);
     list->items[index]->last_turn = list->turns;
     ballast_score_begin(&list->items[index]->score, now);
     return index;

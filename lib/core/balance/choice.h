@@ -20,12 +20,13 @@ typedef struct replica {
 typedef struct replica_list {
     replica **items;
     size_t count;
-    uint64_t turns;
+    uint64_t turns, next_trial;
     ballast_random random;
 } replica_list;
 
-/* An index into the list. `avoid` is an id, or 0 for a first attempt. */
-size_t ballast_choice_pick(replica_list *list, uint32_t avoid, ballast_time now);
+/* An index into the list. `avoid` and `since` are as for ballast_balancer_pick_since(). */
+size_t ballast_choice_pick(replica_list *list, uint32_t avoid, ballast_time since,
+                           ballast_time now);
 
 /* `subject` may have left the list. */
 ballast_outage ballast_choice_learn(replica_list *list, replica *subject,

@@ -100,7 +100,7 @@ ballast_endpoint_sign ballast_blame_endpoint(const attempt_state *attempt)
 bool ballast_blame_only_endpoint(const attempt_state *attempt)
 {
     return attempt->call->outage != BALLAST_OUTAGE_TOTAL &&
-           (was_connecting(attempt->cause) || attempt->cause == BALLAST_CAUSE_CERTIFICATE);
+           attempt->cause != BALLAST_CAUSE_TOO_LARGE;
 }
 
 /*

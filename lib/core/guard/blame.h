@@ -15,7 +15,7 @@ bool ballast_blame_excused(const attempt_state *attempt, ballast_time now);
 /* What the attempt says of its endpoint. The call must know by now whether it is excused. */
 ballast_endpoint_sign ballast_blame_endpoint(const attempt_state *attempt);
 
-/* True of a failure to connect, which another endpoint may not have, though it is BROKEN here. */
+/* True if another endpoint may not be BROKEN as this is. A reply is too large from any of them. */
 bool ballast_blame_only_endpoint(const attempt_state *attempt);
 
 /* Reports the attempt to the breaker and to the rules on rates, either of which may open it. */

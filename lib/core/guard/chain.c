@@ -5,6 +5,7 @@
  */
 #include <assert.h>
 
+#include "core/balance/balancer.h"
 #include "core/guard/blame.h"
 #include "core/guard/record.h"
 
@@ -338,7 +339,8 @@ static void choose_endpoint(const call_state *call, attempt_state *attempt, uint
                             ballast_time now)
 {
     ballast_attempt *public = &attempt->public;
-    public->endpoint = ballast_balancer_pick(call->balancer, last, now);
+    ballast_time since = attempt->is_retry ? call->began : BALLAST_OFF;
+    public->endpoint = ballast_balancer_pick_since(call->balancer, last, since, now);
     public->endpoint_id = public->endpoint->id;
 }
 
@@ -464,10 +466,21 @@ static ballast_reason final_reason(const call_state *call, const attempt_state *
     return failed->public.repeatable ? BALLAST_REASON_NONE : BALLAST_REASON_NOT_REPEATABLE;
 }
 
+/*
+ * An attempt that found no server put no load on one, so moving on from it uses up no retry. That
+ * ends when every endpoint has failed. The count is for those that other calls keep finding well.
+ */
+static bool fails_over_for_free(const call_state *call, const attempt_state *failed)
+{
+    return call->outage != BALLAST_OUTAGE_TOTAL && call->result.attempts < BALLAST_MAX_ENDPOINTS &&
+           (failed->cause == BALLAST_CAUSE_CONNECT || failed->cause == BALLAST_CAUSE_DNS);
+}
+
 /* A backoff lets a server recover. Another endpoint needs none, unless the server asked for it. */
 static bool fails_over_at_once(const call_state *call, const attempt_state *failed)
 {
-    return call->outage != BALLAST_OUTAGE_TOTAL && !failed->is_retry &&
+    return call->outage != BALLAST_OUTAGE_TOTAL &&
+           (!failed->is_retry || fails_over_for_free(call, failed)) &&
            failed->verdict != BALLAST_THROTTLED && failed->public.retry_after == 0;
 }
 
@@ -490,7 +503,7 @@ static ballast_retry_answer plan_retry(call_state *call, const attempt_state *fa
 
 static bool pay_for_retry(call_state *call, const attempt_state *failed, ballast_time now)
 {
-    if (failed->public.advanced)
+    if (failed->public.advanced || fails_over_for_free(call, failed))
         return true;
     call->history.retries++;
     /* The budget is for the dependency's faults, but even an excused call must end. */

@@ -86,6 +86,56 @@ TEST(later_retries_alternate_and_back_off)
     ck_assert_uint_eq(call().elapsed, (100 + 200 + 400) * MS);
 }
 
+/* `count` endpoints do as `a` does, and a backup, "z", does as `b` does. */
+static void given_a_backup(const char *settings, size_t count)
+{
+    static const char *const names[] = {"a", "b", "c", "d", "e", "f", "g", "h"};
+    ballast_endpoint endpoints[COUNT_OF(names) + 1] = {{.name = "z", .data = &b, .backup = true}};
+    for (size_t i = 0; i < count; i++)
+        endpoints[i + 1] = (ballast_endpoint){.name = names[i], .data = &a};
+    given(settings, 1);
+    ck_assert(ballast_balancer_replace(options.balancer, endpoints, count + 1, NULL));
+}
+
+TEST(retries_try_each_endpoint_once_and_then_the_backup)
+{
+    given_a_backup("max_retries=3", 3);
+    a = failing;
+    ck_assert_int_eq(call().outcome, BALLAST_OK);
+    ck_assert_uint_eq(strspn(path, "abc"), 3);
+    ck_assert_str_eq(path + 3, "z");
+}
+
+TEST(refused_connections_use_up_no_retries_while_an_endpoint_may_work)
+{
+    given_a_backup("max_retries=1 retry_budget=0% retry_reserve=0", 8);
+    a = (behaviour){.verdict = BALLAST_TRANSIENT, .cause = BALLAST_CAUSE_CONNECT};
+    ck_assert_uint_eq(call().elapsed, 0);
+    ck_assert_str_eq(path + 8, "z");
+}
+
+TEST(refused_connections_use_up_retries_once_every_endpoint_has_failed)
+{
+    given_a_backup("max_retries=1", 8);
+    a = b = (behaviour){.verdict = BALLAST_TRANSIENT, .cause = BALLAST_CAUSE_CONNECT};
+    ck_assert_uint_eq(call().attempts, 9 + 1);
+    ck_assert_uint_eq(call().attempts, 1 + 1);
+}
+
+TEST(the_trials_of_an_ill_endpoint_keep_no_rhythm)
+{
+    given_a_backup("max_retries=0 breaker_failures=off", 1);
+    ballast_endpoint endpoints[] = {{.name = "a", .data = &a}, {.name = "b", .data = &b}};
+    ck_assert(ballast_balancer_replace(options.balancer, endpoints, 2, NULL));
+    a = failing;
+    unsigned trials[2] = {0};
+    for (int i = 0; i < 21000; i++)
+        trials[i % 2] += call().outcome != BALLAST_OK && i >= 1000;
+    ck_assert_uint_gt(trials[0], 25);
+    ck_assert_uint_gt(trials[1], 25);
+    ck_assert_uint_lt(trials[0] + trials[1], 120);
+}
+
 TEST(a_lone_endpoint_is_retried_after_a_backoff)
 {
     given("max_retries=1 jitter=none base_delay=100ms", 1);
@@ -140,6 +190,8 @@ static const struct {
      BALLAST_REASON_BROKEN,
      0,
      1},
+    {"", {.verdict = BALLAST_BROKEN}, "ab", BALLAST_REASON_NONE, 0, 1},
+    {"", {.verdict = BALLAST_BROKEN, .writes = true}, "a", BALLAST_REASON_NOT_REPEATABLE, 0, 1},
     {"", {.verdict = BALLAST_REJECTED}, "a", BALLAST_REASON_REJECTED, 0, 0},
     {"", {.verdict = BALLAST_LOCAL}, "a", BALLAST_REASON_LOCAL, 0, 0},
 };
