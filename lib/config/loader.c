@@ -142,6 +142,15 @@ static bool check_value(ballast_loader *loader, const ballast_assignment *draft)
     return false;
 }
 
+/* That is also one valid URL, with an odd path, so it cannot be an error. */
+static bool runs_urls_together(const char *list)
+{
+    for (const char *at = list; (at = strpbrk(at, ",;")); at++)
+        if (strncmp(at + 1, "http://", 7) == 0 || strncmp(at + 1, "https://", 8) == 0)
+            return true;
+    return false;
+}
+
 /* Only a body is taken to the letter. Elsewhere a blank at the end came from a file or a shell. */
 static void tidy(ballast_loader *loader, ballast_assignment *draft)
 {
@@ -162,6 +171,11 @@ static void tidy(ballast_loader *loader, ballast_assignment *draft)
         ballast_problems_add(loader->problems, BALLAST_ERROR_NONE, draft->place,
                              "%s: nothing fills in ${...} or {{...}} (write the value, or set "
                              "it as " VARIABLE_PREFIX "<DEPENDENCY>_<KEY> in the environment)",
+                             key);
+    if (draft->text && list && runs_urls_together(draft->text))
+        ballast_problems_add(loader->problems, BALLAST_ERROR_NONE, draft->place,
+                             "%s: URLs with a comma or a semicolon between them are taken as one "
+                             "(put only a space between URLs)",
                              key);
 }
 

@@ -181,6 +181,27 @@ TEST_EACH(a_placeholder_that_nothing_filled_in_gets_a_warning, unfilled)
 }
 
 static const struct {
+    const char *file;
+    unsigned warnings;
+} url_lists[] = {
+    {STOCK "  url: http://a/v1,http://b/v1\n", 1},
+    {STOCK "  url: http://a/v1;https://b/v1\n", 1},
+    {STOCK "  url: http://a/v1,v2;httpd\n", 0},
+    {STOCK "  url: http://a\n  backup_url: []\n", 0},
+    {STOCK "  backup_url: []\n", 0},
+};
+
+TEST_EACH(odd_lists_of_urls_load_and_those_run_together_get_a_warning, url_lists)
+{
+    told problems;
+    ballast_config_free(try_load(url_lists[_i].file, NULL, NULL, &problems));
+    ck_assert_msg(problems.warnings == url_lists[_i].warnings && problems.errors == 0, "%s",
+                  problems.text);
+    if (problems.warnings)
+        ck_assert_contains(problems.text, ":3: stock: url: URLs with a comma or a semicolon");
+}
+
+static const struct {
     const char *body;
     bool spoilt;
 } bodies[] = {

@@ -37,7 +37,6 @@ TEST(the_environment_hides_the_path_of_each_url)
 
 static const char *const refused[][2] = {
     {URL " []\n", ":3: stock: url: the list is empty"},
-    {URL " http://a\n  backup_url: []\n", ":4: stock: backup_url: the list is empty"},
     {URL "\n  - http://a\n  - http://b\n  - http://a\n  - http://c\n",
      ":6: stock: url: URL 3 repeats URL 1"},
     {URL " [http://a/v1, 'HTTP://A:80/v1/']\n", ":3: stock: url: URL 2 repeats URL 1"},

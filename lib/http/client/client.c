@@ -143,7 +143,7 @@ bool ballast_http_set_urls(ballast_http *client, const char *url, const char *ba
     http_bases *bases = NULL;
     if (url && !*url) /* which would be "not set" among the options */
         return ballast_bases_check("url", url, error);
-    if (url || (backup_url && *backup_url)) {
+    if (url || !ballast_bases_no_backups(backup_url)) {
         bases = ballast_bases_new(url, backup_url, error);
         if (!bases)
             return false;

@@ -29,7 +29,7 @@ static bool check_url(const char *list, ballast_error *error)
 
 static bool check_backup_url(const char *list, ballast_error *error)
 {
-    return ballast_bases_check("backup_url", list, error);
+    return ballast_bases_no_backups(list) || ballast_bases_check("backup_url", list, error);
 }
 
 static bool check_retried(const char *list, ballast_error *error)

@@ -75,7 +75,7 @@ bool ballast_bases_check(const char *key, const char *list, ballast_error *error
 {
     size_t count = count_items(list);
     if (count == 0 || strcmp(list, EMPTY_LIST) == 0)
-        return FAIL_INVALID(error, "%s: the list is empty (give a URL, or leave the key out)", key);
+        return FAIL_INVALID(error, "%s: the list is empty (give at least one URL)", key);
     if (count > BALLAST_MAX_ENDPOINTS)
         return FAIL_INVALID(error, "%s: there are %zu URLs (give at most %d)", key, count,
                             BALLAST_MAX_ENDPOINTS);
@@ -96,10 +96,15 @@ static bool check_backups(const http_bases *bases, ballast_error *error)
     return check_repeats("backup_url", bases, error);
 }
 
+bool ballast_bases_no_backups(const char *backup_url)
+{
+    return !backup_url || !*backup_url || strcmp(backup_url, EMPTY_LIST) == 0;
+}
+
 http_bases *ballast_bases_new(const char *url, const char *backup_url, ballast_error *error)
 {
     url = url ? url : "";
-    backup_url = backup_url ? backup_url : "";
+    backup_url = ballast_bases_no_backups(backup_url) ? "" : backup_url;
     if ((*url && !ballast_bases_check("url", url, error)) ||
         (*backup_url && !ballast_bases_check("backup_url", backup_url, error)))
         return NULL;

@@ -18,6 +18,9 @@ bool ballast_bases_check(const char *key, const char *list, ballast_error *error
 /* Checks both lists and copies them. Each may be NULL or "". */
 http_bases *ballast_bases_new(const char *url, const char *backup_url, ballast_error *error);
 
+/* True of NULL, and of a list that is empty. */
+bool ballast_bases_no_backups(const char *backup_url);
+
 http_bases *ballast_bases_retain(http_bases *bases);
 
 /* NULL is allowed. */
