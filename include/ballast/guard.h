@@ -44,6 +44,9 @@ typedef struct ballast_attempt {
     bool probe; /* the breaker is half-open, and this attempt tests the dependency */
     bool hedge; /* it runs beside a slow attempt, and has the same `number` */
 
+    /* Yours to set: it failed part way, and its retry can carry on only at the same endpoint. */
+    bool resumable;
+
     /* Also yours to set, if the answer is streamed: how long its start took, less `lost`. */
     ballast_time latency;
 

@@ -73,6 +73,7 @@ typedef struct __attribute__((may_alias)) call_state {
     bool at_fault;   /* its last attempt counted against the dependency */
     bool excused;    /* its last attempt timed out through no fault of the dependency */
     uint8_t outage;  /* a ballast_outage, as its last attempt found it */
+    bool stays;      /* its retry goes to the endpoint of its last attempt */
     uint8_t hedging; /* a hedging_stage */
     ballast_time began, deadline;
     union { /* a call does not wait while an attempt is in flight */

@@ -334,14 +334,29 @@ static HOT answer ask_gates(call_state *call, attempt_state *attempt, ballast_ti
 
 /* The endpoint. */
 
-/* Any attempt but a call's first avoids the endpoint of the one before, whose id is `last`. */
+static bool has_id(const ballast_endpoint *endpoint, void *id)
+{
+    return endpoint->id == *(const uint32_t *)id;
+}
+
+/* What it gained would be lost at another endpoint. */
+static bool keeps_endpoint(const attempt_state *failed)
+{
+    return failed->public.advanced || failed->public.resumable;
+}
+
+/* `last` is the id of the endpoint before, if any. It is avoided, unless the call stays there. */
 static void choose_endpoint(const call_state *call, attempt_state *attempt, uint32_t last,
                             ballast_time now)
 {
-    ballast_attempt *public = &attempt->public;
     ballast_time since = attempt->is_retry ? call->began : BALLAST_OFF;
-    public->endpoint = ballast_balancer_pick_since(call->balancer, last, since, now);
-    public->endpoint_id = public->endpoint->id;
+    const ballast_endpoint *endpoint = NULL;
+    if (attempt->is_retry && call->stays)
+        endpoint = ballast_balancer_pick_matching(call->balancer, has_id, &last, now);
+    if (!endpoint)
+        endpoint = ballast_balancer_pick_since(call->balancer, last, since, now);
+    attempt->public.endpoint = endpoint;
+    attempt->public.endpoint_id = endpoint->id;
 }
 
 static void report_endpoint(call_state *call, attempt_state *attempt, ballast_time now)
@@ -479,7 +494,7 @@ static bool fails_over_for_free(const call_state *call, const attempt_state *fai
 /* A backoff lets a server recover. Another endpoint needs none, unless the server asked for it. */
 static bool fails_over_at_once(const call_state *call, const attempt_state *failed)
 {
-    return call->outage != BALLAST_OUTAGE_TOTAL &&
+    return call->outage != BALLAST_OUTAGE_TOTAL && !keeps_endpoint(failed) &&
            (!failed->is_retry || fails_over_for_free(call, failed)) &&
            failed->verdict != BALLAST_THROTTLED && failed->public.retry_after == 0;
 }
@@ -543,6 +558,9 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
         return refuse(BALLAST_REASON_RETRY_BUDGET, asked);
     }
     emit(call, BALLAST_EVENT_RETRY_SCHEDULED, wait, now);
+    call->stays = keeps_endpoint(failed);
+    if (call->stays) /* it may have been the hedge */
+        call->attempt.public.endpoint_id = failed->public.endpoint_id;
     prepare_attempt(call, &call->attempt, true);
     return wait_until(wake_at);
 }

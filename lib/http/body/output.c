@@ -196,6 +196,11 @@ bool ballast_output_whole(const http_output *output)
     return output->limit == BALLAST_OFF || output->written == output->total;
 }
 
+bool ballast_output_worth_resuming(const http_output *output)
+{
+    return output->validator && output->written >= output->furthest + LEAST_ADVANCE;
+}
+
 bool ballast_output_advanced(http_output *output)
 {
     bool resumed = output->ranged && output->limit != BALLAST_OFF;

@@ -45,6 +45,9 @@ ballast_flow ballast_output_write(http_output *output, const ballast_http_reply 
 /* After a reply has ended well: whether that was all of the body. */
 bool ballast_output_whole(const http_output *output);
 
+/* As an attempt ends, before _advanced: whether it got well past the others, and can be resumed. */
+bool ballast_output_worth_resuming(const http_output *output);
+
 /* Once, as each attempt ends: whether it resumed, and got well past all those before it. */
 bool ballast_output_advanced(http_output *output);
 

@@ -117,6 +117,7 @@ void ballast_classify_consequences(http_attempt *attempt)
     attempt->public->repeatable &=
         (call->moved_to.as_get || ballast_upload_can_rewind(&call->upload)) &&
         (!call->output || ballast_output_can_reset(call->output));
+    attempt->public->resumable = call->output && ballast_output_worth_resuming(call->output);
     attempt->public->advanced =
         (call->output && ballast_output_advanced(call->output)) || attempt->timers.outlasted;
 }

@@ -1,5 +1,7 @@
 /* A client with several base URLs. With a `url` and a `backup_url`, the order of attempts is known.
  */
+#include <stdio.h>
+
 #include "http/client/stub_resolver.h"
 #include "http/rig.h"
 
@@ -248,6 +250,33 @@ BOTH_WAYS_EACH(a_download_resumes_only_at_the_replica_that_began_it, downloads)
     ck_assert_ptr_null(fault_request_header(fault_server_request(it.backup, 0), "Range"));
     char *file = must(read_file(request.download, NULL));
     ck_assert_str_eq(file, downloads[ROW].file);
+    free(file);
+    close_pair(&it);
+}
+
+BOTH_WAYS(a_download_stays_at_its_replica_while_it_gets_further)
+{
+    static char first[71000];
+    static char second[71000];
+    snprintf(first, sizeof first,
+             "HTTP/1.1 200 OK\r\nETag: \"1\"\r\nContent-Length: 140003\r\n\r\n%70000s", "");
+    snprintf(second, sizeof second,
+             "HTTP/1.1 206 OK\r\nContent-Range: bytes 70000-140002/140003\r\nContent-Length: "
+             "70003\r\n\r\n%70000s",
+             "");
+    pair it = open_pair(_i,
+                        FAULT_SERVER({.raw = first, .then = THEN_CLOSE},
+                                     {.raw = second, .then = THEN_CLOSE},
+                                     {.status = 206,
+                                      .headers = "Content-Range: bytes 140000-140002/140003\r\n",
+                                      .body = "end"}),
+                        FAULT_SERVER(OK("other")), NULL);
+    ballast_http_request request = request_for("GET", "/file");
+    request.download = scratch("target");
+    ck_assert_ending(rig_send(it.rig, &request), "ok");
+    ck_assert_uint_eq(fault_server_count(it.backup), 0);
+    char *file = must(read_file(request.download, NULL));
+    ck_assert_str_eq(file + 140000, "end");
     free(file);
     close_pair(&it);
 }
