@@ -80,8 +80,8 @@ static bool add(listing *list, const http_bases *bases, size_t base, unsigned nu
     if (number > 1)
         snprintf(suffix, sizeof suffix, " #%u", number);
     char *name = list->names[list->count];
-    snprintf(name, sizeof list->names[0], "%s%s%s%s", list->origins[base].text, suffix,
-             has_address ? " at " : "", address->text);
+    snprintf(name, sizeof list->names[0], "%s%s%s%.*s", list->origins[base].text, suffix,
+             has_address ? " at " : "", (int)sizeof address->text, address->text);
     list->has_addresses |= has_address;
     list->endpoints[list->count++] = (ballast_endpoint){
         .name = name,

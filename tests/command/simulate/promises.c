@@ -32,7 +32,7 @@ static const struct miss {
     {"gain, default, 100/s, hang", -3},
     {"gain, default, 10000/s, hang", -15.8},
     {"gain, internal, 10/s, overload", -17},
-    {"gain, internal, 10/s, shedding brownout", -7},
+    {"gain, internal, 10/s, shedding brownout", -7.1},
     {NULL, 0},
 };
 
