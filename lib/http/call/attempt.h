@@ -62,6 +62,8 @@ typedef struct http_link {
 typedef struct http_aim {
     bool pinned;       /* the present transfer goes to `peer`, and not by name */
     bool gave_up;      /* on the addresses that it knows, as none took a connection */
+    bool doubts;       /* the present transfer goes by name, as the name's answer is too old */
+    bool fell_back;    /* on that answer, as libcurl's lookup failed */
     unsigned silences; /* addresses that did not even refuse */
     uint64_t tried;
     http_address peer; /* or the last that libcurl tried for the name */

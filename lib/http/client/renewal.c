@@ -4,7 +4,6 @@
 #include "core/base/platform.h"
 #include "http/client/resolver.h"
 
-#define LONGEST_LOOKUP_AGE BALLAST_MINUTE
 #define LOOKUP_REST (5 * BALLAST_SECOND)
 
 /* A server that sheds load also answers 5xx, and must not be made to shake hands for each. */

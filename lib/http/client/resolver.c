@@ -13,8 +13,12 @@ typedef struct host_name {
     struct host_name *next;
     http_lookup *lookup; /* NULL unless one is to be collected */
     ballast_time asked, used;
+    ballast_time answered; /* when the last good answer was asked for */
+    bool lookup_failed, doubted;
     http_address *addresses; /* the last good answer */
+    uint64_t *failed;        /* for each address, `failures` as of its last one, or 0 */
     size_t count;
+    uint64_t failures;
     http_address working; /* the last to accept a connection */
     char text[];
 } host_name;
@@ -44,6 +48,7 @@ static void forget_unused(http_resolver *resolver, ballast_time since)
         *link = name->next;
         end_lookup(resolver, name);
         free(name->addresses);
+        free(name->failed);
         free(name);
     }
 }
@@ -133,29 +138,64 @@ bool ballast_resolver_refresh(http_resolver *resolver, const char *url, ballast_
     return several;
 }
 
+address_standing ballast_resolver_standing(http_resolver *resolver, const char *url,
+                                           const char *address, ballast_time usual_age,
+                                           ballast_time now)
+{
+    address_standing standing = ADDRESS_GONE;
+    host_name *name = lock_name(resolver, url);
+    if (name && ballast_address_find(name->addresses, name->count, address) < name->count) {
+        bool hangs = name->lookup && time_sub(now, name->asked) >= usual_age;
+        name->doubted =
+            time_sub(now, name->answered) > 2 * usual_age && !name->lookup_failed && !hangs;
+        standing = name->doubted ? ADDRESS_DOUBTFUL : ADDRESS_CURRENT;
+    }
+    ballast_mutex_unlock(&resolver->mutex);
+    return standing;
+}
+
+void ballast_resolver_lookup_failed(http_resolver *resolver, const char *url)
+{
+    host_name *name = lock_name(resolver, url);
+    if (name)
+        name->lookup_failed = true;
+    ballast_mutex_unlock(&resolver->mutex);
+}
+
 /* Resolvers shuffle their answers. Calls should not move for that, so those known keep the lead. */
 static bool take_answer(host_name *name, const http_address *answer, size_t count)
 {
     http_address *ordered = count ? malloc(count * sizeof *ordered) : NULL;
-    if (!ordered)
+    uint64_t *failed = ordered ? calloc(count, sizeof *failed) : NULL;
+    name->lookup_failed = !failed;
+    name->doubted = false;
+    if (!failed) {
+        free(ordered);
         return false;
+    }
+    name->answered = name->asked;
     const http_address *known = name->count ? name->addresses : &name->working;
     size_t placed = 0;
     for (size_t i = 0; i < (name->count ? name->count : 1); i++)
-        if (ballast_address_find(answer, count, known[i].text) < count)
+        if (ballast_address_find(answer, count, known[i].text) < count) {
+            failed[placed] = name->count ? name->failed[i] : 0;
             ordered[placed++] = known[i];
+        }
     bool changed = count != name->count || placed != count;
     for (size_t i = 0; i < count && placed < count; i++)
         if (ballast_address_find(ordered, placed, answer[i].text) == placed)
             ordered[placed++] = answer[i];
 
     http_address *former = name->addresses;
+    uint64_t *former_failed = name->failed;
     name->count = 0; /* so that a fork finds it whole at every step */
     atomic_signal_fence(memory_order_seq_cst);
     name->addresses = ordered;
+    name->failed = failed;
     atomic_signal_fence(memory_order_seq_cst);
     name->count = count;
     free(former);
+    free(former_failed);
     return changed;
 }
 
@@ -184,7 +224,8 @@ bool ballast_resolver_is_awaited(http_resolver *resolver, const char *url, balla
     if (atomic_load(&resolver->lookups) == 0)
         return false;
     const host_name *name = lock_name(resolver, url);
-    bool awaited = name && name->lookup && name->count == 0 && name->asked > since;
+    bool awaited =
+        name && name->lookup && (name->count == 0 || name->doubted) && name->asked > since;
     ballast_mutex_unlock(&resolver->mutex);
     return awaited;
 }
@@ -197,6 +238,15 @@ void ballast_resolver_connected(http_resolver *resolver, const char *url, const 
     ballast_mutex_unlock(&resolver->mutex);
 }
 
+void ballast_resolver_failed(http_resolver *resolver, const char *url, const char *address)
+{
+    host_name *name = lock_name(resolver, url);
+    size_t place = name ? ballast_address_find(name->addresses, name->count, address) : 0;
+    if (name && place < name->count)
+        name->failed[place] = ++name->failures;
+    ballast_mutex_unlock(&resolver->mutex);
+}
+
 http_address ballast_resolver_other(http_resolver *resolver, const char *url, const char *address,
                                     uint64_t *tried)
 {
@@ -206,10 +256,13 @@ http_address ballast_resolver_other(http_resolver *resolver, const char *url, co
     size_t first = name ? ballast_address_find(name->addresses, count, name->working.text) : 0;
     size_t failed = name ? ballast_address_find(name->addresses, count, address) : 0;
     *tried |= failed < count ? UINT64_C(1) << failed : 0;
-    for (size_t i = 0; i < count && !*other.text; i++) {
+    uint64_t earliest = UINT64_MAX;
+    for (size_t i = 0; i < count; i++) {
         size_t place = (first + i) % count;
-        if (!(*tried >> place & 1))
+        if (!(*tried >> place & 1) && name->failed[place] < earliest) {
+            earliest = name->failed[place];
             other = name->addresses[place];
+        }
     }
     ballast_mutex_unlock(&resolver->mutex);
     return other;

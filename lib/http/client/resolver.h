@@ -13,6 +13,14 @@
 /* An address that has been out of use for this long may now be a stranger's. */
 #define ADDRESS_TRUST (5 * BALLAST_MINUTE)
 
+#define LONGEST_LOOKUP_AGE BALLAST_MINUTE
+
+typedef enum address_standing {
+    ADDRESS_CURRENT,  /* or the best to be had, while lookups fail or hang */
+    ADDRESS_DOUBTFUL, /* the answer is too old, and a new one can be expected */
+    ADDRESS_GONE,
+} address_standing;
+
 typedef struct http_resolver {
     atomic_uint lookups;       /* begun, and not yet collected */
     atomic_bool found_several; /* addresses for one name, at some time */
@@ -44,16 +52,30 @@ bool ballast_resolver_may_have_several(http_resolver *resolver, const char *url)
 bool ballast_resolver_refresh(http_resolver *resolver, const char *url, ballast_time age,
                               ballast_time now);
 
+/* Whether the address is still the name's. In steady use, an answer is renewed at `usual_age`. */
+address_standing ballast_resolver_standing(http_resolver *resolver, const char *url,
+                                           const char *address, ballast_time usual_age,
+                                           ballast_time now);
+
+/* libcurl could not look the name up, so the last good answer serves however old it is. */
+void ballast_resolver_lookup_failed(http_resolver *resolver, const char *url);
+
 /* Takes in the lookups that have ended. True if an answer has changed. */
 bool ballast_resolver_collect(http_resolver *resolver);
 
-/* Whether the name has had no answer yet, and a lookup begun after `since` may bring one. */
+/* Whether the name has no answer to go by, and a lookup begun after `since` may bring one. */
 bool ballast_resolver_is_awaited(http_resolver *resolver, const char *url, ballast_time since);
 
 /* The address has accepted a connection. In a first answer, it goes to the front. */
 void ballast_resolver_connected(http_resolver *resolver, const char *url, const char *address);
 
-/* The best address to try after this one, or none. `tried` starts at 0, and has a bit for each. */
+/* A transfer to the address has failed, in any way. */
+void ballast_resolver_failed(http_resolver *resolver, const char *url, const char *address);
+
+/*
+ * The best address to try after this one, or none. Those that have failed come last, and the latest
+ * to fail last of all. `tried` starts at 0, and has a bit for each.
+ */
 http_address ballast_resolver_other(http_resolver *resolver, const char *url, const char *address,
                                     uint64_t *tried);
 

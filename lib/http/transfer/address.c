@@ -56,13 +56,25 @@ static void collect(http_attempt *attempt)
         ballast_http_readdress(attempt->call->client);
 }
 
+static address_standing standing_of(http_attempt *attempt, const char *address, ballast_time now)
+{
+    if (!refresh(attempt, now))
+        return ADDRESS_GONE;
+    ballast_time lifetime = attempt->call->settings->options.connection_lifetime;
+    ballast_time age = time_max(time_min(lifetime / 2, LONGEST_LOOKUP_AGE), LOOKUP_PATIENCE);
+    return ballast_resolver_standing(resolver_of(attempt), attempt->route.url, address, age, now);
+}
+
 void ballast_address_choose(http_attempt *attempt, ballast_time now)
 {
     http_aim *aim = &attempt->aim;
     const http_endpoint *endpoint = ballast_draft_endpoint(attempt);
     collect(attempt);
-    aim->pinned = endpoint && *endpoint->address.text && !aim->gave_up && is_direct(attempt) &&
-                  refresh(attempt, now);
+    address_standing standing = ADDRESS_GONE;
+    if (endpoint && *endpoint->address.text && !aim->gave_up && is_direct(attempt))
+        standing = standing_of(attempt, endpoint->address.text, now);
+    aim->doubts = standing == ADDRESS_DOUBTFUL && !aim->fell_back;
+    aim->pinned = standing != ADDRESS_GONE && !aim->doubts;
     aim->peer = aim->pinned ? endpoint->address : (http_address){0};
 }
 
@@ -135,6 +147,7 @@ bool ballast_address_detour(http_attempt *attempt)
     http_aim *aim = &attempt->aim;
     if (!aim->pinned)
         return false;
+    ballast_resolver_failed(resolver_of(attempt), attempt->route.url, aim->peer.text);
     http_address other = ballast_resolver_other(resolver_of(attempt), attempt->route.url,
                                                 aim->peer.text, &aim->tried);
     aim->silences += attempt->ending == CURLE_OPERATION_TIMEDOUT;
@@ -144,12 +157,25 @@ bool ballast_address_detour(http_attempt *attempt)
     return true;
 }
 
-bool ballast_address_is_awaited(http_attempt *attempt, ballast_time now)
+bool ballast_address_fall_back(http_attempt *attempt)
+{
+    if (!attempt->aim.doubts)
+        return false;
+    ballast_resolver_lookup_failed(resolver_of(attempt), attempt->route.url);
+    attempt->aim.fell_back = true;
+    return true;
+}
+
+static bool has_failed(const http_attempt *attempt)
 {
     ballast_verdict verdict = attempt->verdict;
-    if (verdict == BALLAST_SUCCESS || verdict == BALLAST_REJECTED || verdict == BALLAST_LOCAL ||
-        !attempt->public->repeatable || !attempt->public->endpoint || !attempt->handle ||
-        now >= attempt->timers.deadline)
+    return verdict != BALLAST_SUCCESS && verdict != BALLAST_REJECTED && verdict != BALLAST_LOCAL;
+}
+
+bool ballast_address_is_awaited(http_attempt *attempt, ballast_time now)
+{
+    if (!has_failed(attempt) || !attempt->public->repeatable || !attempt->public->endpoint ||
+        !attempt->handle || now >= attempt->timers.deadline)
         return false;
     collect(attempt);
     return ballast_resolver_is_awaited(resolver_of(attempt), attempt->route.url,
@@ -161,13 +187,14 @@ void ballast_address_settle(http_attempt *attempt)
     const http_aim *aim = &attempt->aim;
     const http_endpoint *endpoint = ballast_draft_endpoint(attempt);
     collect(attempt);
-    if (!endpoint || aim->pinned || !attempt->handle ||
-        !atomic_load(&resolver_of(attempt)->found_several))
+    if (!endpoint || !attempt->handle || !atomic_load(&resolver_of(attempt)->found_several))
         return;
     char *reached = NULL;
-    if (attempt->transfer.phase == HTTP_SENT)
+    if (!aim->pinned && attempt->transfer.phase == HTTP_SENT)
         curl_easy_getinfo(attempt->handle->easy, CURLINFO_PRIMARY_IP, &reached);
     const char *peer = reached && *reached ? reached : aim->peer.text;
-    if (strcmp(peer, endpoint->address.text) != 0)
+    if (has_failed(attempt))
+        ballast_resolver_failed(resolver_of(attempt), attempt->route.url, peer);
+    if (!aim->pinned && strcmp(peer, endpoint->address.text) != 0)
         move_to(attempt, peer, aim->gave_up ? BALLAST_ENDPOINT_FAILED : BALLAST_ENDPOINT_UNKNOWN);
 }

@@ -21,6 +21,9 @@ void ballast_address_connected(http_attempt *attempt, const char *address);
 /* For a transfer that could not connect: true if the next will go to another address. */
 bool ballast_address_detour(http_attempt *attempt);
 
+/* For a transfer whose lookup failed: true if the next will go to an address from an old answer. */
+bool ballast_address_fall_back(http_attempt *attempt);
+
 /* For an attempt that has its verdict: whether its retry would gain by a lookup that is running. */
 bool ballast_address_is_awaited(http_attempt *attempt, ballast_time now);
 

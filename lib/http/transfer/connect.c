@@ -378,7 +378,8 @@ bool ballast_connect_has_remedy(http_attempt *attempt, ballast_time now)
     if (attempt->transfer.phase == HTTP_SENT)
         return replace_idled_connection(attempt);
     if (attempt->public->cause == BALLAST_CAUSE_DNS)
-        return !attempt->link.addresses && find_last_address(attempt, &address, now);
+        return ballast_address_fall_back(attempt) ||
+               (!attempt->link.addresses && find_last_address(attempt, &address, now));
     if (attempt->public->cause == BALLAST_CAUSE_CONNECT)
         return now < attempt->timers.connect_by && ballast_address_detour(attempt);
     if (attempt->public->cause != BALLAST_CAUSE_RESOURCES || attempt->link.shortages++ == 2)

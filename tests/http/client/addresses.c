@@ -168,6 +168,20 @@ BOTH_WAYS_EACH(an_address_that_refuses_costs_no_retry, partly_dead)
     close_all(test);
 }
 
+static const char *const dead_between[] = {
+    "127.0.0.2 127.0.0.5 127.0.0.3", "127.0.0.2 127.0.0.5 127.0.0.6 127.0.0.7 127.0.0.8 127.0.0.3"};
+
+BOTH_WAYS_EACH(a_retry_that_is_refused_does_not_go_back_to_the_address_that_failed, dead_between)
+{
+    for (int i = 0; i < 8; i++) { /* the retry's first address may be drawn by lot */
+        rig *test = rig_of_three(_i, &(fault_step){.status = 500}, "max_retries=1");
+        name_leads_to = dead_between[ROW];
+        ck_assert_ending(rig_get(test, "/"), "ok");
+        ck_assert_uint_eq(served_by(0), 1);
+        close_all(test);
+    }
+}
+
 BOTH_WAYS(when_all_but_the_last_address_die_no_retry_is_needed)
 {
     rig *test = rig_of_three(_i, &fine, "max_retries=0");
@@ -236,6 +250,37 @@ BOTH_WAYS(an_address_that_leaves_the_name_gets_no_more_calls)
     size_t before = served_by(0);
     send_well(test, "GET", 20);
     ck_assert_uint_eq(served_by(0), before);
+    close_all(test);
+}
+
+/* Its answer has the first two addresses, and is too old to trust. */
+static rig *rig_after_idling(int round)
+{
+    rig *test = rig_of_three(round, &fine, "connection_lifetime=500ms max_retries=0");
+    name_leads_to = "127.0.0.2 127.0.0.3";
+    learn(test, 2);
+    ballast_sleep_until(ballast_now() + 1100 * BALLAST_MILLISECOND, NULL);
+    return test;
+}
+
+static const char *const moved_to[] = {"127.0.0.4", "127.0.0.4 127.0.0.5"};
+
+BOTH_WAYS_EACH(after_an_idle_spell_no_write_goes_to_an_address_that_has_left, moved_to)
+{
+    rig *test = rig_after_idling(_i);
+    name_leads_to = moved_to[ROW];
+    send_well(test, "POST", 5);
+    ck_assert_uint_eq(served_by(2), 5);
+    close_all(test);
+}
+
+BOTH_WAYS(after_an_idle_spell_the_old_answer_serves_if_the_lookup_fails)
+{
+    rig *test = rig_after_idling(_i);
+    failures_left = 1000000;
+    stop_replica(0); /* so that the address that last worked is not enough */
+    send_well(test, "POST", 5);
+    ck_assert_uint_eq(served_by(1), 5);
     close_all(test);
 }
 
