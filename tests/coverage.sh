@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the core's own suites, and fails if they take under 95% of the branches in any of the four
+# Runs the core's own suites, and fails if they take under 95% of the branches in any of the five
 # modules or the guard. It lists the lines that have a branch left. Needs gcc, gcovr and jq.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -32,13 +32,13 @@ if [[ ! -e $build/build.ninja ]]; then
         >/dev/null
 fi
 find "$build" -name '*.gcda' -delete
-run_suites --suite={base,limiter,breaker,retry,concurrency,metrics,guard}
+run_suites --suite={base,limiter,breaker,retry,concurrency,balance,metrics,guard}
 # This takes the branches that need a race, which real threads meet only by luck.
 CK_RUN_CASE=two_threads_break_no_claim run_suites --suite=interleave
 branches >"$build/branches.txt"
 
 status=0
-for module in limiter breaker retry concurrency guard; do
+for module in limiter breaker retry concurrency balance guard; do
     awk -v folder="lib/core/$module/" -v least=$least '
         index($1, folder) == 1 {
             all++

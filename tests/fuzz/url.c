@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "http/message/idn.h"
 #include "http/message/url.h"
 
 static char *next_line(char **rest)
@@ -22,7 +23,8 @@ static char *part_of(const char *url, CURLUPart part)
 {
     char *text = NULL;
     CURLU *parsed = curl_url();
-    if (curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK)
+    if (curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&
+        ballast_idn_encode(parsed) == CURLUE_OK)
         curl_url_get(parsed, part, &text, CURLU_DEFAULT_PORT);
     curl_url_cleanup(parsed);
     return text;

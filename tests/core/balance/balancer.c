@@ -266,3 +266,25 @@ TEST(threads_can_pick_while_the_list_changes)
     for (size_t i = 0; i < COUNT_OF(released); i++)
         ck_assert_uint_eq(released[i], 1);
 }
+
+static bool is_named(const ballast_endpoint *endpoint, void *name)
+{
+    return strcmp(endpoint->name, name) == 0;
+}
+
+TEST(an_attempt_may_name_its_endpoint_and_counts_against_that_one)
+{
+    ballast_endpoint list[] = {{.name = "a"}, {.name = "b", .backup = true}};
+    ballast_balancer *own = ballast_balancer_new(list, COUNT_OF(list), NULL, NULL);
+    ck_assert_ptr_null(ballast_balancer_pick_matching(own, is_named, (char[]){"c"}, SEC));
+    const ballast_endpoint *named =
+        ballast_balancer_pick_matching(own, is_named, (char[]){"b"}, SEC);
+    ballast_balancer_report(own, named, BALLAST_ENDPOINT_FAILED, MS, SEC);
+
+    ballast_endpoint_status statuses[2];
+    ballast_balancer_read(own, statuses, COUNT_OF(statuses), SEC);
+    ck_assert_uint_eq(statuses[0].attempts, 0);
+    ck_assert_uint_eq(statuses[1].failures, 1);
+    ck_assert_uint_eq(statuses[1].in_flight, 0);
+    ballast_balancer_free(own);
+}

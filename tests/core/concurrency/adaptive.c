@@ -199,3 +199,11 @@ TEST(it_makes_room_beside_attempts_that_outlive_their_timeout)
     ballast_adaptive_unblock(&rule, 3, now + 2 * SEC);
     ck_assert_uint_eq(adaptive_limit_now(&rule), 6);
 }
+
+TEST(it_never_grows_into_the_value_that_means_off)
+{
+    engage_at(1);
+    ballast_adaptive_unblock(&rule, UINT32_MAX, now + 2 * SEC);
+    succeed(QUICK);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 1000000000);
+}
