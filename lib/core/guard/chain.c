@@ -474,7 +474,8 @@ static ballast_reason final_reason(const call_state *call, const attempt_state *
         return BALLAST_REASON_REJECTED;
     if (call_cancelled(call) || failed->cause == BALLAST_CAUSE_CANCELLED)
         return BALLAST_REASON_CANCELLED;
-    if (failed->verdict == BALLAST_BROKEN && !ballast_blame_only_endpoint(failed))
+    if (failed->verdict == BALLAST_BROKEN &&
+        (keeps_endpoint(failed) || !ballast_blame_only_endpoint(failed)))
         return BALLAST_REASON_BROKEN;
     if (failed->verdict == BALLAST_LOCAL)
         return BALLAST_REASON_LOCAL;
@@ -487,7 +488,8 @@ static ballast_reason final_reason(const call_state *call, const attempt_state *
  */
 static bool fails_over_for_free(const call_state *call, const attempt_state *failed)
 {
-    return call->outage != BALLAST_OUTAGE_TOTAL && call->result.attempts < BALLAST_MAX_ENDPOINTS &&
+    return call->outage != BALLAST_OUTAGE_TOTAL && !keeps_endpoint(failed) &&
+           call->result.attempts < BALLAST_MAX_ENDPOINTS &&
            (failed->cause == BALLAST_CAUSE_CONNECT || failed->cause == BALLAST_CAUSE_DNS);
 }
 

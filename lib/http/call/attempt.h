@@ -90,6 +90,7 @@ typedef struct http_attempt {
     bool own_range;
     unsigned redirects;
     bool met_302;
+    bool names_replica; /* its URL was given whole */
     bool fresh_connection, impatient;
 
     uint64_t uploaded; /* of the body, in the present transfer */

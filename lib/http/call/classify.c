@@ -120,4 +120,7 @@ void ballast_classify_consequences(http_attempt *attempt)
     attempt->public->resumable = call->output && ballast_output_worth_resuming(call->output);
     attempt->public->advanced =
         (call->output && ballast_output_advanced(call->output)) || attempt->timers.outlasted;
+    /* Its retry has nowhere else to go, so it is no failing over. */
+    attempt->public->resumable |=
+        call->targets.bases->count > 1 && (attempt->names_replica || call->moved_to.url);
 }

@@ -35,6 +35,7 @@ bool ballast_http_draft_url(ballast_http_draft *draft, const char *url)
         return ballast_stop_for(attempt, &error);
     free(attempt->route.url);
     attempt->route.url = whole;
+    attempt->names_replica = ballast_url_is_whole(url);
     return true;
 }
 
@@ -85,6 +86,7 @@ static bool take_requested_url(http_attempt *attempt)
     const char *url = attempt->call->request->url;
     if (ballast_draft_endpoint(attempt) && !(url && ballast_url_is_whole(url)))
         return ballast_http_draft_url(&attempt->draft, url);
+    attempt->names_replica = true;
     attempt->route.url = strdup(attempt->call->url);
     return attempt->route.url || ballast_stop_no_memory(attempt);
 }
@@ -136,8 +138,7 @@ bool ballast_draft_prepare(http_attempt *attempt)
         return false;
     }
     if (attempt->public->endpoint && attempt->route.url &&
-        (call->moved_to.url || request->hooks.prepare ||
-         (request->url && ballast_url_is_whole(request->url))))
+        (call->moved_to.url || attempt->names_replica))
         take_endpoint_of_route(attempt);
     attempt->own_range = ballast_headers_find(attempt->headers, "Range") != NULL;
     return (attempt->route.url || ballast_stop_no_memory(attempt)) && settle_repeating(attempt);

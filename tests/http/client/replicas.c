@@ -177,6 +177,18 @@ BOTH_WAYS(whole_urls_of_one_dead_replica_do_not_open_the_breaker)
     close_pair(&it);
 }
 
+BOTH_WAYS(a_whole_url_of_a_replica_that_refuses_has_only_its_retries)
+{
+    fault_server *well = FAULT_SERVER(OK("a"));
+    const char *refusing = refusing_url();
+    rig *test = open_with(_i, text("%s %s", fault_server_url(well), refusing), NULL, NULL);
+    ck_assert_ending(rig_get(test, text("%s/jobs/7", refusing)),
+                     "failed retries_exhausted connect");
+    ck_assert_uint_eq(test->response->result.attempts, 5);
+    rig_close(test);
+    fault_server_stop(well);
+}
+
 static bool draft_url(ballast_http_draft *draft, const ballast_attempt *attempt, void *url)
 {
     (void)attempt;
