@@ -321,8 +321,11 @@ BOTH_WAYS(two_attempts_can_share_an_http2_connection)
 
 BOTH_WAYS(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply)
 {
-    ck_assert_int_eq(
-        curl_global_init_mem(CURL_GLOBAL_DEFAULT, malloc, free, realloc, strdup, calloc), CURLE_OK);
+    /* In a loop, libcurl 7 can divide by zero after it has failed to add a socket to its table. */
+    if (_i == 0)
+        ck_assert_int_eq(
+            curl_global_init_mem(CURL_GLOBAL_DEFAULT, malloc, free, realloc, strdup, calloc),
+            CURLE_OK);
     start_nginx(NULL);
     ballast_http_request request = request_for("GET", "/");
     request.hooks.prepare = route;
