@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/atomic_time.h"
 #include "core/base/fail.h"
 
 /* The longest that a caller is told to stay away from a refusal that may end at any moment. */
@@ -103,13 +104,6 @@ static ballast_time next_open_time(ballast_breaker *breaker, ballast_time now)
 }
 
 /* Closed. */
-
-static void raise_to(_Atomic ballast_time *time, ballast_time least)
-{
-    ballast_time seen = atomic_load(time);
-    while (seen < least && !atomic_compare_exchange_weak(time, &seen, least))
-        continue;
-}
 
 /*
  * A spell in which nobody called counts as a quarter of the silence at most. So one old failure

@@ -64,15 +64,10 @@ bool ballast_blame_excused(const attempt_state *attempt, ballast_time now)
                                  ballast_baseline_fits(&attempt->call->guard->baseline, had, now));
 }
 
-static bool answered(const attempt_state *attempt)
-{
-    return attempt->verdict == BALLAST_SUCCESS || attempt->verdict == BALLAST_REJECTED;
-}
-
 static ballast_health health_of(const attempt_state *attempt, ballast_time now)
 {
     ballast_verdict verdict = attempt->verdict;
-    if (answered(attempt) &&
+    if (attempt_answered(attempt) &&
         attempt_latency(attempt, now) <= atomic_load(&attempt->call->guard->slow_call))
         return BALLAST_HEALTH_GOOD;
     if (verdict == BALLAST_THROTTLED || verdict == BALLAST_LOCAL)
@@ -110,7 +105,7 @@ bool ballast_blame_only_endpoint(const attempt_state *attempt)
 static bool too_soon_to_open(const attempt_state *attempt, ballast_time now)
 {
     ballast_guard *guard = attempt->call->guard;
-    return !timed_out(attempt, now) && !answered(attempt) &&
+    return !timed_out(attempt, now) && !attempt_answered(attempt) &&
            ballast_breaker_outnumbered(&guard->breaker,
                                        ballast_concurrency_count(&guard->concurrency),
                                        longest_attempt(&attempt->call->rules), now);

@@ -90,6 +90,12 @@ static inline bool call_cancelled(const call_state *call)
     return cancel_requested(call->cancel) || cancel_requested(&call->guard->shutdown);
 }
 
+/* For one that has ended. A "no" is an answer too. */
+static inline bool attempt_answered(const attempt_state *attempt)
+{
+    return attempt->verdict == BALLAST_SUCCESS || attempt->verdict == BALLAST_REJECTED;
+}
+
 /* How much of the attempt's time so far the dependency has had. */
 static inline ballast_time attempt_time_given(const attempt_state *attempt, ballast_time now)
 {

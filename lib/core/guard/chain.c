@@ -414,7 +414,7 @@ static void report_load(const call_state *call, const attempt_state *attempt, ba
         .latency = attempt_latency(attempt, now),
         .allowed = time_sub(attempt_deadline(call, public->started), public->started),
     };
-    if (attempt->verdict == BALLAST_SUCCESS || attempt->verdict == BALLAST_REJECTED)
+    if (attempt_answered(attempt))
         sample.sign = BALLAST_LOAD_SUCCEEDED;
     if (attempt->verdict == BALLAST_TRANSIENT && attempt->cause == BALLAST_CAUSE_TIMEOUT &&
         !call->excused && !public->advanced && call->outage != BALLAST_OUTAGE_ISOLATED)

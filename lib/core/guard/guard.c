@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/atomic_time.h"
 #include "core/base/fail.h"
 #include "core/guard/policy.h"
 
@@ -278,9 +279,7 @@ ballast_quota *ballast_guard_quota(ballast_guard *guard)
 
 void ballast_guard_pause(ballast_guard *guard, ballast_time until)
 {
-    ballast_time current = atomic_load(&guard->paused_until);
-    while (current < until && !atomic_compare_exchange_weak(&guard->paused_until, &current, until))
-        continue;
+    raise_to(&guard->paused_until, until);
 }
 
 void ballast_guard_set_quota_problem(ballast_guard *guard, const char *problem)

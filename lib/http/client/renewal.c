@@ -1,6 +1,7 @@
 #include "http/client/renewal.h"
 
 #include "core/base/arith.h"
+#include "core/base/atomic_time.h"
 #include "core/base/platform.h"
 #include "http/client/resolver.h"
 
@@ -25,13 +26,6 @@ void ballast_renewal_init(http_renewal *renewal)
 void ballast_renewal_destroy(http_renewal *renewal)
 {
     ballast_mutex_destroy(&renewal->mutex);
-}
-
-static void raise_to(_Atomic ballast_time *mark, ballast_time time)
-{
-    ballast_time seen = atomic_load(mark);
-    while (seen < time && !atomic_compare_exchange_weak(mark, &seen, time))
-        continue;
 }
 
 /* For what may happen often: a lookup still serves for a second. */
