@@ -1,4 +1,4 @@
-/* A record of real attempts, read from JSON Lines. docs/tuning.md describes the formats. */
+/* A record of real attempts, read from JSON Lines. docs/traces.md describes the formats. */
 #ifndef BALLAST_COMMAND_TRACE_TRACE_H
 #define BALLAST_COMMAND_TRACE_TRACE_H
 
