@@ -112,6 +112,7 @@ typedef enum ballast_warning_kind {
     BALLAST_WARNING_LITTLE_JITTER,
     BALLAST_WARNING_MANY_RETRIES,
     BALLAST_WARNING_UNBOUNDED,
+    BALLAST_WARNING_TENANT_TAKES_ALL,
 } ballast_warning_kind;
 
 typedef struct ballast_warning {

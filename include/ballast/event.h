@@ -42,6 +42,9 @@ typedef struct ballast_event {
     ballast_concurrency_status concurrency; /* LIMIT_CHANGED */
     ballast_time queued_for;                /* events of a call: its waits for slots so far */
     bool hedge; /* ATTEMPT_ENDED, CERTIFICATE_ERROR: it was a hedge, which `attempt` leaves out */
+
+    ballast_scope scope; /* what `reason` concerns */
+    const char *tenant;  /* events of a call: its tenant, if the guard keeps limits for it */
 } ballast_event;
 
 /*

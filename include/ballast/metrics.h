@@ -79,7 +79,11 @@ typedef struct ballast_snapshot {
     uint64_t hedges, hedges_won;
     uint64_t hedges_refused; /* they were due, but the budget or a gate held them back */
 
-    uint64_t reserved[23];
+    uint64_t tenants;          /* that the guard remembers now */
+    uint64_t tenant_refusals;  /* calls that a tenant's limit has ended, since the guard was made */
+    uint64_t tenant_overflows; /* those of them whose tenant found no room under `max_tenants` */
+
+    uint64_t reserved[20];
 } ballast_snapshot;
 
 /* BALLAST_OFF from BALLAST_LATENCY_BUCKETS on. */

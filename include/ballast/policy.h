@@ -73,7 +73,12 @@ typedef struct ballast_policy {
 
     ballast_time hedge_after;
 
-    uint64_t reserved[16];
+    double tenant_rate_limit; /* per second */
+    uint32_t tenant_rate_burst;
+    uint32_t tenant_max_concurrent;
+    uint32_t max_tenants;
+
+    uint64_t reserved[13];
 } ballast_policy;
 
 BALLAST_API void ballast_policy_init(ballast_policy *policy, ballast_preset preset);

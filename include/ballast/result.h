@@ -55,6 +55,12 @@ BALLAST_BEGIN_DECLS
     X(BALLAST_CAUSE_IO, "io")               /* a local file, reader or sink failed */  \
     X(BALLAST_CAUSE_CANCELLED, "cancelled")
 
+/* Whose breaker or limit refused a call. */
+#define BALLAST_SCOPES(X)                                                   \
+    X(BALLAST_SCOPE_DEPENDENCY, "dependency") /* also if none refused it */ \
+    X(BALLAST_SCOPE_ROUTE, "route")                                         \
+    X(BALLAST_SCOPE_TENANT, "tenant")
+
 #define BALLAST_ENUMERATOR(constant, name) constant,
 typedef enum ballast_verdict {
     BALLAST_VERDICTS(BALLAST_ENUMERATOR)
@@ -68,6 +74,9 @@ typedef enum ballast_reason {
 typedef enum ballast_cause {
     BALLAST_CAUSES(BALLAST_ENUMERATOR)
 } ballast_cause;
+typedef enum ballast_scope {
+    BALLAST_SCOPES(BALLAST_ENUMERATOR)
+} ballast_scope;
 
 typedef struct ballast_result {
     ballast_outcome outcome;
@@ -80,7 +89,8 @@ typedef struct ballast_result {
     ballast_time elapsed;     /* up to the fallback, which is not counted */
     ballast_time retry_after; /* how long until trying again makes sense; 0 if not known */
     ballast_time queued_for;  /* how long its attempts waited for slots */
-    uint64_t reserved[2];
+    ballast_scope scope;      /* what `reason` concerns */
+    uint64_t reserved[1];
 } ballast_result;
 
 /* Static strings, as they appear in JSON and metrics. A value out of range gives "unknown". */
@@ -88,6 +98,7 @@ BALLAST_API const char *ballast_verdict_name(ballast_verdict verdict);
 BALLAST_API const char *ballast_outcome_name(ballast_outcome outcome);
 BALLAST_API const char *ballast_reason_name(ballast_reason reason);
 BALLAST_API const char *ballast_cause_name(ballast_cause cause);
+BALLAST_API const char *ballast_scope_name(ballast_scope scope);
 
 BALLAST_END_DECLS
 

@@ -10,6 +10,7 @@ base_sources = files(
   'name.c',
   'platform.c',
   'random.c',
+  'siphash.c',
   'tally.c',
   'units.c',
   'utf8.c',

@@ -17,6 +17,7 @@ static inline ballast_event call_event(const call_state *call, ballast_event_kin
         .cause = call->result.cause,
         .code = call->result.code,
         .reason = call->result.reason,
+        .scope = call->result.scope,
         .duration = duration,
         .queued_for = call->result.queued_for,
     };

@@ -28,6 +28,12 @@ const char *ballast_cause_name(ballast_cause cause)
     return NAME_IN(names, cause);
 }
 
+const char *ballast_scope_name(ballast_scope scope)
+{
+    static const char *const names[] = {BALLAST_SCOPES(NAME)};
+    return NAME_IN(names, scope);
+}
+
 const char *ballast_alert_level_name(ballast_alert_level level)
 {
     static const char *const names[] = {"none", "yellow", "red"};

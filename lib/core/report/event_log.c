@@ -99,6 +99,8 @@ static void write_details(ballast_json *json, const ballast_event *event)
     case BALLAST_EVENT_FALLBACK_USED:
         write_attempt(json, event);
         ballast_json_text(json, "reason", ballast_reason_name(event->reason));
+        if (event->scope != BALLAST_SCOPE_DEPENDENCY)
+            ballast_json_text(json, "scope", ballast_scope_name(event->scope));
         ballast_json_duration(json, "elapsed_ms", event->duration);
         break;
     case BALLAST_EVENT_CERTIFICATE_ERROR:
@@ -136,6 +138,8 @@ static bool write_line(const ballast_event_log *log, const ballast_event *event,
     ballast_json_text(&json, "event", ballast_event_name(event->kind));
     if (event->dependency)
         ballast_json_text(&json, "dependency", event->dependency);
+    if (event->tenant)
+        ballast_json_text(&json, "tenant", event->tenant);
     write_details(&json, event);
     if (event->problem)
         ballast_json_text(&json, "problem", event->problem);
