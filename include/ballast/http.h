@@ -177,6 +177,24 @@ typedef struct ballast_http_hooks {
     void (*progress)(uint64_t done, uint64_t total, void *user);
 } ballast_http_hooks;
 
+/* One field of a multipart form. A list of them ends with one that is all zeros. */
+typedef struct ballast_http_part {
+    const char *name;
+
+    /* Exactly one source for its value. */
+    const char *text;
+    const void *bytes;
+    size_t size;      /* of `bytes` */
+    const char *file; /* a regular file, which must not be written to during the call */
+
+    const char *filename; /* makes any part a file; by default the last segment of `file` */
+    const char *type;     /* by default none, or application/octet-stream for a file */
+    uint64_t reserved[4];
+} ballast_http_part;
+
+/* Zeroes all but the name, as a designated initializer does. */
+BALLAST_API void ballast_http_part_init(ballast_http_part *part, const char *name);
+
 typedef struct ballast_http_request {
     const char *method;
     const char *url;            /* a path under the client's `url`, or a whole URL */
@@ -184,7 +202,7 @@ typedef struct ballast_http_request {
     bool idempotent;            /* safe to send twice, whatever its method */
     bool anywhere;              /* a whole URL may lie outside the client's `url` */
 
-    /* At most one source for the request's body. */
+    /* At most one source for the request's body: these, or `form` below. */
     const void *body;
     size_t body_size;
     const char *body_file;
@@ -206,7 +224,9 @@ typedef struct ballast_http_request {
     uint32_t cost;
     int64_t priority;
 
-    uint64_t reserved[7];
+    const ballast_http_part *form; /* sent as multipart/form-data */
+
+    uint64_t reserved[6];
 } ballast_http_request;
 
 BALLAST_API void ballast_http_request_init(ballast_http_request *request, const char *method,
@@ -218,6 +238,32 @@ BALLAST_API const ballast_http_response *ballast_http_send(ballast_http *client,
 
 /* The same, for a plain GET. */
 BALLAST_API const ballast_http_response *ballast_http_get(ballast_http *client, const char *url);
+
+/* Headers and hooks for all of a client's calls. docs/hooks.md says how they join a request's. */
+
+typedef struct ballast_http_defaults {
+    const char *const *headers; /* as in a request, whose own of the same name replace them */
+    ballast_http_hooks hooks;   /* they run on every thread that makes calls, and get `user` */
+    const char *stale_key;      /* says whose credentials these hooks add, as in a request */
+    void *user;
+    /* Runs once, on any thread, when the client has dropped these and no call still uses them. */
+    void (*release)(void *user);
+    uint64_t reserved[8];
+} ballast_http_defaults;
+
+BALLAST_API void ballast_http_defaults_init(ballast_http_defaults *defaults);
+
+/*
+ * Copies `defaults` in place of the client's present ones; NULL leaves it none. They outlast every
+ * update and reload. Safe from any thread and from a hook: a call that has begun keeps those that
+ * it began with. On failure nothing changes, and `release` is not called.
+ */
+BALLAST_API bool ballast_http_set_defaults(ballast_http *client,
+                                           const ballast_http_defaults *defaults,
+                                           ballast_error *error);
+
+/* For a client's `prepare` hook: the request that the draft was made from. */
+BALLAST_API const ballast_http_request *ballast_http_draft_request(const ballast_http_draft *draft);
 
 BALLAST_END_DECLS
 

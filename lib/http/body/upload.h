@@ -1,14 +1,24 @@
-/* A request's body, from memory, a file or the caller's reader. */
+/* A request's body, from memory, a file, a form or the caller's reader. */
 #ifndef BALLAST_HTTP_BODY_UPLOAD_H
 #define BALLAST_HTTP_BODY_UPLOAD_H
 
-#include <ballast/http.h>
+#include "http/body/form.h"
+#include "http/body/source_file.h"
+
+/* Up to here a body in memory goes out with the headers, in one write. */
+enum {
+    SMALL_BODY = 32 * 1024
+};
 
 typedef struct http_upload {
     const ballast_http_request *request;
     uint64_t size; /* BALLAST_OFF if not known */
-    int file;      /* or -1 */
-    bool consumed; /* in part, and it is a pipe or a reader, which has only one position */
+    source_file file;
+    http_form *form;
+    char *small_form;  /* all of it, read once so that it can go as a small body */
+    const char *bytes; /* the body, if it is all in one place in memory */
+    bool streamed;     /* from a file or a reader, so it may take as long as it keeps moving */
+    bool consumed;     /* in part, and it is a pipe or a reader, which has only one position */
 } http_upload;
 
 /* Close it whatever is returned. */

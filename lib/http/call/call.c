@@ -30,6 +30,8 @@ static bool check_headers(const http_call *call, ballast_error *error)
         if (length &&
             (call->upload.size == BALLAST_OFF || ballast_length_parse(length) != call->upload.size))
             return FAIL_INVALID(error, "Content-Length: it is not the body's size (leave it out)");
+        if (call->upload.form && ballast_header_match(*line, "Content-Type"))
+            return FAIL_INVALID(error, "Content-Type: a form has its own (leave it out)");
     }
     return true;
 }
@@ -115,9 +117,9 @@ ballast_cause ballast_http_call_open(http_call *call, ballast_http *client,
         .client = client,
         .request = request,
         .response = ballast_response_new(),
-        .upload.file = -1,
     };
-    if (!ballast_http_begin_call(client, &call->settings, &call->targets) || !call->response)
+    if (!ballast_http_begin_call(client, &call->settings, &call->defaults, &call->targets) ||
+        !call->response)
         return BALLAST_CAUSE_RESOURCES;
     ballast_error error;
     return prepare(call, &error) ? BALLAST_CAUSE_NONE
@@ -178,6 +180,6 @@ const ballast_http_response *ballast_http_call_finish(http_call *call, const bal
     free(call->idempotency_key);
     free(call->moved_to.url);
     free(call->url);
-    ballast_http_end_call(call->settings, &call->targets);
+    ballast_http_end_call(call->settings, call->defaults, &call->targets);
     return call->response ? &call->response->public : &ballast_response_out_of_memory;
 }

@@ -20,6 +20,7 @@ typedef struct http_route {
 typedef struct http_call {
     ballast_http *client;
     http_settings *settings;
+    http_defaults *defaults; /* the client's as the call began, or NULL */
     http_targets targets;
     const ballast_http_request *request;
     http_response *response;

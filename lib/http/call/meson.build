@@ -2,6 +2,7 @@ ballast_sources += files(
   'call.c',
   'classify.c',
   'draft.c',
+  'hooks.c',
   'link.c',
   'redirect.c',
   'stop.c',

@@ -98,6 +98,7 @@ void ballast_http_free(ballast_http *client)
     if (!client || atomic_fetch_sub(&client->owners, 1) > 1)
         return;
     ballast_spares_withdraw(&client->keeper);
+    ballast_defaults_release(client->defaults);
     free_pools(client->idle);
     ballast_endpoints_destroy(&client->endpoints, client->guard);
     ballast_bases_release(client->own_bases);
@@ -158,6 +159,28 @@ bool ballast_http_set_urls(ballast_http *client, const char *url, const char *ba
     return true;
 }
 
+bool ballast_http_set_defaults(ballast_http *client, const ballast_http_defaults *defaults,
+                               ballast_error *error)
+{
+    http_defaults *own = defaults ? ballast_defaults_new(defaults, error) : NULL;
+    if (defaults && !own)
+        return false;
+    ballast_mutex_lock(&client->mutex);
+    http_defaults *former = client->defaults;
+    client->defaults = own;
+    ballast_mutex_unlock(&client->mutex);
+    ballast_defaults_release(former);
+    return true;
+}
+
+bool ballast_http_has_defaults(ballast_http *client)
+{
+    ballast_mutex_lock(&client->mutex);
+    bool has = client->defaults != NULL;
+    ballast_mutex_unlock(&client->mutex);
+    return has;
+}
+
 void ballast_http_readdress(ballast_http *client)
 {
     ballast_mutex_lock(&client->mutex);
@@ -179,11 +202,13 @@ http_settings *ballast_http_settings_of(ballast_http *client)
     return settings;
 }
 
-bool ballast_http_begin_call(ballast_http *client, http_settings **settings, http_targets *targets)
+bool ballast_http_begin_call(ballast_http *client, http_settings **settings,
+                             http_defaults **defaults, http_targets *targets)
 {
     ballast_mutex_lock(&client->mutex);
     bool ready = refresh_endpoints(client);
     *settings = ballast_http_settings_retain(client->settings);
+    *defaults = client->defaults ? ballast_defaults_retain(client->defaults) : NULL;
     *targets = (http_targets){
         .bases = client->own_bases ? ballast_bases_retain(client->own_bases) : bases_of(client),
         .balancer = ready && client->endpoints.in_use ? client->endpoints.balancer : NULL,
@@ -193,8 +218,11 @@ bool ballast_http_begin_call(ballast_http *client, http_settings **settings, htt
     return ready;
 }
 
-void ballast_http_end_call(http_settings *settings, const http_targets *targets)
+void ballast_http_end_call(http_settings *settings, http_defaults *defaults,
+                           const http_targets *targets)
 {
+    if (defaults)
+        ballast_defaults_release(defaults);
     if (targets->bases != settings->bases)
         ballast_bases_release(targets->bases);
     ballast_http_settings_release(settings);

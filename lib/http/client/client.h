@@ -2,6 +2,7 @@
 #ifndef BALLAST_HTTP_CLIENT_CLIENT_H
 #define BALLAST_HTTP_CLIENT_CLIENT_H
 
+#include "http/client/defaults.h"
 #include "http/client/endpoints.h"
 #include "http/client/handshakes.h"
 #include "http/client/pool.h"
@@ -22,8 +23,9 @@ struct ballast_http {
 
     ballast_mutex mutex;
     http_settings *settings;
-    http_bases *own_bases; /* from ballast_http_set_urls(), in place of the settings'; or NULL */
-    unsigned era;          /* how often the bases have all been replaced at once */
+    http_defaults *defaults; /* or NULL */
+    http_bases *own_bases;   /* from ballast_http_set_urls(), in place of the settings'; or NULL */
+    unsigned era;            /* how often the bases have all been replaced at once */
     http_endpoints endpoints;
     http_pool *idle; /* for blocking calls; the most recently used first */
 };
@@ -36,6 +38,8 @@ void ballast_http_install(ballast_http *client, http_settings *settings);
 /* Its settings as they are now, retained for the caller. */
 http_settings *ballast_http_settings_of(ballast_http *client);
 
+bool ballast_http_has_defaults(ballast_http *client);
+
 /* Where a call may go. */
 typedef struct http_targets {
     http_bases *bases;          /* retained, unless they are those of the call's settings */
@@ -43,9 +47,11 @@ typedef struct http_targets {
     unsigned era;
 } http_targets;
 
-/* The settings and targets for one call. False when out of memory; end the call either way. */
-bool ballast_http_begin_call(ballast_http *client, http_settings **settings, http_targets *targets);
-void ballast_http_end_call(http_settings *settings, const http_targets *targets);
+/* What one call goes by. False when out of memory; end the call either way. */
+bool ballast_http_begin_call(ballast_http *client, http_settings **settings,
+                             http_defaults **defaults, http_targets *targets);
+void ballast_http_end_call(http_settings *settings, http_defaults *defaults,
+                           const http_targets *targets);
 
 /* The resolver's answers have changed. */
 void ballast_http_readdress(ballast_http *client);

@@ -1,5 +1,6 @@
 ballast_sources += files(
   'client.c',
+  'defaults.c',
   'endpoints.c',
   'handshakes.c',
   'lookup.c',

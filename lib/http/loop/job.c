@@ -19,23 +19,55 @@ static void *place(char **room, const void *bytes, size_t size)
     return copy;
 }
 
+/* Saturates, as a size may be anything. */
+static uint64_t size_of_form(const ballast_http_part *form, size_t count)
+{
+    uint64_t size = (count + 1) * sizeof *form;
+    for (const ballast_http_part *part = form; part < form + count; part++) {
+        size = time_add(size, size_of_text(part->name) + size_of_text(part->text) +
+                                  size_of_text(part->file) + size_of_text(part->filename) +
+                                  size_of_text(part->type));
+        size = time_add(size, part->bytes ? part->size : 0);
+    }
+    return size;
+}
+
+static void place_form(char **room, ballast_http_part *copy, const ballast_http_part *form,
+                       size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        ballast_http_part *part = &copy[i];
+        *part = form[i];
+        const char **texts[] = {&part->name, &part->text, &part->file, &part->filename,
+                                &part->type};
+        for (size_t j = 0; j < COUNT_OF(texts); j++)
+            *texts[j] = place(room, *texts[j], size_of_text(*texts[j]));
+        part->bytes = place(room, part->bytes, part->size);
+    }
+    copy[count] = (ballast_http_part){0};
+}
+
 loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *request)
 {
     ballast_http_request copy = *request;
     const char **texts[] = {&copy.method, &copy.url, &copy.body_file, &copy.download,
                             &copy.stale_key};
     size_t body_size = copy.body ? copy.body_size : 0;
+    size_t part_count = copy.form ? ballast_form_count(copy.form) : 0;
+    uint64_t content_size =
+        time_add(body_size, copy.form ? size_of_form(copy.form, part_count) : 0);
     size_t size = sizeof(loop_job) + sizeof(char *);
     size_t header_count = 0;
     for (; copy.headers && copy.headers[header_count]; header_count++)
         size += sizeof(char *) + size_of_text(copy.headers[header_count]);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         size += size_of_text(*texts[i]);
-    loop_job *job = body_size < SIZE_MAX - size ? malloc(size + body_size) : NULL;
+    loop_job *job = content_size < PTRDIFF_MAX - size ? malloc(size + (size_t)content_size) : NULL;
     if (!job)
         return NULL;
 
-    const char **headers = (const char **)(job + 1);
+    ballast_http_part *parts = (ballast_http_part *)(job + 1);
+    const char **headers = (const char **)(parts + (copy.form ? part_count + 1 : 0));
     char *room = (char *)(headers + header_count + 1);
     for (size_t i = 0; i < header_count; i++)
         headers[i] = place(&room, copy.headers[i], size_of_text(copy.headers[i]));
@@ -44,6 +76,10 @@ loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *requ
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = place(&room, *texts[i], size_of_text(*texts[i]));
     copy.body = place(&room, copy.body, body_size);
+    if (copy.form) {
+        place_form(&room, parts, copy.form, part_count);
+        copy.form = parts;
+    }
 
     *job = (loop_job){
         .client = ballast_http_retain(client), .request = copy, .forks = ballast_fork_count()};

@@ -43,10 +43,10 @@ size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
     ballast_error error;
     ballast_flow flow =
         ballast_upload_read(&attempt->call->upload, &attempt->uploaded, buffer, &length, &error);
-    if (attempt->call->request->body)
-        note_bytes(attempt);
-    else
+    if (attempt->call->upload.streamed)
         note_flow(attempt);
+    else
+        note_bytes(attempt);
     if (flow == BALLAST_FLOW_OK)
         return length;
     if (flow == BALLAST_FLOW_PAUSE) {

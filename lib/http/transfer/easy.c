@@ -53,6 +53,10 @@ static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
     if ((attempt->call->request->download || attempt->own_range) &&
         !ballast_headers_suppress(&attempt->headers, "Accept-Encoding"))
         return CURLE_OUT_OF_MEMORY;
+    const http_form *form = attempt->call->upload.form;
+    if (form && !attempt->route.as_get &&
+        !ballast_headers_set(&attempt->headers, "Content-Type", ballast_form_type(form), NULL))
+        return CURLE_OUT_OF_MEMORY;
 
     CURLcode code = ballast_connect_set_request(attempt, now);
     code = code ? code : ballast_method_set(attempt);

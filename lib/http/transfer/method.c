@@ -7,11 +7,6 @@
 #include "http/curl/setopt.h"
 #include "http/message/headers.h"
 
-/* Up to here a body in memory goes out with the headers, in one write. */
-enum {
-    SMALL_BODY = 32 * 1024
-};
-
 static bool is_method(const http_attempt *attempt, const char *method)
 {
     return strcmp(ballast_draft_method(attempt), method) == 0;
@@ -22,7 +17,7 @@ static const char *small_body(const http_upload *upload)
 {
     if (upload->size > SMALL_BODY)
         return NULL;
-    return upload->size == 0 ? "" : upload->request->body;
+    return upload->size == 0 ? "" : upload->bytes;
 }
 
 static CURLcode set_upload(CURL *easy, const http_upload *upload)
