@@ -8,6 +8,7 @@
 #include <ballast/concurrency.h>
 #include <ballast/guard.h>
 #include <ballast/limiter.h>
+#include <ballast/observer.h>
 #include <ballast/report.h>
 #include <ballast/retry.h>
 

@@ -46,6 +46,8 @@ typedef struct ballast_attempt {
 
     /* Yours to set: it failed part way, and its retry can carry on only at the same endpoint. */
     bool resumable;
+    /* Yours to set: the dependency said not to try again, so the call ends as told_not_to_retry. */
+    bool final;
 
     /* Also yours to set, if the answer is streamed: how long its start took, less `lost`. */
     ballast_time latency;
@@ -71,7 +73,9 @@ typedef struct ballast_call_options {
     uint32_t cost;    /* limiter tokens for each attempt */
     int64_t priority; /* in the queue for a slot: 0 is normal, and a higher one is served first */
     ballast_balancer *balancer; /* chooses each attempt's endpoint; it must outlive the call */
-    uint64_t reserved[4];
+    const char *route;          /* the part of the dependency that it calls, or NULL */
+    const char *tenant;         /* whom it is made for, or NULL */
+    uint64_t reserved[2];
 } ballast_call_options;
 
 BALLAST_API void ballast_guard_options_init(ballast_guard_options *options);

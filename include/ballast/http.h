@@ -223,10 +223,11 @@ typedef struct ballast_http_request {
     void *trace;
     uint32_t cost;
     int64_t priority;
+    const char *route, *tenant;
 
     const ballast_http_part *form; /* sent as multipart/form-data */
 
-    uint64_t reserved[6];
+    uint64_t reserved[4];
 } ballast_http_request;
 
 BALLAST_API void ballast_http_request_init(ballast_http_request *request, const char *method,

@@ -34,7 +34,8 @@ BALLAST_BEGIN_DECLS
     X(BALLAST_REASON_NOT_REPEATABLE, "not_repeatable")       \
     X(BALLAST_REASON_RETRIES_EXHAUSTED, "retries_exhausted") \
     X(BALLAST_REASON_DEADLINE, "deadline")                   \
-    X(BALLAST_REASON_RETRY_BUDGET, "retry_budget")
+    X(BALLAST_REASON_RETRY_BUDGET, "retry_budget")           \
+    X(BALLAST_REASON_TOLD_NOT_TO_RETRY, "told_not_to_retry")
 
 /* What went wrong with an attempt. */
 #define BALLAST_CAUSES(X)                                                              \
@@ -53,7 +54,8 @@ BALLAST_BEGIN_DECLS
     X(BALLAST_CAUSE_INVALID, "invalid")     /* the request cannot be sent */           \
     X(BALLAST_CAUSE_RESOURCES, "resources") /* out of memory or descriptors */         \
     X(BALLAST_CAUSE_IO, "io")               /* a local file, reader or sink failed */  \
-    X(BALLAST_CAUSE_CANCELLED, "cancelled")
+    X(BALLAST_CAUSE_CANCELLED, "cancelled")                                            \
+    X(BALLAST_CAUSE_INJECTED, "injected") /* made up, as inject_failure_rate asks */
 
 /* Whose breaker or limit refused a call. */
 #define BALLAST_SCOPES(X)                                                   \
@@ -90,6 +92,7 @@ typedef struct ballast_result {
     ballast_time retry_after; /* how long until trying again makes sense; 0 if not known */
     ballast_time queued_for;  /* how long its attempts waited for slots */
     ballast_scope scope;      /* what `reason` concerns */
+    bool injected;            /* one of its attempts had a made-up failure or delay */
     uint64_t reserved[1];
 } ballast_result;
 

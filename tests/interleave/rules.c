@@ -9,10 +9,10 @@ static struct {
     uint64_t has_writer;
 } world;
 
-/* An early rule and a late one both carry the mark. */
+/* An early rule, a late one and a wait all carry the mark. */
 static void publish(uint32_t mark)
 {
-    ballast_policy policy = {.base_delay = mark, .concurrency_max_wait = mark};
+    ballast_policy policy = {.connect_timeout = mark, .max_concurrent = mark, .base_delay = mark};
     ballast_rules_publish(&world.rules, &policy);
 }
 
@@ -30,7 +30,9 @@ static void begin_a_call(unsigned thread)
     (void)thread;
     ballast_rules copy;
     ballast_rules_read(&world.rules, &copy);
-    claim(copy.backoff.base_delay == copy.concurrency_max_wait, "a mix of two policies");
+    claim(copy.connect_timeout == copy.max_concurrent, "a mix of two policies");
+    claim(ballast_rules_waits(&world.rules, &copy).backoff.base_delay == copy.max_concurrent,
+          "the waits of another policy");
 }
 
 static void check_version(void)

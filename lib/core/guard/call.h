@@ -75,6 +75,7 @@ typedef struct __attribute__((may_alias)) call_state {
     uint8_t outage;  /* a ballast_outage, as its last attempt found it */
     bool stays;      /* its retry goes to the endpoint of its last attempt */
     uint8_t hedging; /* a hedging_stage */
+    uint8_t uses;    /* USES_ bits. The state of a feature is written only if the call uses it. */
     ballast_time began, deadline;
     union { /* a call does not wait while an attempt is in flight */
         ballast_time wake_at;
@@ -83,7 +84,14 @@ typedef struct __attribute__((may_alias)) call_state {
 
     ballast_rules rules;
     retry_history history; /* from its first failure on */
+
+    call_observers *observers;
 } call_state;
+
+static inline ballast_waits call_waits(const call_state *call)
+{
+    return ballast_rules_waits(&call->guard->rules, &call->rules);
+}
 
 static inline bool call_cancelled(const call_state *call)
 {

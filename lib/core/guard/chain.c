@@ -15,7 +15,10 @@ static_assert(sizeof(attempt_state) <= sizeof(ballast_hedge), "the public size i
 /* A probe that times out reports just after its deadline, and must still hold its slot then. */
 #define REPORT_GRACE (10 * BALLAST_MILLISECOND)
 
-/* The usual call runs through these, and they are worth a copy in each caller. */
+/*
+ * The usual call runs through these, and they are worth a copy in each caller. Those that take
+ * `uses` get the call's own, or a constant 0 on the path of a call that uses nothing.
+ */
 #define HOT __attribute__((always_inline)) inline
 
 typedef struct answer {
@@ -123,7 +126,7 @@ static ballast_time probe_deadline(const call_state *call, ballast_time start)
 /* The last instant to which the breaker may hold an attempt that reached it at `since`. */
 static ballast_time latest_permit(const call_state *call, ballast_time since)
 {
-    return time_min(time_add(since, call->rules.breaker_max_wait), call->deadline - 1);
+    return time_min(time_add(since, call_waits(call).breaker_max_wait), call->deadline - 1);
 }
 
 static answer meet_open_breaker(attempt_state *attempt, ballast_time now)
@@ -265,9 +268,9 @@ static ballast_time latest_slot(const call_state *call, ballast_time now)
 {
     const ballast_rules *rules = &call->rules;
     ballast_time left = call->deadline - now;
-    if (rules->concurrency_max_wait != BALLAST_AUTO)
-        return now + time_min(rules->concurrency_max_wait,
-                              left - time_min(rules->attempt_timeout, left / 4 + 1));
+    ballast_time max_wait = call_waits(call).concurrency_max_wait;
+    if (max_wait != BALLAST_AUTO)
+        return now + time_min(max_wait, left - time_min(rules->attempt_timeout, left / 4 + 1));
     return now + time_min(call->priority > 0 ? BALLAST_OFF : rules->attempt_timeout,
                           time_max(time_sub(left, rules->attempt_timeout), left / 4));
 }
@@ -280,7 +283,7 @@ static answer join_queue(const call_state *call, attempt_state *attempt, slot_re
     attempt->at_limiter_since = BALLAST_OFF;
     attempt->queued.place = (queue_place){.wake = call->wake, .user = call->wake_user};
     attempt->queued.since = now;
-    request.may_wait_at_ceiling = call->rules.concurrency_max_wait != BALLAST_AUTO;
+    request.may_wait_at_ceiling = call_waits(call).concurrency_max_wait != BALLAST_AUTO;
     request.may_wait_in_overload = true;
     switch (ballast_concurrency_admit(&call->guard->concurrency, &attempt->in_flight,
                                       &attempt->queued.place, request, now)) {
@@ -320,8 +323,10 @@ static HOT answer concurrency_gate(const call_state *call, attempt_state *attemp
 }
 
 /* The first answer that is not a pass. */
-static HOT answer ask_gates(call_state *call, attempt_state *attempt, ballast_time now)
+static HOT answer ask_gates(call_state *call, attempt_state *attempt, uint8_t uses,
+                            ballast_time now)
 {
+    (void)uses;
     uint8_t held = attempt->holds; /* for a new call, the compiler knows that it is nothing */
     answer last = deadline_gate(call, now);
     last = last.kind == PASS ? queue_gate(call, attempt, held, now) : last;
@@ -380,7 +385,7 @@ static HOT void prepare_attempt(call_state *call, attempt_state *attempt, bool i
 }
 
 static HOT void start_attempt(call_state *call, attempt_state *attempt, uint32_t number,
-                              ballast_time now)
+                              uint8_t uses, ballast_time now)
 {
     uint32_t last_endpoint = call->result.attempts ? call->attempt.public.endpoint_id : 0;
     attempt->holds = 0; /* the token is spent; the permit will be reported */
@@ -392,9 +397,12 @@ static HOT void start_attempt(call_state *call, attempt_state *attempt, uint32_t
         .read_timeout = call->rules.read_timeout,
         .repeatable = true,
         .probe = breaker_is_probe(&attempt->permit),
+        .hedge = attempt->is_hedge,
     };
     if (UNLIKELY(call->balancer))
         choose_endpoint(call, attempt, last_endpoint, now);
+    if (uses & USES_OBSERVERS)
+        ballast_observers_attempt_began(call->observers, &attempt->public);
 }
 
 /* Makes an attempt that has ended the one that the call goes by. */
@@ -423,7 +431,7 @@ static void report_load(const call_state *call, const attempt_state *attempt, ba
 }
 
 static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_verdict verdict,
-                            ballast_time now)
+                            uint8_t uses, ballast_time now)
 {
     ballast_guard *guard = call->guard;
     bool succeeded = verdict == BALLAST_SUCCESS;
@@ -435,6 +443,8 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     attempt->verdict = (uint8_t)verdict;
     attempt->cause = succeeded ? BALLAST_CAUSE_NONE : (uint8_t)ballast_blame_cause(attempt, now);
     commit_attempt(call, attempt, !succeeded && ballast_blame_excused(attempt, now));
+    if (uses & USES_OBSERVERS)
+        tell_attempt_ended(attempt, now);
     if (UNLIKELY(call->balancer))
         report_endpoint(call, attempt, now);
     if (UNLIKELY(!left_quietly || attempt->cause == BALLAST_CAUSE_TIMEOUT))
@@ -458,7 +468,7 @@ static ballast_time wait_asked_by(const attempt_state *failed)
 
 static void pause_everyone(const call_state *call, const attempt_state *failed, ballast_time now)
 {
-    ballast_time length = time_min(wait_asked_by(failed), call->rules.rate_pause_max);
+    ballast_time length = time_min(wait_asked_by(failed), call_waits(call).rate_pause_max);
     if (length == 0)
         return;
     ballast_guard_pause(call->guard, time_add(now, length));
@@ -479,7 +489,9 @@ static ballast_reason final_reason(const call_state *call, const attempt_state *
         return BALLAST_REASON_BROKEN;
     if (failed->verdict == BALLAST_LOCAL)
         return BALLAST_REASON_LOCAL;
-    return failed->public.repeatable ? BALLAST_REASON_NONE : BALLAST_REASON_NOT_REPEATABLE;
+    if (!failed->public.repeatable)
+        return BALLAST_REASON_NOT_REPEATABLE;
+    return failed->public.final ? BALLAST_REASON_TOLD_NOT_TO_RETRY : BALLAST_REASON_NONE;
 }
 
 /*
@@ -505,7 +517,7 @@ static bool fails_over_at_once(const call_state *call, const attempt_state *fail
 static ballast_retry_answer plan_retry(call_state *call, const attempt_state *failed,
                                        ballast_time *wait, ballast_time now)
 {
-    ballast_backoff backoff = call->rules.backoff;
+    ballast_backoff backoff = call_waits(call).backoff;
     retry_history none = {0};
     if (!failed->is_retry)
         call->history = none;
@@ -549,7 +561,7 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
     ballast_time wake_at = now + wait;
     ballast_time open_until = ballast_breaker_open_until(&call->guard->breaker);
     bool forced = open_until == BALLAST_OFF;
-    if (forced && call->rules.breaker_max_wait == 0)
+    if (forced && call_waits(call).breaker_max_wait == 0)
         return refuse(BALLAST_REASON_BREAKER_OPEN, asked);
     if (!forced && open_until > latest_permit(call, wake_at))
         return refuse(BALLAST_REASON_BREAKER_OPEN, time_sub(open_until, now));
@@ -569,7 +581,14 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
 
 /* The end: success, or the fallback. */
 
-static HOT void succeed(call_state *call, const attempt_state *attempt, ballast_time now)
+static HOT void close_call(call_state *call, uint8_t uses)
+{
+    if (uses & USES_OBSERVERS)
+        ballast_observers_call_ended(call->observers, &call->result);
+}
+
+static HOT void succeed(call_state *call, const attempt_state *attempt, uint8_t uses,
+                        ballast_time now)
 {
     ballast_baseline *baseline = &call->guard->baseline;
     call->step = BALLAST_STEP_DONE;
@@ -578,6 +597,7 @@ static HOT void succeed(call_state *call, const attempt_state *attempt, ballast_
     if (UNLIKELY(baseline_wants_sample(baseline, now)))
         ballast_baseline_sample(baseline, attempt_time_given(attempt, now), now);
     count_success(call, attempt, now);
+    close_call(call, uses);
 }
 
 static bool may_fall_back(ballast_reason reason)
@@ -604,13 +624,14 @@ static void fail(call_state *call, answer refusal, ballast_time now)
         emit(call, BALLAST_EVENT_FALLBACK_USED, result->elapsed, now);
     }
     count_failure(call, now);
+    close_call(call, call->uses);
 }
 
 /* Turns an answer into the driver's next step. Every call that fails does so here. */
-static HOT ballast_step follow(call_state *call, answer given, ballast_time now)
+static HOT ballast_step follow(call_state *call, answer given, uint8_t uses, ballast_time now)
 {
     if (LIKELY(given.kind == PASS)) {
-        start_attempt(call, &call->attempt, call->result.attempts + 1, now);
+        start_attempt(call, &call->attempt, call->result.attempts + 1, uses, now);
         return call->step = BALLAST_STEP_ATTEMPT;
     }
     if (given.kind == WAIT) {
@@ -637,7 +658,7 @@ static bool admit_hedge(call_state *call, attempt_state *hedge, ballast_time now
         ballast_concurrency_read(&guard->concurrency, now).adapting ||
         !ballast_hedger_spend(&guard->hedger))
         return false;
-    if (ask_gates(call, hedge, now).kind == PASS)
+    if (ask_gates(call, hedge, call->uses, now).kind == PASS)
         return true;
     give_back(hedge, now);
     ballast_hedger_refund(&guard->hedger);
@@ -651,6 +672,8 @@ static void drop_loser(call_state *call, attempt_state *loser, ballast_time now)
     loser->cause = BALLAST_CAUSE_CANCELLED;
     loser->holds = HOLDS_SLOT | HOLDS_PERMIT;
     give_back(loser, now);
+    if (call->uses & USES_OBSERVERS)
+        tell_attempt_ended(loser, now);
     if (call->balancer)
         report_endpoint(call, loser, now);
     if (loser->is_hedge)
@@ -664,6 +687,7 @@ static void inherit_limits(attempt_state *later, const attempt_state *earlier, b
 {
     ballast_time asked = time_sub(time_add(earlier->ended, wait_asked_by(earlier)), now);
     later->public.retry_after = time_max(later->public.retry_after, asked);
+    later->public.final |= earlier->public.final;
     later->public.repeatable &= earlier->is_hedge || earlier->public.repeatable;
 }
 
@@ -675,7 +699,7 @@ static ballast_step report_read(call_state *call, attempt_state *attempt, ballas
     hedging_stage stage = call->hedging;
     attempt_state *other = attempt->is_hedge || stage < HEDGING_BOTH ? &call->attempt : call->hedge;
     bool wins = ballast_attempt_wins(&attempt->public, verdict);
-    end_attempt(call, attempt, verdict, now);
+    end_attempt(call, attempt, verdict, call->uses, now);
     call->hedging = HEDGING_NONE;
     if (wins && stage == HEDGING_BOTH)
         drop_loser(call, other, now);
@@ -683,7 +707,7 @@ static ballast_step report_read(call_state *call, attempt_state *attempt, ballas
         ballast_hedger_succeeded(&guard->hedger, time_sub(now, call->attempt.public.started));
         if (attempt->is_hedge)
             ballast_metrics_count(guard_metrics(guard, now), COUNTER_hedges_won);
-        succeed(call, attempt, now);
+        succeed(call, attempt, call->uses, now);
         return BALLAST_STEP_DONE;
     }
 
@@ -697,7 +721,7 @@ static ballast_step report_read(call_state *call, attempt_state *attempt, ballas
     }
     if (stage > HEDGING_BOTH)
         inherit_limits(attempt, other, now);
-    return follow(call, retry(call, attempt, now), now);
+    return follow(call, retry(call, attempt, now), call->uses, now);
 }
 
 /* What drivers call. */
@@ -714,7 +738,6 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
                                  const ballast_call_options *options, ballast_time now)
 {
     call_state *self = (call_state *)call;
-    options = options ? options : &default_options;
     ballast_rules_read(&guard->rules, &self->rules);
     self->result = (ballast_result){.outcome = BALLAST_FAILED, .verdict = BALLAST_LOCAL};
     self->guard = guard;
@@ -728,6 +751,7 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     self->has_failed = self->at_fault = self->excused = false;
     self->outage = BALLAST_OUTAGE_TOTAL;
     self->hedging = HEDGING_NONE;
+    self->uses = 0;
     self->began = now;
     self->deadline = time_min(options->deadline, time_add(now, self->rules.total_timeout));
     self->priority = UNLIKELY(options->priority) ? ballast_queue_priority(options->priority) : 0;
@@ -735,16 +759,37 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     return self;
 }
 
+/* Observers hear of every call, even one that is refused before it begins. */
+static void open_observers(call_state *call, const ballast_call_options *options)
+{
+    ballast_guard *guard = call->guard;
+    if (!(atomic_load(&guard->uses) & USES_OBSERVERS))
+        return;
+    call->observers = ballast_observers_call_began(&guard->observers, guard, options, call->began);
+    call->uses |= call->observers ? USES_OBSERVERS : 0;
+}
+
+/* For any call but the plainest. */
+static __attribute__((noinline)) ballast_step
+begin_with_features(call_state *call, const ballast_call_options *options, ballast_time now)
+{
+    open_observers(call, options);
+    if (call->cost == 0)
+        return follow(call, refuse_cost(call), call->uses, now);
+    return follow(call, ask_gates(call, &call->attempt, call->uses, now), call->uses, now);
+}
+
 ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,
                                      const ballast_call_options *options, void (*wake)(void *user),
                                      void *user, ballast_time now)
 {
+    options = options ? options : &default_options;
     call_state *self = open_call(call, guard, options, now);
     self->wake = wake;
     self->wake_user = user;
-    return follow(self,
-                  LIKELY(self->cost > 0) ? ask_gates(self, &self->attempt, now) : refuse_cost(self),
-                  now);
+    if (options->route || options->tenant || UNLIKELY(self->cost == 0 || atomic_load(&guard->uses)))
+        return begin_with_features(self, options, now);
+    return follow(self, ask_gates(self, &self->attempt, 0, now), 0, now);
 }
 
 ballast_step ballast_call_begin(ballast_call *call, ballast_guard *guard,
@@ -756,10 +801,13 @@ ballast_step ballast_call_begin(ballast_call *call, ballast_guard *guard,
 void ballast_call_refuse(ballast_call *call, ballast_guard *guard,
                          const ballast_call_options *options, ballast_cause cause, ballast_time now)
 {
+    options = options ? options : &default_options;
     call_state *self = open_call(call, guard, options, now);
     bool cancelled = cause == BALLAST_CAUSE_CANCELLED;
     self->result.cause = cause;
-    follow(self, refuse(cancelled ? BALLAST_REASON_CANCELLED : BALLAST_REASON_LOCAL, 0), now);
+    open_observers(self, options);
+    follow(self, refuse(cancelled ? BALLAST_REASON_CANCELLED : BALLAST_REASON_LOCAL, 0), self->uses,
+           now);
 }
 
 ballast_step ballast_call_resume(ballast_call *call, ballast_time now)
@@ -770,14 +818,14 @@ ballast_step ballast_call_resume(ballast_call *call, ballast_time now)
     bool may_have_news = self->wake && self->attempt.holds & HOLDS_WAKEABLE;
     if (now < self->wake_at && !may_have_news && !call_cancelled(self))
         return BALLAST_STEP_WAIT;
-    return follow(self, ask_gates(self, &self->attempt, now), now);
+    return follow(self, ask_gates(self, &self->attempt, self->uses, now), self->uses, now);
 }
 
 static ballast_step report_failure(call_state *call, ballast_verdict verdict, ballast_time now)
 {
-    end_attempt(call, &call->attempt, verdict, now);
+    end_attempt(call, &call->attempt, verdict, call->uses, now);
     count_failed_attempt(call, &call->attempt, now);
-    return follow(call, retry(call, &call->attempt, now), now);
+    return follow(call, retry(call, &call->attempt, now), call->uses, now);
 }
 
 static ballast_verdict known(ballast_verdict verdict)
@@ -785,20 +833,33 @@ static ballast_verdict known(ballast_verdict verdict)
     return (unsigned)verdict < VERDICT_COUNT ? verdict : BALLAST_LOCAL;
 }
 
+static HOT ballast_step report_success(call_state *call, uint8_t uses, ballast_time now)
+{
+    end_attempt(call, &call->attempt, BALLAST_SUCCESS, uses, now);
+    succeed(call, &call->attempt, uses, now);
+    return BALLAST_STEP_DONE;
+}
+
+/* For any report but the success of the plainest call. */
+static __attribute__((noinline)) ballast_step
+report_in_full(call_state *call, ballast_verdict verdict, ballast_time now)
+{
+    if (call->hedging == HEDGING_HEDGE_LEFT)
+        return BALLAST_STEP_ATTEMPT;
+    if (call->hedging != HEDGING_NONE)
+        return report_read(call, &call->attempt, verdict, now);
+    return verdict == BALLAST_SUCCESS ? report_success(call, call->uses, now)
+                                      : report_failure(call, verdict, now);
+}
+
 ballast_step ballast_call_report(ballast_call *call, ballast_verdict verdict, ballast_time now)
 {
     call_state *self = (call_state *)call;
     if (UNLIKELY(self->step != BALLAST_STEP_ATTEMPT))
         return self->step;
-    if (UNLIKELY(self->hedging != HEDGING_NONE))
-        return self->hedging == HEDGING_HEDGE_LEFT
-                   ? BALLAST_STEP_ATTEMPT
-                   : report_read(self, &self->attempt, known(verdict), now);
-    if (UNLIKELY(verdict != BALLAST_SUCCESS))
-        return report_failure(self, known(verdict), now);
-    end_attempt(self, &self->attempt, BALLAST_SUCCESS, now);
-    succeed(self, &self->attempt, now);
-    return BALLAST_STEP_DONE;
+    if (UNLIKELY(verdict != BALLAST_SUCCESS || self->hedging != HEDGING_NONE || self->uses))
+        return report_in_full(self, known(verdict), now);
+    return report_success(self, 0, now);
 }
 
 ballast_time ballast_call_plan_hedge(ballast_call *call)
@@ -829,8 +890,7 @@ ballast_attempt *ballast_call_hedge(ballast_call *call, ballast_hedge *hedge, ba
     if (!admitted)
         return NULL;
     self->hedge = attempt;
-    start_attempt(self, attempt, self->result.attempts, now);
-    attempt->public.hedge = true;
+    start_attempt(self, attempt, self->result.attempts, self->uses, now);
     return &attempt->public;
 }
 
@@ -857,7 +917,7 @@ void ballast_call_cancel(ballast_call *call, ballast_time now)
         self->attempt.public.cause = BALLAST_CAUSE_CANCELLED;
         ballast_call_report(call, BALLAST_LOCAL, now);
     } else if (self->step == BALLAST_STEP_WAIT) {
-        follow(self, refuse(BALLAST_REASON_CANCELLED, 0), now);
+        follow(self, refuse(BALLAST_REASON_CANCELLED, 0), self->uses, now);
     }
 }
 
@@ -882,6 +942,13 @@ ballast_time ballast_call_wake_time(const ballast_call *call)
 bool ballast_attempt_cancelled(const ballast_attempt *attempt)
 {
     return call_cancelled(((const attempt_state *)attempt)->call);
+}
+
+void ballast_attempt_sending(const ballast_attempt *attempt, const ballast_outgoing *request)
+{
+    const call_state *call = ((const attempt_state *)attempt)->call;
+    if (call->uses & USES_OBSERVERS)
+        ballast_observers_attempt_sending(call->observers, attempt, request);
 }
 
 ballast_call *ballast_attempt_call(ballast_attempt *attempt)

@@ -198,6 +198,7 @@ void ballast_guard_free(ballast_guard *guard)
         quota->release(quota);
     while (guard->balancers)
         ballast_guard_detach_balancer(guard, guard->balancers->balancer);
+    ballast_observers_release(&guard->observers);
     ballast_metrics_destroy(&guard->metrics);
     ballast_tally_destroy(&guard->rate_trip.tally);
     ballast_hedger_destroy(&guard->hedger);
@@ -215,6 +216,18 @@ bool ballast_guard_update(ballast_guard *guard, const ballast_policy *policy, ba
     if (!check_policy(guard->name, policy, error))
         return false;
     apply(guard, policy);
+    return true;
+}
+
+bool ballast_guard_add_observer(ballast_guard *guard, const ballast_observer *observer,
+                                ballast_error *error)
+{
+    ballast_mutex_lock(&guard->updating);
+    bool added = ballast_observers_add(&guard->observers, observer);
+    ballast_mutex_unlock(&guard->updating);
+    if (!added)
+        return ballast_out_of_memory(error);
+    atomic_fetch_or(&guard->uses, USES_OBSERVERS);
     return true;
 }
 

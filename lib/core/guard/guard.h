@@ -12,11 +12,17 @@
 #include "core/concurrency/concurrency.h"
 #include "core/guard/baseline.h"
 #include "core/guard/hedger.h"
+#include "core/guard/observers.h"
 #include "core/guard/rate_trip.h"
 #include "core/guard/rules.h"
 #include "core/limiter/limiter.h"
 #include "core/metrics/metrics.h"
 #include "core/retry/retrier.h"
+
+/* The features that a call may use. One that uses none takes a path with no trace of them. */
+enum {
+    USES_OBSERVERS = 1,
+};
 
 typedef struct attached_balancer {
     ballast_balancer *balancer;
@@ -30,8 +36,10 @@ struct ballast_guard {
     _Atomic(ballast_quota *) quota;
     _Atomic ballast_time paused_until;
     atomic_bool rate_limited;
-    ballast_shared_rules rules;
+    _Atomic uint8_t uses; /* the features that concern every call */
     ballast_cancel shutdown;
+    ballast_shared_rules rules;
+    observer_list observers;
 
     /* Each starts a cache line, so that writing to one does not slow the readers of another. */
     alignas(CACHE_LINE) ballast_breaker breaker;

@@ -5,6 +5,7 @@ core_sources += files(
   'endpoints.c',
   'guard.c',
   'hedger.c',
+  'observers.c',
   'policy.c',
   'rate_trip.c',
   'rules.c',

@@ -1,4 +1,4 @@
-/* What a call tells the program's event callback and the guard's metrics. It decides nothing. */
+/* What a call tells the event callback, the observers and the metrics. It decides nothing. */
 #ifndef BALLAST_CORE_GUARD_RECORD_H
 #define BALLAST_CORE_GUARD_RECORD_H
 
@@ -48,6 +48,12 @@ static inline void emit_attempt_ended(const call_state *call, const attempt_stat
     event.kind = BALLAST_EVENT_CERTIFICATE_ERROR;
     if (attempt->cause == BALLAST_CAUSE_CERTIFICATE)
         options->on_event(&event, options->user);
+}
+
+static inline void tell_attempt_ended(const attempt_state *attempt, ballast_time now)
+{
+    ballast_observers_attempt_ended(attempt->call->observers, &attempt->public, attempt->verdict,
+                                    attempt->cause, now);
 }
 
 static inline void count_queued(call_state *call, ballast_time length, ballast_time now)

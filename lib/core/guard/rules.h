@@ -1,6 +1,6 @@
 /*
- * The settings that a call copies from its guard when it begins. A copy costs a few loads; counting
- * references would make every thread write to one cache line.
+ * The settings that a call keeps from when it began. It takes a copy, which costs a few loads;
+ * counting references would make every thread write to one cache line.
  */
 #ifndef BALLAST_CORE_GUARD_RULES_H
 #define BALLAST_CORE_GUARD_RULES_H
@@ -11,16 +11,23 @@
 #include "core/retry/backoff.h"
 
 typedef struct ballast_rules {
-    ballast_backoff backoff;
-    ballast_time connect_timeout, read_timeout, attempt_timeout, total_timeout;
-    ballast_time breaker_max_wait, rate_max_wait, rate_pause_max, concurrency_max_wait;
+    ballast_time connect_timeout, read_timeout, attempt_timeout, total_timeout, rate_max_wait;
     uint32_t max_concurrent;
     bool watches_rates;
     bool judges_successes; /* a rule on rates or on slow calls needs to see each one */
+    uint8_t waits;         /* which of the guard's sets of them goes with these */
 } ballast_rules;
 
+/* Only a call in trouble needs these, so it fetches them then. */
+typedef struct ballast_waits {
+    ballast_backoff backoff;
+    ballast_time breaker_max_wait, rate_pause_max, concurrency_max_wait;
+} ballast_waits;
+
 enum {
-    RULE_WORDS = sizeof(ballast_rules) / sizeof(uint64_t)
+    RULE_WORDS = sizeof(ballast_rules) / sizeof(uint64_t),
+    WAIT_WORDS = sizeof(ballast_waits) / sizeof(uint64_t),
+    WAIT_SETS = 8, /* a call that outlives so many different ones gets a newer one */
 };
 
 typedef uint64_t __attribute__((may_alias)) rules_word;
@@ -29,10 +36,14 @@ typedef uint64_t __attribute__((may_alias)) rules_word;
 typedef struct ballast_shared_rules {
     _Atomic uint64_t version;
     _Atomic uint64_t copies[2][RULE_WORDS];
+    _Atomic uint64_t waits[WAIT_SETS][WAIT_WORDS];
+    uint64_t last_published[WAIT_SETS]; /* the version, for each set */
 } ballast_shared_rules;
 
 /* One writer at a time. */
 void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *policy);
+
+ballast_waits ballast_rules_waits(ballast_shared_rules *shared, const ballast_rules *rules);
 
 static inline void ballast_rules_read(ballast_shared_rules *shared, ballast_rules *copy)
 {

@@ -161,6 +161,8 @@ ballast_call_options ballast_http_call_options(http_call *call)
     options.trace = call->request->trace;
     options.cost = call->request->cost;
     options.priority = call->request->priority;
+    options.route = call->request->route;
+    options.tenant = call->request->tenant;
     options.balancer = call->targets.balancer;
     return options;
 }

@@ -50,8 +50,8 @@ static void place_form(char **room, ballast_http_part *copy, const ballast_http_
 loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *request)
 {
     ballast_http_request copy = *request;
-    const char **texts[] = {&copy.method, &copy.url, &copy.body_file, &copy.download,
-                            &copy.stale_key};
+    const char **texts[] = {&copy.method,    &copy.url,   &copy.body_file, &copy.download,
+                            &copy.stale_key, &copy.route, &copy.tenant};
     size_t body_size = copy.body ? copy.body_size : 0;
     size_t part_count = copy.form ? ballast_form_count(copy.form) : 0;
     uint64_t content_size =

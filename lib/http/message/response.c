@@ -84,6 +84,7 @@ static const char *const why_it_ended[] = {
     [BALLAST_REASON_RETRIES_EXHAUSTED] = "no retries are left",
     [BALLAST_REASON_DEADLINE] = "the deadline leaves no time",
     [BALLAST_REASON_RETRY_BUDGET] = "the retry budget is spent",
+    [BALLAST_REASON_TOLD_NOT_TO_RETRY] = "the server said not to retry",
 };
 
 /* Judged by how the guard stands just after the refusal. */
