@@ -6,7 +6,7 @@
 #include "http/call/redirect.h"
 #include "http/message/headers.h"
 #include "http/message/retry_after.h"
-#include "http/message/status.h"
+#include "http/message/verdict.h"
 
 static void describe_status(http_attempt *attempt, int status)
 {
@@ -16,41 +16,21 @@ static void describe_status(http_attempt *attempt, int status)
         snprintf(attempt->remark.text, sizeof attempt->remark.text, "got status %d", status);
 }
 
-/* Two refusals that only mean "not now", as a 429 does. */
-static bool stands_for_429(const http_attempt *attempt, const ballast_http_reply *reply)
+static reply_terms terms_of(const http_attempt *attempt)
 {
-    ballast_time wait;
-    if (reply->status == 403)
-        return ballast_http_retry_after(reply, &wait);
-    /* The attempt that was lost may still be running, and holds the key until it ends. */
-    return reply->status == 409 && attempt->delivery == BALLAST_MAYBE_SENT &&
-           ballast_headers_find(attempt->headers, "Idempotency-Key");
-}
-
-static bool is_retried(const http_attempt *attempt, const ballast_http_reply *reply)
-{
-    const status_set *retried = &attempt->call->settings->retried;
-    return ballast_statuses_have(retried, reply->status) ||
-           (ballast_statuses_have(retried, 429) && stands_for_429(attempt, reply));
-}
-
-static ballast_verdict verdict_on(const http_attempt *attempt, const ballast_http_reply *reply)
-{
-    if (reply->status / 100 == 3 &&
-        attempt->call->settings->options.redirects == BALLAST_REDIRECTS_OFF)
-        return BALLAST_SUCCESS;
-    ballast_verdict usual = ballast_http_status_verdict(reply->status);
-    if (usual != BALLAST_REJECTED ||
-        !(is_retried(attempt, reply) || stands_for_429(attempt, reply)))
-        return usual;
-    /* A 4xx is no fault of the dependency's, even if it is worth another try. */
-    return reply->status < 500 ? BALLAST_THROTTLED : BALLAST_TRANSIENT;
+    const http_settings *settings = attempt->call->settings;
+    return (reply_terms){
+        .retried = &settings->retried,
+        .redirect_is_result = settings->options.redirects == BALLAST_REDIRECTS_OFF,
+        .key_may_be_held = attempt->delivery == BALLAST_MAYBE_SENT &&
+                           ballast_headers_find(attempt->headers, "Idempotency-Key"),
+    };
 }
 
 void ballast_classify_status(http_attempt *attempt)
 {
     const ballast_http_reply *reply = &attempt->reply;
-    attempt->verdict = verdict_on(attempt, reply);
+    attempt->verdict = ballast_reply_verdict(reply, terms_of(attempt));
     attempt->public->cause = BALLAST_CAUSE_STATUS;
     ballast_redirect_check_arrival(attempt);
     if (reply->status == 421) /* another connection may reach the right server */
@@ -71,7 +51,7 @@ void ballast_classify_by_caller(http_attempt *attempt)
     ballast_attempt *public = attempt->public;
     bool may_pass = attempt->verdict == BALLAST_TRANSIENT || attempt->verdict == BALLAST_THROTTLED;
     attempt->remark.status_not_retried =
-        may_pass && reply->status != 0 && !is_retried(attempt, reply);
+        may_pass && reply->status != 0 && !ballast_reply_is_retried(reply, terms_of(attempt));
     public->code = reply->status;
     public->repeatable = (attempt->safe_to_repeat || was_unprocessed(attempt)) &&
                          !attempt->remark.status_not_retried;

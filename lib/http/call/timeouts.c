@@ -3,16 +3,11 @@
 #include "core/base/arith.h"
 #include "http/call/link.h"
 #include "http/call/stop.h"
+#include "http/curl/wait.h"
 #include "http/message/url.h"
 
-/* A driver that is later than this was not listening. */
-#define STALL (25 * BALLAST_MILLISECOND)
 #define A_MOMENT BALLAST_MILLISECOND
 #define LONGEST_PATIENCE BALLAST_SECOND
-
-enum {
-    CONVINCING_BODY = 64 * 1024
-};
 
 void ballast_timeouts_start(http_attempt *attempt, ballast_time now)
 {
@@ -51,7 +46,6 @@ static void give_back(http_attempt *attempt, ballast_time lost, ballast_time now
     attempt->transfer.last_byte = time_min(attempt->transfer.last_byte + lost, now);
 }
 
-/* A first few bytes prove little: a server that hangs has often sent those. */
 static bool is_being_served(const http_attempt *attempt)
 {
     const http_transfer *transfer = &attempt->transfer;

@@ -104,7 +104,7 @@ void ballast_connections_disown(http_connections *connections)
         close(nowhere);
 }
 
-static int local_port_of(int descriptor)
+int ballast_local_port(int descriptor)
 {
     union {
         struct sockaddr any;
@@ -138,7 +138,7 @@ http_connection *ballast_connections_at(http_connections *connections, int local
     for (uint32_t i = 0; i < connections->count && local_port > 0; i++) {
         found = &connections->all[i];
         if (found->serial && !found->established &&
-            local_port_of(found->descriptor) == local_port && is_open(found)) {
+            ballast_local_port(found->descriptor) == local_port && is_open(found)) {
             found->established = true;
             found->local_port = local_port;
             found->address = address;

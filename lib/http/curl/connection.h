@@ -63,6 +63,9 @@ static inline http_connection *connection_held(const http_connections *connectio
                : NULL;
 }
 
+/* -1 unless it is an Internet socket. */
+int ballast_local_port(int descriptor);
+
 /* Whether the peer has closed or reset it. It reads nothing and never blocks. */
 bool ballast_connection_hung_up(const http_connection *connection);
 

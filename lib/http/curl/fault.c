@@ -1,5 +1,9 @@
 #include "http/curl/fault.h"
 
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
 static const http_fault timed_out[] = {
     [HTTP_RESOLVING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_DNS, "the name lookup timed out"},
     [HTTP_CONNECTING] = {BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT, "connecting timed out"},
@@ -69,6 +73,16 @@ http_fault ballast_http_fault(CURLcode code, http_phase phase)
     if (code == CURLE_OPERATION_TIMEDOUT)
         return timed_out[phase];
     return phase == HTTP_SENT ? after_sending(code) : before_sending(code);
+}
+
+bool ballast_out_of_descriptors(void)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
+        return errno == EMFILE || errno == ENFILE;
+    close(pair[0]);
+    close(pair[1]);
+    return false;
 }
 
 /* A proxy's rules and credentials are this side's trouble, and say nothing of the dependency. */

@@ -21,6 +21,9 @@ typedef struct http_fault {
 
 http_fault ballast_http_fault(CURLcode code, http_phase phase);
 
+/* libcurl's resolver needs descriptors too, and reports a lack of them as an unknown name. */
+bool ballast_out_of_descriptors(void);
+
 /* For a proxy's answer to CONNECT, and for CURLINFO_PROXY_ERROR. */
 http_fault ballast_tunnel_fault(long status);
 http_fault ballast_socks_fault(long error);

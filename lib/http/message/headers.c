@@ -33,10 +33,15 @@ bool ballast_method_is_safe(const char *method)
            strcmp(method, "OPTIONS") == 0 || strcmp(method, "TRACE") == 0;
 }
 
+bool ballast_method_is_idempotent(const char *method)
+{
+    return ballast_method_is_safe(method) || strcmp(method, "PUT") == 0 ||
+           strcmp(method, "DELETE") == 0;
+}
+
 bool ballast_request_idempotent(const ballast_http_request *request)
 {
-    return request->idempotent || ballast_method_is_safe(request->method) ||
-           strcmp(request->method, "PUT") == 0 || strcmp(request->method, "DELETE") == 0;
+    return request->idempotent || ballast_method_is_idempotent(request->method);
 }
 
 static bool check_value(const char *name, size_t name_length, const char *value,

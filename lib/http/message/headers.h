@@ -11,6 +11,7 @@ bool ballast_method_check(const char *method, ballast_error *error);
 bool ballast_method_is_safe(const char *method);
 
 /* Sending it twice does what sending it once does: by RFC 9110, or by the caller's word. */
+bool ballast_method_is_idempotent(const char *method);
 bool ballast_request_idempotent(const ballast_http_request *request);
 
 /* Checks "Name: value". An error names the header, and never quotes its value. */

@@ -10,4 +10,5 @@ ballast_sources += files(
   'retry_after.c',
   'status.c',
   'url.c',
+  'verdict.c',
 )

@@ -1,11 +1,8 @@
 #include "http/transfer/transfer.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "http/call/classify.h"
 #include "http/call/link.h"
@@ -35,17 +32,6 @@ CURLcode ballast_transfer_unpause(http_attempt *attempt)
 }
 
 /* Failing. */
-
-/* libcurl's resolver needs descriptors too, and reports a lack of them as an unknown name. */
-static bool out_of_descriptors(void)
-{
-    int pair[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0)
-        return errno == EMFILE || errno == ENFILE;
-    close(pair[0]);
-    close(pair[1]);
-    return false;
-}
 
 /* In TLS 1.3, that is all that a client may see of a server refusing its certificate. */
 static bool fell_silent_after_handshake(const http_attempt *attempt, CURLcode code)
@@ -87,7 +73,7 @@ static void stop_for_failure(http_attempt *attempt, CURLcode code)
     http_phase phase = attempt->transfer.phase;
     long problem = 0;
     curl_easy_getinfo(attempt->handle->easy, CURLINFO_OS_ERRNO, &problem);
-    if (phase == HTTP_RESOLVING && out_of_descriptors())
+    if (phase == HTTP_RESOLVING && ballast_out_of_descriptors())
         code = CURLE_OUT_OF_MEMORY;
     if (phase != HTTP_SENT)
         stop_if_proxy_refused(attempt, code);
