@@ -11,12 +11,14 @@ export LC_ALL=C
 layers='
 .              lib < tools
 lib            core < http fleet < config < registry
-lib/core       base < limiter breaker retry concurrency balance metrics < guard < report
+lib/core       base < limiter breaker retry concurrency balance metrics < guard < report wait
 lib/http       message < body < curl < fallback < client < call < transfer < loop *
 tools/ballast  * < common < trace < sim < show < check fetch simulate tune < main.c
 '
 network='^(sys/(socket|un|e?poll|select|event[a-z]*|timerfd)|poll|netdb|ifaddrs)\.h$'
 network+='|^(net|netinet|arpa|curl|hiredis)/|^ballast/(http|fleet|config|registry)[a-z_]*\.h$'
+# lib/core/wait blocks on a descriptor of the program's, and needs these two for it.
+waiting='^lib/core/wait/.*:(poll|sys/eventfd)\.h$'
 
 faults=0
 fault() {
@@ -57,7 +59,7 @@ includes=$(grep -rnE --include='*.[ch]' '^ *# *include *["<]' lib tools/ballast 
     sed -E 's/ *# *include *(["<])([^">]*).*/\1:\2/' | sort)
 edges=()
 while IFS=: read -r file line quote header; do
-    if [[ $file == lib/core/* && $header =~ $network ]]; then
+    if [[ $file == lib/core/* && $header =~ $network && ! $file:$header =~ $waiting ]]; then
         fault "$file:$line: includes $header, but the core has no sockets and no poller"
     elif [[ $header == *../* ]]; then
         fault "$file:$line: includes $header; name it from lib/ or tools/ballast/ instead"

@@ -47,10 +47,9 @@ static ballast_verdict ask_price(ballast_attempt *attempt, void *user)
     }
     /* This only reads. A write would now set attempt->repeatable = false. */
 
-    for (ballast_time now; (now = ballast_now()) < attempt->deadline;) {
-        struct pollfd reply = {.fd = self->fd, .events = POLLIN};
-        if (poll(&reply, 1, (int)((attempt->deadline - now) / BALLAST_MILLISECOND) + 1) <= 0)
-            continue;
+    ballast_verdict verdict;
+    while ((verdict = ballast_attempt_wait(attempt, self->fd, POLLIN, BALLAST_OFF)) ==
+           BALLAST_SUCCESS) {
         if (recv(self->fd, &packet, sizeof packet, 0) != sizeof packet) {
             attempt->cause = BALLAST_CAUSE_PROTOCOL;
             return BALLAST_BROKEN;
@@ -60,7 +59,7 @@ static ballast_verdict ask_price(ballast_attempt *attempt, void *user)
             return BALLAST_SUCCESS;
         }
     }
-    return BALLAST_TRANSIENT;
+    return verdict;
 }
 
 static bool use_last_price(const ballast_result *result, void *user)

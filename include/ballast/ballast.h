@@ -11,5 +11,6 @@
 #include <ballast/observer.h>
 #include <ballast/report.h>
 #include <ballast/retry.h>
+#include <ballast/wait.h>
 
 #endif

@@ -1,6 +1,7 @@
 core_sources = []
 foreach module : [
   'base', 'limiter', 'breaker', 'retry', 'concurrency', 'balance', 'metrics', 'guard', 'report',
+  'wait',
 ]
   subdir(module)
 endforeach

@@ -1,3 +1,6 @@
-foreach module : ['base', 'limiter', 'breaker', 'retry', 'concurrency', 'balance', 'metrics', 'guard', 'report']
+foreach module : [
+  'base', 'limiter', 'breaker', 'retry', 'concurrency', 'balance', 'metrics', 'guard', 'report',
+  'wait',
+]
   subdir(module)
 endforeach

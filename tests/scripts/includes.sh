@@ -21,6 +21,7 @@ sound_tree() {
         lib/core/base/window.h '"core/base/tally.h"' \
         lib/core/limiter/limiter.h '"core/base/clock.h"' \
         lib/core/guard/guard.h '"core/limiter/limiter.h"' \
+        lib/core/wait/wait.c '<poll.h>' \
         lib/http/curl/socket.h '<sys/socket.h>' \
         lib/http/send.h '"http/curl/socket.h"' \
         lib/fleet/link.c '"fleet/generated.h"' \
@@ -62,4 +63,5 @@ check "a path that climbs" refuses lib/core/base/random.c '"../guard/guard.h"' '
 for header in sys/socket.h netinet/in.h poll.h sys/epoll.h curl/curl.h ballast/http.h; do
     check "$header in the core" refuses lib/core/guard/run.c "<$header>" 'no sockets and no poller'
 done
+check "a socket in the core's wait" refuses lib/core/wait/wait.c '<sys/socket.h>' 'no sockets'
 finish

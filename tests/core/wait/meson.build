@@ -1,0 +1,1 @@
+suites += {'core/wait/wait': [core_suite]}
