@@ -11,7 +11,7 @@ export LC_ALL=C
 layers='
 .              lib < tools
 lib            core < http fleet < config < registry
-lib/core       base < limiter breaker retry concurrency balance metrics < guard < report wait
+lib/core       base < limiter breaker retry concurrency balance metrics context < guard < report wait
 lib/http       message < body < curl < fallback < client < call < transfer < loop *
 tools/ballast  * < common < trace < sim < show < check fetch simulate tune < main.c
 '

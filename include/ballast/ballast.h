@@ -6,6 +6,7 @@
 #include <ballast/breaker.h>
 #include <ballast/call.h>
 #include <ballast/concurrency.h>
+#include <ballast/context.h>
 #include <ballast/guard.h>
 #include <ballast/limiter.h>
 #include <ballast/observer.h>

@@ -5,6 +5,7 @@
 #ifndef BALLAST_HTTP_H
 #define BALLAST_HTTP_H
 
+#include <ballast/context.h>
 #include <ballast/guard.h>
 
 BALLAST_BEGIN_DECLS
@@ -227,7 +228,10 @@ typedef struct ballast_http_request {
 
     const ballast_http_part *form; /* sent as multipart/form-data */
 
-    uint64_t reserved[4];
+    /* Of the request that this one is made for: its deadline and trace apply here too. */
+    const ballast_context *context;
+
+    uint64_t reserved[3];
 } ballast_http_request;
 
 BALLAST_API void ballast_http_request_init(ballast_http_request *request, const char *method,

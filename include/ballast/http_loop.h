@@ -25,9 +25,9 @@ BALLAST_API ballast_http_loop *ballast_http_loop_new(ballast_error *error);
 BALLAST_API void ballast_http_loop_free(ballast_http_loop *loop);
 
 /*
- * Retains `client`, and copies the request with its strings and body. `done` runs exactly once,
- * and no callback runs in here. Returns 0, and never calls `done`, if memory is short or the loop
- * has been shut down.
+ * Retains `client`, and copies the request with its strings, body and context. `done` runs exactly
+ * once, and no callback runs in here. Returns 0, and never calls `done`, if memory is short or the
+ * loop has been shut down.
  */
 BALLAST_API ballast_http_id ballast_http_start(ballast_http_loop *loop, ballast_http *client,
                                                const ballast_http_request *request,

@@ -78,7 +78,9 @@ typedef struct ballast_policy {
     uint32_t tenant_max_concurrent;
     uint32_t max_tenants;
 
-    uint64_t reserved[13];
+    ballast_switch send_deadline; /* for the guard's HTTP clients */
+
+    uint64_t reserved[12];
 } ballast_policy;
 
 BALLAST_API void ballast_policy_init(ballast_policy *policy, ballast_preset preset);

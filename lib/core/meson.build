@@ -1,7 +1,7 @@
 core_sources = []
 foreach module : [
   'base', 'limiter', 'breaker', 'retry', 'concurrency', 'balance', 'metrics', 'guard', 'report',
-  'wait',
+  'wait', 'context',
 ]
   subdir(module)
 endforeach

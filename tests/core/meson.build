@@ -1,6 +1,6 @@
 foreach module : [
   'base', 'limiter', 'breaker', 'retry', 'concurrency', 'balance', 'metrics', 'guard', 'report',
-  'wait',
+  'wait', 'context',
 ]
   subdir(module)
 endforeach

@@ -15,6 +15,7 @@ foreach name : [
   'body/download',
   'body/streaming',
   'call/hooks',
+  'call/onward',
   'call/queue',
   'call/redirects',
   'call/requests',

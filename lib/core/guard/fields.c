@@ -48,6 +48,7 @@ const ballast_field ballast_policy_fields[] = {
     SETTING(alert_red_retry_rate, SHARE, 0, 1, MAY_BE_OFF, .initial = 0.30),
     SETTING(alert_red_error_rate, SHARE, 0, 1, MAY_BE_OFF, .initial = 0.05),
     SWITCH_FIELD(ballast_policy, dns_balance, .initial = BALLAST_SWITCH_OFF),
+    SWITCH_FIELD(ballast_policy, send_deadline, .initial = BALLAST_SWITCH_OFF),
     {0},
 };
 

@@ -10,6 +10,7 @@ core_sources += files(
   'rate_trip.c',
   'rules.c',
   'run.c',
+  'serve.c',
 )
 
 base_sources += files('fields.c')

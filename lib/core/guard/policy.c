@@ -29,7 +29,7 @@ void ballast_policy_init(ballast_policy *policy, ballast_preset preset)
         return;
 
     if (preset == BALLAST_PRESET_INTERNAL)
-        policy->dns_balance = BALLAST_SWITCH_ON;
+        policy->dns_balance = policy->send_deadline = BALLAST_SWITCH_ON;
     policy->max_retries = presets[preset].max_retries;
     policy->base_delay = presets[preset].base_delay;
     policy->max_delay = presets[preset].max_delay;

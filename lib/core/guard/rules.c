@@ -44,6 +44,7 @@ void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *p
                           policy->breaker_retry_rate != BALLAST_RATE_OFF;
     rules.judges_successes = rules.watches_rates || policy->breaker_slow_call != BALLAST_OFF;
     rules.waits = publish_waits(shared, policy);
+    rules.sends_deadline = policy->send_deadline == BALLAST_SWITCH_ON;
 
     uint64_t next = shared->last_published[rules.waits] = atomic_load(&shared->version) + 1;
     for (unsigned i = 0; i < RULE_WORDS; i++)

@@ -16,6 +16,7 @@ typedef struct ballast_rules {
     bool watches_rates;
     bool judges_successes; /* a rule on rates or on slow calls needs to see each one */
     uint8_t waits;         /* which of the guard's sets of them goes with these */
+    bool sends_deadline;
 } ballast_rules;
 
 /* Only a call in trouble needs these, so it fetches them then. */

@@ -28,7 +28,7 @@ typedef enum attempt_stage {
     ATTEMPT_TRANSFERRING, /* in its pool's multi handle, with the attempt as CURLOPT_PRIVATE */
     ATTEMPT_DELIVERING,   /* the end of the body waits for a paused sink */
     ATTEMPT_SAVING,       /* a download waits for the disk */
-    ATTEMPT_LINGERING,    /* it has failed, and its retry needs the name's other addresses */
+    ATTEMPT_LINGERING,    /* it has failed, and waits for other addresses or for its deadline */
 } attempt_stage;
 
 /* These are on the real clock. */
@@ -88,6 +88,8 @@ typedef struct http_attempt {
     http_route route;
     bool safe_to_repeat;
     bool own_range;
+    bool sends_deadline;
+    bool expired; /* the dependency gave up just before the deadline that it was sent */
     unsigned redirects;
     bool met_302;
     bool names_replica; /* its URL was given whole */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/arith.h"
 #include "core/base/fail.h"
 #include "http/fallback/fallback.h"
 #include "http/message/headers.h"
@@ -155,6 +156,8 @@ ballast_call_options ballast_http_call_options(http_call *call)
     ballast_call_options options;
     ballast_call_options_init(&options);
     options.deadline = call->request->deadline;
+    if (call->request->context)
+        options.deadline = time_min(options.deadline, call->request->context->deadline);
     options.cancel = call->request->cancel;
     options.fallback = fall_back;
     options.fallback_user = call;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "http/call/link.h"
+#include "http/call/onward.h"
 #include "http/call/redirect.h"
 #include "http/message/headers.h"
 #include "http/message/retry_after.h"
@@ -21,6 +22,7 @@ static reply_terms terms_of(const http_attempt *attempt)
     const http_settings *settings = attempt->call->settings;
     return (reply_terms){
         .retried = &settings->retried,
+        .retried_is_given = settings->options.retry_statuses != NULL,
         .redirect_is_result = settings->options.redirects == BALLAST_REDIRECTS_OFF,
         .key_may_be_held = attempt->delivery == BALLAST_MAYBE_SENT &&
                            ballast_headers_find(attempt->headers, "Idempotency-Key"),
@@ -31,7 +33,8 @@ void ballast_classify_status(http_attempt *attempt)
 {
     const ballast_http_reply *reply = &attempt->reply;
     attempt->verdict = ballast_reply_verdict(reply, terms_of(attempt));
-    attempt->public->cause = BALLAST_CAUSE_STATUS;
+    attempt->expired = ballast_onward_expired(attempt);
+    attempt->public->cause = attempt->expired ? BALLAST_CAUSE_TIMEOUT : BALLAST_CAUSE_STATUS;
     ballast_redirect_check_arrival(attempt);
     if (reply->status == 421) /* another connection may reach the right server */
         ballast_link_retire(attempt);
@@ -40,7 +43,7 @@ void ballast_classify_status(http_attempt *attempt)
 static bool was_unprocessed(const http_attempt *attempt)
 {
     const http_call *call = attempt->call;
-    return !attempt->sent ||
+    return !attempt->sent || ballast_reply_was_shed(&attempt->reply) ||
            ballast_statuses_have(&call->settings->unprocessed, attempt->reply.status);
 }
 
@@ -55,6 +58,7 @@ void ballast_classify_by_caller(http_attempt *attempt)
     public->code = reply->status;
     public->repeatable = (attempt->safe_to_repeat || was_unprocessed(attempt)) &&
                          !attempt->remark.status_not_retried;
+    public->final = ballast_reply_is_final(reply);
     public->retry_after = 0;
     if (attempt->verdict != BALLAST_SUCCESS)
         ballast_http_retry_after(reply, &public->retry_after);
@@ -94,6 +98,7 @@ void ballast_classify_consequences(http_attempt *attempt)
     attempt->delivery = delivery_after(attempt, attempt->delivery);
     if (may_have_changed(attempt))
         ballast_http_call_outdate(call, &attempt->route, &attempt->reply);
+    attempt->expired &= attempt->verdict == BALLAST_TRANSIENT; /* the caller's hook may differ */
     attempt->public->repeatable &=
         (call->moved_to.as_get || ballast_upload_can_rewind(&call->upload)) &&
         (!call->output || ballast_output_can_reset(call->output));

@@ -4,6 +4,7 @@ ballast_sources += files(
   'draft.c',
   'hooks.c',
   'link.c',
+  'onward.c',
   'redirect.c',
   'stop.c',
   'timeouts.c',

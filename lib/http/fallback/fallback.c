@@ -15,6 +15,8 @@
 static const char *const tracing_headers[] = {
     "traceparent",
     "tracestate",
+    "Grpc-Timeout",
+    "X-Envoy-Expected-Rq-Timeout-Ms",
     "b3",
     "X-B3-TraceId",
     "X-B3-SpanId",

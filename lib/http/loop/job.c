@@ -56,7 +56,8 @@ loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *requ
     size_t part_count = copy.form ? ballast_form_count(copy.form) : 0;
     uint64_t content_size =
         time_add(body_size, copy.form ? size_of_form(copy.form, part_count) : 0);
-    size_t size = sizeof(loop_job) + sizeof(char *);
+    size_t context_size = copy.context ? sizeof *copy.context : 0;
+    size_t size = sizeof(loop_job) + context_size + sizeof(char *);
     size_t header_count = 0;
     for (; copy.headers && copy.headers[header_count]; header_count++)
         size += sizeof(char *) + size_of_text(copy.headers[header_count]);
@@ -66,7 +67,9 @@ loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *requ
     if (!job)
         return NULL;
 
-    ballast_http_part *parts = (ballast_http_part *)(job + 1);
+    char *after = (char *)(job + 1);
+    copy.context = place(&after, copy.context, context_size);
+    ballast_http_part *parts = (ballast_http_part *)after;
     const char **headers = (const char **)(parts + (copy.form ? part_count + 1 : 0));
     char *room = (char *)(headers + header_count + 1);
     for (size_t i = 0; i < header_count; i++)

@@ -1,6 +1,25 @@
 #include "http/message/verdict.h"
 
+#include <curl/curl.h>
+
+#include "core/context/failure.h"
 #include "http/message/retry_after.h"
+
+static bool error_says(const ballast_http_reply *reply, const char *name, const char *word)
+{
+    const char *value = reply->status >= 400 ? ballast_http_header_value(reply, name) : NULL;
+    return value && curl_strequal(value, word);
+}
+
+bool ballast_reply_is_final(const ballast_http_reply *reply)
+{
+    return error_says(reply, SHOULD_RETRY, "false");
+}
+
+bool ballast_reply_was_shed(const ballast_http_reply *reply)
+{
+    return (reply->status == 503 || reply->status == 429) && error_says(reply, UNPROCESSED, "true");
+}
 
 /* Two refusals that only mean "not now", as a 429 does. */
 static bool stands_for_429(const ballast_http_reply *reply, reply_terms terms)
@@ -15,6 +34,7 @@ static bool stands_for_429(const ballast_http_reply *reply, reply_terms terms)
 bool ballast_reply_is_retried(const ballast_http_reply *reply, reply_terms terms)
 {
     return ballast_statuses_have(terms.retried, reply->status) ||
+           (!terms.retried_is_given && error_says(reply, SHOULD_RETRY, "true")) ||
            (ballast_statuses_have(terms.retried, 429) && stands_for_429(reply, terms));
 }
 
@@ -22,6 +42,8 @@ ballast_verdict ballast_reply_verdict(const ballast_http_reply *reply, reply_ter
 {
     if (reply->status / 100 == 3 && terms.redirect_is_result)
         return BALLAST_SUCCESS;
+    if (ballast_reply_was_shed(reply)) /* it is busy, and not broken */
+        return BALLAST_THROTTLED;
     ballast_verdict usual = ballast_http_status_verdict(reply->status);
     if (usual != BALLAST_REJECTED ||
         !(ballast_reply_is_retried(reply, terms) || stands_for_429(reply, terms)))

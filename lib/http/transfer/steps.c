@@ -6,6 +6,7 @@
 #include "http/call/classify.h"
 #include "http/call/draft.h"
 #include "http/call/link.h"
+#include "http/call/onward.h"
 #include "http/call/redirect.h"
 #include "http/call/stop.h"
 #include "http/call/timeouts.h"
@@ -37,10 +38,16 @@ static void release(http_attempt *attempt, ballast_time now)
     ballast_spares_sweep(now);
 }
 
+/* Ending at its deadline, it is judged as any timeout is, and no retry gets the last moments. */
+static bool waits_for_deadline(const http_attempt *attempt, ballast_time now)
+{
+    return attempt->expired && !attempt->stopped && now < attempt->timers.deadline;
+}
+
 /* For an attempt that has its verdict. */
 static bool leave(http_attempt *attempt, ballast_time now)
 {
-    if (ballast_address_is_awaited(attempt, now))
+    if (ballast_address_is_awaited(attempt, now) || waits_for_deadline(attempt, now))
         return go_on(attempt, ATTEMPT_LINGERING, now);
     ballast_address_settle(attempt);
     ballast_connect_end(attempt);
@@ -100,7 +107,7 @@ static bool add_transfer(http_attempt *attempt, ballast_time now)
         return ballast_stop_no_memory(attempt);
     ballast_timeouts_connect(attempt, may_share_handshake(attempt), now);
     if (!check_time_left(attempt, now) || !rewind_body(attempt) || !ballast_draft_fit(attempt) ||
-        !ballast_easy_prepare(attempt, now))
+        !ballast_onward_stamp(attempt, now) || !ballast_easy_prepare(attempt, now))
         return false;
 
     http_handle *handle = attempt->handle;
@@ -166,6 +173,7 @@ bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt
         ballast_stop_no_memory(attempt);
     if (!driver || !ballast_draft_prepare(attempt))
         return end(attempt, now);
+    ballast_onward_prepare(attempt);
     if (call->request->hooks.prepare) {
         public->lost = ballast_now() - now;
         now += public->lost;

@@ -27,7 +27,7 @@ static const char *const presets[] = {
         "rate_limit=off rate_max_wait=1s rate_pause_max=0s alert_yellow_retry_rate=10% "
         "alert_yellow_for=5m alert_red_retry_rate=30% alert_red_error_rate=5%",
     [BALLAST_PRESET_INTERNAL] = "base_delay=50ms max_retries=3 max_delay=10s attempt_timeout=500ms "
-                                "total_timeout=2s dns_balance=on",
+                                "total_timeout=2s dns_balance=on send_deadline=on",
     [BALLAST_PRESET_EXTERNAL] = "total_timeout=10s",
     [BALLAST_PRESET_INTERACTIVE] =
         "base_delay=100ms max_retries=3 max_delay=10s attempt_timeout=300ms total_timeout=1s",

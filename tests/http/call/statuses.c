@@ -17,6 +17,13 @@
     {                                                     \
         .status = (code), .headers = "Retry-After: 1\r\n" \
     }
+#define SAYS(code, line)                         \
+    {                                            \
+        .status = (code), .headers = line "\r\n" \
+    }
+#define NO "X-Should-Retry: false"
+#define YES "x-should-retry: True"
+#define SHED "Ballast-Unprocessed: true"
 #define KEY "Idempotency-Key: 1"
 
 /* clang-format off */
@@ -56,6 +63,20 @@ static const struct {
     {"GET", NULL, "retry_statuses=none", {DROP, STATUS(429), OK}, "failed not_repeatable status", 2, "throttled", "maybe_sent"},
     {"GET", NULL, "retry_statuses=none", {WAIT(403), OK}, "failed not_repeatable status", 1, "throttled", "answered"},
     {"GET", NULL, "retry_statuses=none", {STATUS(421), OK}, "failed rejected status", 1, "rejected", "answered"},
+
+    {"GET", NULL, "", {STATUS(503), SAYS(503, NO), OK}, "failed told_not_to_retry status", 2, "transient", "answered"},
+    {"GET", NULL, "fallback_body=x", {SAYS(429, NO), OK}, "degraded told_not_to_retry status", 1, "throttled", "answered"},
+    {"GET", NULL, "", {SAYS(404, NO), OK}, "failed rejected status", 1, "rejected", "answered"},
+    {"GET", NULL, "", {SAYS(200, NO)}, "ok", 1, "success", "answered"},
+    {"GET", NULL, "", {SAYS(503, "X-Should-Retry: falsely"), OK}, "ok", 2, "success", "answered"},
+    {"GET", NULL, "", {SAYS(409, YES), SAYS(501, YES), SAYS(200, YES)}, "ok", 3, "success", "answered"},
+    {"GET", NULL, "retry_statuses=503", {SAYS(409, YES), OK}, "failed rejected status", 1, "rejected", "answered"},
+    {"POST", NULL, "", {SAYS(503, YES), OK}, "failed not_repeatable status", 1, "transient", "answered"},
+    {"POST", KEY, "", {SAYS(400, YES), OK}, "ok", 2, "success", "answered"},
+
+    {"POST", NULL, "", {SAYS(503, SHED), SAYS(429, SHED), OK}, "ok", 3, "success", "answered"},
+    {"POST", NULL, "breaker_failures=1", {SAYS(503, SHED)}, "failed retries_exhausted status", 5, "throttled", "answered"},
+    {"POST", NULL, "", {SAYS(504, SHED), OK}, "failed not_repeatable status", 1, "transient", "maybe_sent"},
 };
 /* clang-format on */
 

@@ -1,0 +1,4 @@
+suites += {
+  'core/context/failure': [core_suite],
+  'core/context/headers': [core_suite],
+}
