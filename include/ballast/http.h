@@ -163,12 +163,12 @@ BALLAST_API bool ballast_http_draft_url(ballast_http_draft *draft, const char *u
 typedef struct ballast_http_hooks {
     /* Before each attempt. Returning false, here or from `configure`, ends the call as `local`. */
     bool (*prepare)(ballast_http_draft *draft, const ballast_attempt *attempt, void *user);
-    /* Then this, with the CURL *. docs/http.md lists the options that Ballast reserves. */
+    /* Then this, with the CURL *. docs/hooks.md lists the options that Ballast reserves. */
     bool (*configure)(void *curl, const ballast_attempt *attempt, void *user);
     /*
      * Judges each attempt but a `local` one; `usual` is Ballast's own verdict. It may change the
-     * attempt's `repeatable` and `retry_after`. With no reply the status is 0, which cannot be a
-     * success. A 2xx reply that would be streamed is judged before its body.
+     * attempt's `repeatable`, `retry_after` and `advanced`. With no reply the status is 0, which
+     * cannot be a success. A 2xx reply that would be streamed is judged before its body.
      */
     ballast_verdict (*classify)(const ballast_http_reply *reply, ballast_verdict usual,
                                 ballast_attempt *attempt, void *user);

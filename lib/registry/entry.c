@@ -81,6 +81,7 @@ bool ballast_registry_entry_in_use(registry_entry *entry)
     if (atomic_load(&entry->owners) > 1)
         return true;
     ballast_http *client = entry->client; /* no lookup can reach it now */
-    return (client && atomic_load(&client->owners) > 1) ||
+    /* Defaults are set once, so they must be there if the dependency comes back. */
+    return (client && (atomic_load(&client->owners) > 1 || ballast_http_has_defaults(client))) ||
            ballast_guard_owners(entry->guard) > (client ? 2 : 1);
 }

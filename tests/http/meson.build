@@ -14,6 +14,7 @@ foreach name : [
   'body/disk',
   'body/download',
   'body/streaming',
+  'call/defaults',
   'call/hooks',
   'call/onward',
   'call/queue',
@@ -21,6 +22,7 @@ foreach name : [
   'call/requests',
   'call/stalls',
   'call/statuses',
+  'call/token',
   'client/bursts',
   'client/connections',
   'client/multiplexing',
@@ -41,6 +43,7 @@ endforeach
 stub_resolver = declare_dependency(sources: 'client/stub_resolver.c')
 suites += {
   'http/body/compression': [http_suite, rule_suite, dependency('libbrotlienc')],
+  'http/body/form': [http_suite, dependency('jansson')],
   'http/call/blame': [http_suite, rule_suite],
   'http/call/memory': [http_suite, failing_allocations],
   'http/transfer/hedging': [http_suite, failing_allocations],

@@ -2,9 +2,10 @@ if not with_http
   subdir_done()
 endif
 
-foreach name : ['certificates', 'clients', 'mixed', 'reload', 'watch']
+foreach name : ['certificates', 'mixed', 'reload', 'watch']
   suites += {'registry' / name: [config_suite]}
 endforeach
+suites += {'registry/clients': [config_suite, servers]}
 if with_command and 'retuned' in examples
   scripts += 'registry/retuned'
 endif

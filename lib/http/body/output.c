@@ -17,12 +17,14 @@ enum {
     LEAST_ADVANCE = 64 * 1024
 };
 
-http_output *ballast_output_new(const ballast_http_request *request, ballast_error *error)
+http_output *ballast_output_new(const ballast_http_request *request,
+                                const ballast_http_defaults *client_hooks, ballast_error *error)
 {
     http_output *output = malloc(sizeof *output);
     if (!output)
         return ballast_out_of_memory(error);
-    *output = (http_output){.request = request, .file.descriptor = -1};
+    *output =
+        (http_output){.request = request, .client_hooks = client_hooks, .file.descriptor = -1};
     if (!request->download || ballast_target_open(&output->file, request->download, error))
         return output;
     ballast_output_free(output);
@@ -183,6 +185,9 @@ ballast_flow ballast_output_write(http_output *output, const ballast_http_reply 
                                           : request->sink.write(head, bytes, size, request->user);
     if (flow == BALLAST_FLOW_OK) {
         output->written += size;
+        const ballast_http_defaults *client = output->client_hooks;
+        if (client && client->hooks.progress)
+            client->hooks.progress(output->written, output->total, client->user);
         if (request->hooks.progress)
             request->hooks.progress(output->written, output->total, request->user);
     } else if (flow != BALLAST_FLOW_PAUSE && !request->download) {

@@ -8,6 +8,7 @@
 
 typedef struct http_output {
     const ballast_http_request *request;
+    const ballast_http_defaults *client_hooks; /* or NULL */
     uint64_t written;
     uint64_t furthest; /* the most that was written when an attempt ended */
     uint64_t total;    /* of the whole body, or BALLAST_OFF */
@@ -22,7 +23,8 @@ typedef struct http_output {
 /* Errors here are IO or NO_MEMORY for this side's trouble, and INVALID for the server's. */
 
 /* NULL, with an error, if it cannot be opened. */
-http_output *ballast_output_new(const ballast_http_request *request, ballast_error *error);
+http_output *ballast_output_new(const ballast_http_request *request,
+                                const ballast_http_defaults *client_hooks, ballast_error *error);
 void ballast_output_free(http_output *output);
 
 /*

@@ -10,6 +10,8 @@
 
 struct ballast_http_draft {
     struct http_attempt *attempt;
+    struct curl_slist *inherited; /* the client's headers, until it is known where they would go */
+    bool abroad;                  /* it is bound for an origin that is not the client's */
 };
 
 /* What an attempt needs of whoever drives it. */

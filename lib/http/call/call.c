@@ -5,10 +5,10 @@
 
 #include "core/base/arith.h"
 #include "core/base/fail.h"
+#include "http/call/hooks.h"
 #include "http/fallback/fallback.h"
 #include "http/message/headers.h"
 #include "http/message/range.h"
-#include "http/message/url.h"
 
 void ballast_http_request_init(ballast_http_request *request, const char *method, const char *url)
 {
@@ -55,7 +55,7 @@ static bool open_files(http_call *call, ballast_error *error)
         return false;
     if (!request->sink.write && !request->download)
         return true;
-    call->output = ballast_output_new(request, error);
+    call->output = ballast_output_new(request, call->client_hooks, error);
     return call->output != NULL;
 }
 
@@ -63,6 +63,8 @@ static http_fallback fallback_of(const http_call *call)
 {
     return (http_fallback){
         .request = call->request,
+        .defaults = call->defaults,
+        .client_hooks = call->client_hooks,
         .options = &call->settings->options,
         .bases = call->targets.bases,
         .era = call->targets.era,
@@ -80,12 +82,27 @@ static bool goes_to_an_endpoint(const http_call *call)
 {
     const http_bases *bases = call->targets.bases;
     const ballast_http_request *request = call->request;
-    if (bases->count == 1 && request->hooks.configure) /* libcurl then chooses the address */
+    if (bases->count == 1 && call->configured) /* libcurl then chooses the address */
         return false;
     bool under = !request->anywhere;
     for (size_t i = 0; !under && i < bases->count; i++)
         under = ballast_url_is_under(bases->urls[i], call->url);
     return under;
+}
+
+url_move ballast_http_call_locate(const http_call *call, const char *url)
+{
+    const http_bases *bases = call->targets.bases;
+    if (!call->request->anywhere || bases->count == 0)
+        return URL_SAME_ORIGIN;
+    for (size_t i = 0; i < bases->count; i++) {
+        char *target = NULL;
+        url_move move = ballast_url_follow(bases->urls[i], url, &target);
+        free(target);
+        if (move == URL_SAME_ORIGIN || move == URL_NO_MEMORY)
+            return move;
+    }
+    return URL_OTHER_ORIGIN;
 }
 
 static bool prepare(http_call *call, ballast_error *error)
@@ -95,7 +112,8 @@ static bool prepare(http_call *call, ballast_error *error)
         return false;
     call->url = ballast_bases_resolve(call->targets.bases, request->url ? request->url : "",
                                       request->anywhere, error);
-    if (!call->url)
+    call->configured = request->hooks.configure != NULL;
+    if (!call->url || (call->defaults && !ballast_hooks_adopt(call, error)))
         return false;
     if (call->targets.balancer && !goes_to_an_endpoint(call))
         call->targets.balancer = NULL;

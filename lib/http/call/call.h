@@ -9,6 +9,7 @@
 #include "http/body/upload.h"
 #include "http/client/client.h"
 #include "http/message/response.h"
+#include "http/message/url.h"
 
 /* Where a request goes. Redirects change it. */
 typedef struct http_route {
@@ -20,7 +21,8 @@ typedef struct http_route {
 typedef struct http_call {
     ballast_http *client;
     http_settings *settings;
-    http_defaults *defaults; /* the client's as the call began, or NULL */
+    http_defaults *defaults;                   /* the client's as the call began, or NULL */
+    const ballast_http_defaults *client_hooks; /* theirs, unless `url` is in another origin */
     http_targets targets;
     const ballast_http_request *request;
     http_response *response;
@@ -31,6 +33,7 @@ typedef struct http_call {
     http_route moved_to;   /* has a URL once a redirect has ruled out going back to the first */
     char *idempotency_key; /* that the request has been sent with */
     stale_ticket ticket;   /* for keeping its reply */
+    bool configured;       /* by a hook of the request's or the client's */
     bool lookup_failed;
     bool concluded;
 } http_call;
@@ -41,6 +44,12 @@ typedef struct http_call {
  */
 ballast_cause ballast_http_call_open(http_call *call, ballast_http *client,
                                      const ballast_http_request *request);
+
+/*
+ * Whether one of the call's URLs is in an origin of the client's, as a redirect from a base would
+ * be. With no base, any is. The answer may also be URL_NO_MEMORY.
+ */
+url_move ballast_http_call_locate(const http_call *call, const char *url);
 
 /* The options for the guard's chain. */
 ballast_call_options ballast_http_call_options(http_call *call);

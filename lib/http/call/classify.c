@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "http/call/hooks.h"
 #include "http/call/link.h"
 #include "http/call/onward.h"
 #include "http/call/redirect.h"
@@ -49,7 +50,6 @@ static bool was_unprocessed(const http_attempt *attempt)
 
 void ballast_classify_by_caller(http_attempt *attempt)
 {
-    const ballast_http_request *request = attempt->call->request;
     const ballast_http_reply *reply = &attempt->reply;
     ballast_attempt *public = attempt->public;
     bool may_pass = attempt->verdict == BALLAST_TRANSIENT || attempt->verdict == BALLAST_THROTTLED;
@@ -63,12 +63,7 @@ void ballast_classify_by_caller(http_attempt *attempt)
     if (attempt->verdict != BALLAST_SUCCESS)
         ballast_http_retry_after(reply, &public->retry_after);
 
-    if (request->hooks.classify && attempt->verdict != BALLAST_LOCAL) {
-        ballast_verdict verdict =
-            request->hooks.classify(reply, attempt->verdict, public, request->user);
-        if (verdict != BALLAST_SUCCESS || reply->status != 0)
-            attempt->verdict = verdict;
-    }
+    ballast_hooks_classify(attempt);
     if (reply->status != 0)
         describe_status(attempt, reply->status);
 }
@@ -103,7 +98,7 @@ void ballast_classify_consequences(http_attempt *attempt)
         (call->moved_to.as_get || ballast_upload_can_rewind(&call->upload)) &&
         (!call->output || ballast_output_can_reset(call->output));
     attempt->public->resumable = call->output && ballast_output_worth_resuming(call->output);
-    attempt->public->advanced =
+    attempt->public->advanced |=
         (call->output && ballast_output_advanced(call->output)) || attempt->timers.outlasted;
     /* Its retry has nowhere else to go, so it is no failing over. */
     attempt->public->resumable |=

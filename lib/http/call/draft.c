@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/arith.h"
+#include "http/call/hooks.h"
 #include "http/call/stop.h"
 #include "http/message/headers.h"
 #include "http/message/url.h"
@@ -11,8 +12,10 @@
 bool ballast_http_draft_header(ballast_http_draft *draft, const char *name, const char *value)
 {
     ballast_error error;
-    return ballast_headers_set(&draft->attempt->headers, name, value, &error) ||
-           ballast_stop_for(draft->attempt, &error);
+    if (!ballast_headers_set(&draft->attempt->headers, name, value, &error))
+        return ballast_stop_for(draft->attempt, &error);
+    ballast_headers_remove(&draft->inherited, name);
+    return true;
 }
 
 const http_endpoint *ballast_draft_endpoint(const http_attempt *attempt)
@@ -119,15 +122,13 @@ bool ballast_draft_prepare(http_attempt *attempt)
 {
     const http_call *call = attempt->call;
     const ballast_http_request *request = call->request;
+    attempt->draft.attempt = attempt;
+    if (call->defaults && !ballast_hooks_prepare_for_client(attempt))
+        return false;
     for (const char *const *line = request->headers; line && *line; line++)
         if (!ballast_headers_add(&attempt->headers, *line))
             return ballast_stop_no_memory(attempt);
-
-    attempt->draft.attempt = attempt;
-    if (request->hooks.prepare &&
-        !request->hooks.prepare(&attempt->draft, attempt->public, request->user))
-        ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER, "the prepare hook failed");
-    if (attempt->stopped)
+    if (!ballast_hooks_prepare_for_request(attempt))
         return false;
 
     if (call->moved_to.url) {
@@ -140,6 +141,8 @@ bool ballast_draft_prepare(http_attempt *attempt)
     if (attempt->public->endpoint && attempt->route.url &&
         (call->moved_to.url || attempt->names_replica))
         take_endpoint_of_route(attempt);
+    if (call->defaults && attempt->route.url && !ballast_hooks_inherit(attempt))
+        return false;
     attempt->own_range = ballast_headers_find(attempt->headers, "Range") != NULL;
     return (attempt->route.url || ballast_stop_no_memory(attempt)) && settle_repeating(attempt);
 }
@@ -174,6 +177,11 @@ static const char *const fit_for_any_origin[] = {
     NULL,
 };
 
+void ballast_draft_drop_credentials(struct curl_slist **headers)
+{
+    ballast_headers_keep(headers, fit_for_any_origin);
+}
+
 /* They would mean something else on the GET that asks for a write's result. */
 static const char *const about_the_write[] = {
     "Content-Digest",
@@ -198,7 +206,7 @@ bool ballast_draft_fit(http_attempt *attempt)
 {
     struct curl_slist **headers = &attempt->headers;
     if (attempt->route.foreign) {
-        ballast_headers_keep(headers, fit_for_any_origin);
+        ballast_draft_drop_credentials(headers);
         attempt->safe_to_repeat = ballast_draft_needs_no_key(attempt);
     }
     for (size_t i = 0; attempt->route.as_get && i < COUNT_OF(about_the_write); i++)

@@ -1,5 +1,6 @@
 #include "http/fallback/fallback.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,12 +37,24 @@ static const char *const tracing_headers[] = {
     NULL,
 };
 
+static bool may_add_credentials(const ballast_http_hooks *hooks)
+{
+    return hooks->prepare || hooks->configure;
+}
+
 /* A hook may add credentials that are not in the request, so then the caller must say whose. */
+static bool is_known_whose(const http_fallback *call)
+{
+    const ballast_http_defaults *client = call->client_hooks;
+    return call->request->stale_key ||
+           (!may_add_credentials(&call->request->hooks) &&
+            (!client || client->stale_key || !may_add_credentials(&client->hooks)));
+}
+
 static bool may_go_stale(const http_fallback *call)
 {
-    const ballast_http_request *request = call->request;
-    return call->options->fallback_stale != BALLAST_OFF && strcmp(request->method, "GET") == 0 &&
-           (request->stale_key || (!request->hooks.prepare && !request->hooks.configure));
+    return call->options->fallback_stale != BALLAST_OFF &&
+           strcmp(call->request->method, "GET") == 0 && is_known_whose(call);
 }
 
 stale_ticket ballast_fallback_ticket(const http_fallback *call)
@@ -82,17 +95,40 @@ static bool add_url(http_bytes *key, const http_fallback *call)
     return ballast_bytes_add_text(key, era) && ballast_bytes_add_text(key, call->url + length);
 }
 
-/* One line for the URL and each header, none of which can be empty or hold a line break. */
+static bool add_headers(http_bytes *key, const char *mark, const char *const *line)
+{
+    bool whole = true;
+    for (; whole && line && *line; line++)
+        if (!ballast_header_among(*line, tracing_headers))
+            whole = ballast_bytes_add_text(key, mark) && ballast_bytes_add_text(key, *line);
+    return whole;
+}
+
+/* Hooks that do not say whose credentials they add may be another user's once they are replaced. */
+static bool add_defaults(http_bytes *key, const http_defaults *defaults)
+{
+    const ballast_http_defaults *given = &defaults->given;
+    char mark[32] = "";
+    if (given->stale_key)
+        snprintf(mark, sizeof mark, "\n=%zu ", strlen(given->stale_key));
+    else if (may_add_credentials(&given->hooks))
+        snprintf(mark, sizeof mark, "\n@%" PRIu64, defaults->serial);
+    return add_headers(key, "\n:", given->headers) && ballast_bytes_add_text(key, mark) &&
+           (!given->stale_key || ballast_bytes_add_text(key, given->stale_key));
+}
+
+/*
+ * One line for the URL and each header, none of which can be empty or hold a line break. The
+ * client's lines start with marks that no header's name can have.
+ */
 static char *key_for(const http_fallback *call)
 {
     if (!call->ticket.resource)
         return NULL;
     const ballast_http_request *request = call->request;
     http_bytes key = {0};
-    bool whole = add_url(&key, call);
-    for (const char *const *line = request->headers; whole && line && *line; line++)
-        if (!ballast_header_among(*line, tracing_headers))
-            whole = ballast_bytes_add_text(&key, "\n") && ballast_bytes_add_text(&key, *line);
+    bool whole = add_url(&key, call) && add_headers(&key, "\n", request->headers) &&
+                 (!call->defaults || add_defaults(&key, call->defaults));
     if (whole && request->stale_key)
         whole = ballast_bytes_add_text(&key, "\n\n") &&
                 ballast_bytes_add_text(&key, request->stale_key);
@@ -102,9 +138,18 @@ static char *key_for(const http_fallback *call)
     return NULL;
 }
 
+/* The list whose Cache-Control is sent: the request's if it has one, or else the client's. */
+static const char *const *headers_on_caching(const http_fallback *call)
+{
+    for (const char *const *line = call->request->headers; line && *line; line++)
+        if (ballast_header_match(*line, "Cache-Control"))
+            return line;
+    return call->defaults ? call->defaults->given.headers : NULL;
+}
+
 static bool may_be_kept(const http_fallback *call, const ballast_http_reply *reply)
 {
-    for (const char *const *line = call->request->headers; line && *line; line++) {
+    for (const char *const *line = headers_on_caching(call); line && *line; line++) {
         const char *value = ballast_header_match(*line, "Cache-Control");
         if (value && ballast_header_lists(value, "no-store"))
             return false;
@@ -125,7 +170,7 @@ static ballast_time usable_for(const http_fallback *call, const ballast_http_rep
 {
     uint64_t stale = BALLAST_OFF;
     uint64_t fresh = BALLAST_OFF;
-    for (const char *const *line = call->request->headers; line && *line; line++) {
+    for (const char *const *line = headers_on_caching(call); line && *line; line++) {
         const char *value = ballast_header_match(*line, "Cache-Control");
         stale = value ? least_seconds(stale, value, "stale-if-error") : stale;
     }
@@ -163,13 +208,12 @@ void ballast_fallback_remember(const http_fallback *call)
     free(key);
 }
 
-static bool answer_from_hook(const http_fallback *call)
+static bool answer_from_hook(ballast_http_response *response, const ballast_http_hooks *hooks,
+                             void *user)
 {
-    const ballast_http_request *request = call->request;
-    ballast_http_response *response = call->response;
-    if (!request->hooks.fallback)
+    if (!hooks->fallback)
         return false;
-    if (!request->hooks.fallback(response, request->user)) {
+    if (!hooks->fallback(response, user)) {
         ballast_response_withdraw(response);
         return false;
     }
@@ -214,12 +258,16 @@ static bool take_back_streamed(const http_fallback *call)
 
 bool ballast_fallback_answer(const http_fallback *call)
 {
-    if (answer_from_hook(call))
+    if (answer_from_hook(call->response, &call->request->hooks, call->request->user))
         return true;
     const ballast_http_options *options = call->options;
     bool is_get = strcmp(call->request->method, "GET") == 0;
     bool reads = is_get || strcmp(call->request->method, "HEAD") == 0;
-    bool offered = options->fallback_body || options->fallback_stale != BALLAST_OFF;
+    /* The client's hook does not know the request, so it must not make a write look done. */
+    const ballast_http_defaults *client = call->client_hooks;
+    bool hooked = client && client->hooks.fallback;
+    bool offered = hooked || options->fallback_body || options->fallback_stale != BALLAST_OFF;
     return reads && offered && take_back_streamed(call) &&
-           (answer_stale(call) || answer_fixed(call, is_get));
+           ((hooked && answer_from_hook(call->response, &client->hooks, client->user)) ||
+            answer_stale(call) || answer_fixed(call, is_get));
 }

@@ -1,14 +1,17 @@
-/* Answering a call that failed: the caller's hook, then the last good reply, then a fixed one. */
+/* Answering a call that failed: the caller's hooks, then the last good reply, then a fixed one. */
 #ifndef BALLAST_HTTP_FALLBACK_FALLBACK_H
 #define BALLAST_HTTP_FALLBACK_FALLBACK_H
 
 #include "http/body/output.h"
+#include "http/client/defaults.h"
 #include "http/fallback/stale.h"
 #include "http/message/bases.h"
 
 /* What a fallback needs to know of a call. All of it is borrowed. */
 typedef struct http_fallback {
     const ballast_http_request *request;
+    const http_defaults *defaults;             /* or NULL */
+    const ballast_http_defaults *client_hooks; /* theirs, if they apply to this call */
     const ballast_http_options *options;
     const http_bases *bases;
     unsigned era; /* of the bases: it changes when they are all replaced */

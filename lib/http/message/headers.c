@@ -176,17 +176,21 @@ bool ballast_headers_set(struct curl_slist **list, const char *name, const char 
     return added || (!refused && ballast_out_of_memory(error));
 }
 
+static void remove_first(struct curl_slist **list)
+{
+    struct curl_slist *entry = *list;
+    *list = entry->next;
+    entry->next = NULL;
+    curl_slist_free_all(entry);
+}
+
 static void remove_where(struct curl_slist **list, const char *const *names, bool among)
 {
     while (*list) {
-        struct curl_slist *entry = *list;
-        if (ballast_header_among(entry->data, names) == among) {
-            *list = entry->next;
-            entry->next = NULL;
-            curl_slist_free_all(entry);
-        } else {
-            list = &entry->next;
-        }
+        if (ballast_header_among((*list)->data, names) == among)
+            remove_first(list);
+        else
+            list = &(*list)->next;
     }
 }
 
@@ -198,6 +202,28 @@ void ballast_headers_remove(struct curl_slist **list, const char *name)
 void ballast_headers_keep(struct curl_slist **list, const char *const *names)
 {
     remove_where(list, names, false);
+}
+
+static bool has_namesake(const struct curl_slist *list, const char *line)
+{
+    size_t length = strcspn(line, ":;");
+    while (list &&
+           !(strcspn(list->data, ":;") == length && curl_strnequal(list->data, line, length)))
+        list = list->next;
+    return list != NULL;
+}
+
+struct curl_slist *ballast_headers_overlay(struct curl_slist *under, struct curl_slist *over)
+{
+    struct curl_slist **link = &under;
+    while (*link) {
+        if (has_namesake(over, (*link)->data))
+            remove_first(link);
+        else
+            link = &(*link)->next;
+    }
+    *link = over;
+    return under;
 }
 
 const char *ballast_headers_find(const struct curl_slist *list, const char *name)

@@ -48,6 +48,9 @@ void ballast_headers_remove(struct curl_slist **list, const char *name);
 /* Removes all but the headers of these names, which end with NULL. */
 void ballast_headers_keep(struct curl_slist **list, const char *const *names);
 
+/* Joins two lists into one, without the headers of `under` whose names are in `over`. */
+struct curl_slist *ballast_headers_overlay(struct curl_slist *under, struct curl_slist *over);
+
 const char *ballast_headers_find(const struct curl_slist *list, const char *name);
 
 #endif

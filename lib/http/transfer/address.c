@@ -35,7 +35,7 @@ static bool is_direct(const http_attempt *attempt)
     const char *base = base_of(attempt);
     http_host named;
     http_host asked;
-    return base && !call->request->hooks.configure && ballast_host_name(base, &named) &&
+    return base && !call->configured && ballast_host_name(base, &named) &&
            ballast_host_name(attempt->route.url, &asked) && curl_strequal(named.text, asked.text) &&
            !ballast_resolver_is_bypassed(attempt->route.url, call->settings->options.proxy);
 }

@@ -259,8 +259,7 @@ static CURLcode set_last_address(http_attempt *attempt, const address_text *addr
 static bool find_last_address(const http_attempt *attempt, address_text *address, ballast_time now)
 {
     const http_call *call = attempt->call;
-    return !attempt->aim.pinned && !call->settings->options.dns_fallback &&
-           !call->request->hooks.configure &&
+    return !attempt->aim.pinned && !call->settings->options.dns_fallback && !call->configured &&
            ballast_renewal_last_address(renewal_of(attempt), attempt->link.origin, address, now);
 }
 
@@ -273,7 +272,7 @@ CURLcode ballast_connect_set_particulars(http_attempt *attempt)
     attempt->handle->spoilt |= resolver != NULL;
 
     CURLcode code = CURLE_OK;
-    if (call->request->hooks.configure && !attempt->route.foreign)
+    if (call->configured && !attempt->route.foreign)
         code = ballast_trust_lend(&call->settings->certificates.trust, easy);
     SETOPT(code, easy, CURLOPT_DNS_CACHE_TIMEOUT,
            ballast_renewal_lookup_age(renewal_of(attempt), options->connection_lifetime,

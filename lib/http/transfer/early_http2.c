@@ -23,8 +23,7 @@ static void set_cork(http_attempt *attempt, int on)
 void ballast_early_cork(http_attempt *attempt)
 {
     const http_connection *connection = ballast_link_connection(attempt);
-    bool may_be_http2 =
-        connection && (connection->shareable || attempt->call->request->hooks.configure);
+    bool may_be_http2 = connection && (connection->shareable || attempt->call->configured);
     if (!may_be_http2 || !ballast_http2_is_old())
         return;
     set_cork(attempt, true);

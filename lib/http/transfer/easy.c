@@ -1,5 +1,6 @@
 #include "http/transfer/easy.h"
 
+#include "http/call/hooks.h"
 #include "http/call/stop.h"
 #include "http/client/options.h"
 #include "http/curl/setopt.h"
@@ -71,19 +72,17 @@ static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
 
 static CURLcode run_hook(http_attempt *attempt)
 {
-    const ballast_http_request *request = attempt->call->request;
     CURLcode code = ballast_method_set_for_hook(attempt);
-    if (!code && !request->hooks.configure(attempt->handle->easy, attempt->public, request->user))
-        ballast_stop(attempt, BALLAST_LOCAL, BALLAST_CAUSE_OTHER, "the configure hook failed");
+    if (!code)
+        ballast_hooks_configure(attempt);
     return code ? code : set_reserved(attempt);
 }
 
 /* Options for this attempt alone spoil the handle. The pool keeps the connection. */
 static CURLcode set_particulars(http_handle *handle, http_attempt *attempt)
 {
-    const ballast_http_request *request = attempt->call->request;
     http_wire *wire = &attempt->wire;
-    bool hooked = request->hooks.configure && !attempt->route.foreign;
+    bool hooked = attempt->call->configured && !attempt->route.foreign;
     handle->spoilt = hooked || attempt->route.foreign || wire->needs_http1;
 
     CURLcode code = ballast_connect_set_particulars(attempt);

@@ -16,7 +16,7 @@ static bool may_hedge(const http_call *call)
 {
     const ballast_http_request *request = call->request;
     return ballast_method_is_safe(request->method) && !call->output && call->upload.size == 0 &&
-           !request->reader.read && !request->hooks.configure;
+           !request->reader.read && !call->configured;
 }
 
 static ballast_call *chain_of(const http_race *race)

@@ -80,7 +80,7 @@ CURLcode ballast_refusal_prepare(http_attempt *attempt)
 
 static bool may_be_http2(const http_attempt *attempt)
 {
-    return ballast_url_is_secure(attempt->route.url) || attempt->call->request->hooks.configure;
+    return ballast_url_is_secure(attempt->route.url) || attempt->call->configured;
 }
 
 void ballast_refusal_listen(http_attempt *attempt)
@@ -106,7 +106,7 @@ void ballast_refusal_listen(http_attempt *attempt)
 
 void ballast_refusal_stop_listening(http_attempt *attempt)
 {
-    if (attempt->wire.log_is_ours && !attempt->call->request->hooks.configure)
+    if (attempt->wire.log_is_ours && !attempt->call->configured)
         curl_easy_setopt(attempt->handle->easy, CURLOPT_VERBOSE, 0L);
     leave(&attempt->transfer.stream);
 }

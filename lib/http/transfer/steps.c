@@ -171,10 +171,12 @@ bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt
     ballast_reply_clear(&call->response->public.last); /* so that two are never held */
     if (!driver)
         ballast_stop_no_memory(attempt);
-    if (!driver || !ballast_draft_prepare(attempt))
+    if (!driver || !ballast_draft_prepare(attempt)) {
+        curl_slist_free_all(attempt->draft.inherited);
         return end(attempt, now);
+    }
     ballast_onward_prepare(attempt);
-    if (call->request->hooks.prepare) {
+    if (call->request->hooks.prepare || call->client_hooks) {
         public->lost = ballast_now() - now;
         now += public->lost;
     }

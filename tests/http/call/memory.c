@@ -9,6 +9,7 @@ typedef struct scene {
     nginx server;
     bool in_a_loop;
     ballast_http_request request;
+    const ballast_http_defaults *defaults;
     const char *ending;
 } scene;
 
@@ -49,6 +50,10 @@ static void make_a_call(void *user)
 
     ballast_guard *guard = ballast_guard_new("test", &policy, &error);
     ballast_http *client = guard ? ballast_http_new(guard, &options, &error) : NULL;
+    if (client && !ballast_http_set_defaults(client, test->defaults, &error)) {
+        ballast_http_free(client);
+        client = NULL;
+    }
     ballast_http_loop *loop = client && test->in_a_loop ? ballast_http_loop_new(&error) : NULL;
     if (loop && ballast_http_start(loop, client, &test->request, check_ending, &error))
         ballast_http_loop_run(loop);
@@ -65,10 +70,15 @@ static const struct {
     const char *method, *path;
     bool download;
     const char *ending;
+    bool with_defaults, with_form;
 } calls[] = {
-    {"GET", "/good", false, "ok"},   {"GET", "/down", false, "degraded retries_exhausted status"},
-    {"POST", "/moved", false, "ok"}, {"GET", "/good", true, "ok"},
+    {"GET", "/good", false, "ok"},
+    {"GET", "/down", false, "degraded retries_exhausted status"},
+    {"POST", "/moved", false, "ok"},
+    {"GET", "/good", true, "ok"},
     {"GET", "/packed", false, "ok"},
+    {"GET", "/own", false, "ok", .with_defaults = true},
+    {"POST", "/good", false, "ok", .with_form = true},
 };
 
 BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
@@ -82,6 +92,7 @@ BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
         (nginx_options){.server = "location /good { add_header ETag '\"1\"'; return 200 answer; }"
                                   "location /packed { gzip on; gzip_min_length 1; gzip_types *;"
                                   " return 200 answer; }"
+                                  "location /own { return 200 $http_x_a$http_x_b; }"
                                   "location /down { return 503; }"
                                   "location /moved { return 307 /see; }"
                                   "location /see { return 303 /good; }"});
@@ -91,6 +102,18 @@ BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
     test.request.stale_key = "me";
     test.request.download = calls[ROW].download ? scratch("target") : NULL;
     test.request.user = &test;
+    ballast_http_defaults defaults = {HEADERS("X-A: ans", "X-B: wer", "X-Key: 2"), {add_header}};
+    if (calls[ROW].with_defaults) {
+        test.defaults = &defaults;
+        test.request.anywhere = true;
+    }
+    ballast_http_part form[] = {{"a", "b"}, {"c", .file = scratch("part")}, {0}};
+    if (calls[ROW].with_form) {
+        write_file(scratch("part"), "d", 1);
+        test.request.form = form;
+        test.request.body = NULL;
+        test.request.body_size = 0;
+    }
     size_t descriptors = open_descriptors();
     fail_each_allocation(make_a_call, &test);
     ck_assert_uint_eq(open_descriptors(), descriptors);
