@@ -1,6 +1,6 @@
 /*
  * The chain as a state machine, for programs with their own loop or protocol. It reads no clock,
- * never sleeps, does no I/O and allocates nothing: you pass the time, and it says what comes next.
+ * never sleeps and does no I/O: you pass the time, and it says what comes next.
  * The time must be the guard's, as ballast_guard_now() gives it.
  *
  * One thread at a time drives a call. Events and the fallback run inside these functions, and must

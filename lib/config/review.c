@@ -10,11 +10,6 @@
 
 #define TEXT(duration) (ballast_duration_format(duration).text)
 
-static ballast_time time_times(ballast_time time, uint64_t count)
-{
-    return count && time > BALLAST_OFF / count ? BALLAST_OFF : time * count;
-}
-
 /* The sum of the longest waits before the first `retries` retries. */
 static ballast_time longest_waits(const ballast_policy *policy, uint32_t retries)
 {
@@ -51,9 +46,10 @@ static uint32_t attempts_that_fit(const ballast_policy *policy)
 
 static ballast_time wait_for_token(const ballast_policy *policy)
 {
-    if (policy->rate_limit != BALLAST_RATE_OFF)
-        return policy->rate_max_wait;
-    return time_min(policy->rate_max_wait, policy->rate_pause_max);
+    ballast_time wait = policy->rate_max_wait;
+    ballast_time shared =
+        policy->rate_limit != BALLAST_RATE_OFF ? wait : time_min(wait, policy->rate_pause_max);
+    return time_add(shared, policy->tenant_rate_limit != BALLAST_RATE_OFF ? wait : 0);
 }
 
 static ballast_time wait_for_slot(const ballast_policy *policy)
@@ -61,7 +57,9 @@ static ballast_time wait_for_slot(const ballast_policy *policy)
     bool adapts = policy->adaptive_concurrency && policy->attempt_timeout != BALLAST_OFF;
     if (policy->concurrency_max_wait == BALLAST_AUTO)
         return adapts ? policy->attempt_timeout : 0;
-    return adapts || policy->max_concurrent != BALLAST_COUNT_OFF ? policy->concurrency_max_wait : 0;
+    int queues = (adapts || policy->max_concurrent != BALLAST_COUNT_OFF) +
+                 (policy->tenant_max_concurrent != BALLAST_COUNT_OFF);
+    return time_times(policy->concurrency_max_wait, (uint64_t)queues);
 }
 
 static ballast_time worst_call(const ballast_policy *policy)
@@ -148,6 +146,34 @@ static void review_retries(const ballast_policy *policy, ballast_review *review)
              policy->max_retries, most);
 }
 
+static double in_effect(const ballast_policy *policy, const char *key)
+{
+    ballast_value value = {0};
+    ballast_policy_get(policy, key, &value);
+    return value.number;
+}
+
+static void warn_of_tenant(ballast_review *review, const char *key, const char *shared_key)
+{
+    warn(review, BALLAST_WARNING_TENANT_TAKES_ALL, key,
+         "%s is not below %s, so one tenant can leave nothing for the others (lower it)", key,
+         shared_key);
+}
+
+static void review_tenants(const ballast_policy *policy, ballast_review *review)
+{
+    if (policy->tenant_rate_limit != BALLAST_RATE_OFF && policy->rate_limit != BALLAST_RATE_OFF) {
+        double burst = in_effect(policy, "tenant_rate_burst");
+        if (policy->tenant_rate_limit >= policy->rate_limit)
+            warn_of_tenant(review, "tenant_rate_limit", "rate_limit");
+        else if (burst > 1 && burst >= in_effect(policy, "rate_burst"))
+            warn_of_tenant(review, "tenant_rate_burst", "rate_burst");
+    }
+    if (policy->tenant_max_concurrent != BALLAST_COUNT_OFF &&
+        policy->tenant_max_concurrent >= policy->max_concurrent)
+        warn_of_tenant(review, "tenant_max_concurrent", "max_concurrent");
+}
+
 /* What lets a call go on for ever, or NULL. */
 static const char *loose_end(const ballast_policy *policy)
 {
@@ -182,6 +208,7 @@ bool ballast_policy_review(const ballast_policy *policy, ballast_time user_wait,
         review_jitter(policy, review);
         review_retries(policy, review);
     }
+    review_tenants(policy, review);
     if (loose_end(policy))
         warn(review, BALLAST_WARNING_UNBOUNDED, "total_timeout",
              "nothing bounds a call's time, as total_timeout and %s are both off (set "

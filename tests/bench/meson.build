@@ -12,6 +12,7 @@ benchmarks = {
   'overload': [servers, ballast_internals, libcurl, math],
   'replicas': [servers, ballast_internals, math],
   'download': [servers],
+  'tenants': [servers, core_internals],
   'settings': [servers, ballast_internals, math],
   'fleet': [redis_server],
   'simulate': [command_internals],

@@ -11,7 +11,7 @@ if [[ ${1:-} == --quick ]]; then
     quick=(--quick)
     shift
 fi
-names=(compare burst waiting overload replicas download settings fleet simulate tune)
+names=(compare burst waiting overload replicas tenants download settings fleet simulate tune)
 for name; do
     if [[ " ${names[*]} " != *" $name "* ]]; then
         echo "\"$name\" is not a benchmark. They are: ${names[*]}" >&2

@@ -125,14 +125,38 @@ TEST(a_variable_that_fits_two_dependencies_goes_to_the_longer_name)
     ballast_config_free(config);
 }
 
-/* The shorter key wins, so a new one that ends an older key would take over its variables. */
-TEST(only_backup_url_ends_in_another_key)
+static const char *const tenant_keys[][3] = {
+    {"rate_limit", "RATE_LIMIT=7/s", "7/s"},
+    {"rate_burst", "RATE_BURST=7", "7"},
+    {"max_concurrent", "MAX_CONCURRENT=7", "7"},
+};
+
+TEST_EACH(a_dependency_whose_name_ends_in_tenant_keeps_its_variables, tenant_keys)
 {
+    const char *const *row = tenant_keys[_i];
+    char key[32], of_x[64], of_y[64];
+    snprintf(key, sizeof key, "tenant_%s", row[0]);
+    snprintf(of_x, sizeof of_x, "BALLAST_X_TENANT_%s", row[1]);
+    snprintf(of_y, sizeof of_y, "BALLAST_Y_TENANT_%s", row[1]);
+    ballast_config *config =
+        must_load("defaults: {rate_limit: 1/s, tenant_rate_limit: 1/s, tenant_max_concurrent: 1}\n"
+                  "dependencies: {x: , x-tenant: , y: }",
+                  LIST(of_x, of_y), NULL);
+    assert_value(config, "x-tenant", row[0], row[2]);
+    assert_value(config, "x", key, _i ? "1" : "1/s");
+    assert_value(config, "y", key, row[2]);
+    ballast_config_free(config);
+}
+
+/* The shorter key wins, so a new one that ends an older key would take over its variables. */
+TEST(only_the_documented_keys_end_in_another)
+{
+    const char *known = "backup_url tenant_rate_limit tenant_rate_burst tenant_max_concurrent";
     for (size_t i = 0; ballast_config_key(i); i++)
         for (const char *tail = ballast_config_key(i); (tail = strchr(tail, '_')); tail++)
             for (size_t j = 0; ballast_config_key(j); j++)
                 if (strcmp(tail + 1, ballast_config_key(j)) == 0)
-                    ck_assert_str_eq(ballast_config_key(i), "backup_url");
+                    ck_assert_contains(known, ballast_config_key(i));
 }
 
 TEST(the_process_environment_applies_even_with_no_file)

@@ -37,6 +37,9 @@ static const struct {
     {"max_retries=0 adaptive_concurrency=off concurrency_max_wait=1s", 0, 5 * SEC, 1},
     {"max_retries=0 adaptive_concurrency=off concurrency_max_wait=1s max_concurrent=9", 0, 6 * SEC,
      1},
+    {"max_retries=0 adaptive_concurrency=off tenant_rate_limit=5/s", 0, 6 * SEC, 1},
+    {"max_retries=0 adaptive_concurrency=off tenant_rate_limit=5/s rate_limit=50/s", 0, 7 * SEC, 1},
+    {"max_retries=0 concurrency_max_wait=1s tenant_max_concurrent=9", 0, 7 * SEC, 1},
     {"jitter=proportional adaptive_concurrency=off", 4500 * MS, 29500 * MS, 5},
     {"jitter=decorrelated max_retries=3 adaptive_concurrency=off", 7800 * MS, 27800 * MS, 4},
     {"max_delay=500ms total_timeout=off rate_limit=5/s", 1600 * MS, 56600 * MS, 5},
@@ -93,6 +96,13 @@ static const struct {
     {"concurrency_max_wait=off", "concurrency_max_wait=off total_timeout=off",
      BALLAST_WARNING_UNBOUNDED, "concurrency_max_wait"},
     {"max_delay=off", "max_delay=off total_timeout=off", BALLAST_WARNING_UNBOUNDED, "max_delay"},
+    {"rate_limit=9/s tenant_rate_limit=8/s", "rate_limit=9/s tenant_rate_limit=9/s",
+     BALLAST_WARNING_TENANT_TAKES_ALL, "tenant_rate_limit is not below rate_limit"},
+    {"rate_limit=1/s tenant_rate_limit=1/min",
+     "rate_limit=9/s tenant_rate_limit=1/s tenant_rate_burst=9", BALLAST_WARNING_TENANT_TAKES_ALL,
+     "tenant_rate_burst is not below rate_burst"},
+    {"tenant_max_concurrent=9", "max_concurrent=9 tenant_max_concurrent=9",
+     BALLAST_WARNING_TENANT_TAKES_ALL, "tenant_max_concurrent is not below max_concurrent"},
 };
 
 TEST_EACH(each_warning_starts_at_its_limit, limits)

@@ -31,6 +31,11 @@ static inline ballast_time time_sub(ballast_time a, ballast_time b)
     return a > b ? a - b : 0;
 }
 
+static inline ballast_time time_times(ballast_time time, uint64_t count)
+{
+    return count && time > BALLAST_OFF / count ? BALLAST_OFF : time * count;
+}
+
 /* To the nearest nanosecond. `nanoseconds` is not negative. */
 static inline ballast_time time_from_double(double nanoseconds)
 {

@@ -1,7 +1,5 @@
 #include "core/base/name.h"
 
-#include <string.h>
-
 #include "core/base/fail.h"
 #include "core/base/utf8.h"
 
@@ -9,7 +7,7 @@ bool ballast_name_check(const char *name, ballast_error *error)
 {
     if (!name || !*name)
         return FAIL_INVALID(error, "a dependency needs a name");
-    if (strnlen(name, LONGEST_NAME + 1) > LONGEST_NAME)
+    if (name_too_long(name))
         return FAIL_INVALID(error, "the name \"%.40s...\" is over %d bytes (shorten it)", name,
                             LONGEST_NAME);
     return ballast_utf8_valid(name) || FAIL_INVALID(error, "the name \"%s\" is not UTF-8", name);

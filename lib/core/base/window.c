@@ -36,3 +36,15 @@ ballast_counts ballast_window_sum(const ballast_window *window, unsigned skip, u
     }
     return sum;
 }
+
+void ballast_window_take_back(ballast_window *window, unsigned column)
+{
+    for (unsigned age = 0; age < WINDOW_HISTORY; age++) {
+        uint64_t *counts =
+            window->slots[(window->current + WINDOW_HISTORY - age) % WINDOW_HISTORY].of;
+        if (counts[column] > 0) {
+            counts[column]--;
+            return;
+        }
+    }
+}

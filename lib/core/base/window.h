@@ -30,6 +30,9 @@ void ballast_window_advance(ballast_window *window, ballast_time now);
 /* The totals of `slots` slots, leaving out the newest `skip`. */
 ballast_counts ballast_window_sum(const ballast_window *window, unsigned skip, unsigned slots);
 
+/* Takes one from the newest slot that has any in that column. */
+void ballast_window_take_back(ballast_window *window, unsigned column);
+
 static inline uint64_t *ballast_window_current(ballast_window *window)
 {
     return window->slots[window->current].of;

@@ -6,15 +6,16 @@
 
 /* What an attempt may have from the gates, and must give back if it is not made. */
 enum {
-    HOLDS_PERMIT = 1,  /* the breaker's */
-    HOLDS_TOKEN = 2,   /* the limiter's */
-    HOLDS_GRANT = 4,   /* the quota's tokens */
-    HOLDS_PENDING = 8, /* a claim that the quota has yet to answer */
-    HOLDS_PLACE = 16,  /* in the queue for slots, and then nothing else */
-    HOLDS_SLOT = 32,   /* that the queue has given it */
+    HOLDS_PERMIT = 1,         /* the breaker's */
+    HOLDS_TOKEN = 2,          /* the limiter's */
+    HOLDS_GRANT = 4,          /* the quota's tokens */
+    HOLDS_PENDING = 8,        /* a claim that the quota has yet to answer */
+    HOLDS_PLACE = 16,         /* in the queue for slots, and then nothing else */
+    HOLDS_SLOT = 32,          /* that the queue has given it */
+    HOLDS_TENANT_PLACE = 128, /* in its tenant's queue for slots, and then nothing shared */
 
     /* An attempt with one of these waits for news, and not only for time to pass. */
-    HOLDS_WAKEABLE = HOLDS_PENDING | HOLDS_PLACE,
+    HOLDS_WAKEABLE = HOLDS_PENDING | HOLDS_PLACE | HOLDS_TENANT_PLACE,
 };
 
 /* How far hedging has got. It concerns only a call's first attempt. */
@@ -86,6 +87,8 @@ typedef struct __attribute__((may_alias)) call_state {
     retry_history history; /* from its first failure on */
 
     call_observers *observers;
+    tenant_state *tenant;
+    tenant_hold from_tenant;
 } call_state;
 
 static inline ballast_waits call_waits(const call_state *call)

@@ -1,7 +1,8 @@
 /*
- * The chain, in its own order: the gates (deadline, queue, breaker, pause, limiter, concurrency),
- * the endpoint, the attempt, the retry and the fallback; and then hedging, which runs two attempts
- * through those steps. The gates and the retry only give an answer; follow() is what acts on it.
+ * The chain, in its own order: the gates (deadline, queue, tenant, breaker, pause, limiter,
+ * concurrency), the endpoint, the attempt, the retry and the fallback; and then hedging, which runs
+ * two attempts through those steps. The gates and the retry only give an answer; follow() is what
+ * acts on it.
  */
 #include <assert.h>
 
@@ -81,12 +82,24 @@ static void give_back(attempt_state *attempt, ballast_time now)
     attempt->holds = 0;
 }
 
+/* Apart from the rest, since an attempt keeps these in the queue for a shared slot. */
+static void give_back_to_tenant(attempt_state *attempt)
+{
+    call_state *call = attempt->call;
+    tenant_hold *hold = &call->from_tenant;
+    if (call->uses & USES_TENANT && (hold->token || hold->place || hold->slot))
+        ballast_tenants_give_back(&call->guard->tenants, call->tenant, hold, call->cost,
+                                  &attempt->queued.place);
+    attempt->holds &= (uint8_t)~HOLDS_TENANT_PLACE;
+}
+
 /* A gate is shut until `opens_at`: wait for it if that is allowed, holding nothing meanwhile. */
 static answer hold_up(attempt_state *attempt, ballast_reason reason, ballast_time opens_at,
                       ballast_time limit, ballast_time now)
 {
     if (opens_at > limit)
         return refuse(reason, time_sub(opens_at, now));
+    give_back_to_tenant(attempt);
     give_back(attempt, now);
     return wait_until(opens_at);
 }
@@ -322,14 +335,82 @@ static HOT answer concurrency_gate(const call_state *call, attempt_state *attemp
     return meet_limit(call, attempt, now);
 }
 
+/*
+ * The tenant. Its gate is asked before any that hands out something shared, so a call that its
+ * tenant holds up or refuses has no probe, token or slot that another tenant could have used.
+ */
+
+static answer refuse_for_tenant(call_state *call, const attempt_state *attempt, answer refusal,
+                                ballast_time now)
+{
+    if (attempt->is_hedge)
+        return refusal;
+    call->result.scope = BALLAST_SCOPE_TENANT;
+    if (refusal.reason != BALLAST_REASON_LOCAL)
+        ballast_metrics_count(guard_metrics(call->guard, now), COUNTER_tenant_refusals);
+    if (call->from_tenant.retry)
+        ballast_retrier_refund(&call->guard->retrier, now);
+    return refusal;
+}
+
+/* The last instant to which it may wait for one of its tenant's slots. */
+static ballast_time latest_tenant_slot(const call_state *call, const attempt_state *attempt,
+                                       ballast_time now)
+{
+    if (call->from_tenant.place)
+        return call->wake_at;
+    bool may_wait =
+        call->wake && !attempt->is_hedge && call_waits(call).concurrency_max_wait != BALLAST_AUTO;
+    return may_wait ? latest_slot(call, now) : now;
+}
+
+static answer tenant_gate(call_state *call, attempt_state *attempt, ballast_time now)
+{
+    tenant_hold *hold = &call->from_tenant;
+    if (hold->slot)
+        return pass();
+    if (hold->place) {
+        call->result.queued_for += time_sub(now, attempt->queued.since);
+    } else {
+        attempt->queued.place.wake = call->wake;
+        attempt->queued.place.user = call->wake_user;
+    }
+    attempt->queued.since = now;
+    ballast_time queue_until = latest_tenant_slot(call, attempt, now);
+    tenant_request request = {.cost = call->cost,
+                              .priority = call->priority,
+                              .may_queue = queue_until > now,
+                              .place = &attempt->queued.place,
+                              .latest_token = latest_token(call, attempt, now)};
+    tenant_answer got =
+        ballast_tenants_admit(&call->guard->tenants, call->tenant, hold, &request, now);
+    attempt->holds = hold->place ? HOLDS_TENANT_PLACE : 0;
+
+    switch (got.kind) {
+    case TENANT_ADMITTED:
+        return pass();
+    case TENANT_WAIT:
+    case TENANT_QUEUED:
+        attempt->at_limiter_since = BALLAST_OFF; /* the shared limiter has a wait of its own */
+        return wait_until(hold->place ? queue_until : got.time);
+    case TENANT_TOO_SOON:
+        return refuse_for_tenant(call, attempt, refuse(BALLAST_REASON_RATE_LIMITED, got.time - now),
+                                 now);
+    case TENANT_BAD_COST:
+        return refuse_for_tenant(call, attempt, refuse_cost(call), now);
+    default:
+        return refuse_for_tenant(call, attempt, refuse(BALLAST_REASON_TOO_BUSY, 0), now);
+    }
+}
+
 /* The first answer that is not a pass. */
 static HOT answer ask_gates(call_state *call, attempt_state *attempt, uint8_t uses,
                             ballast_time now)
 {
-    (void)uses;
     uint8_t held = attempt->holds; /* for a new call, the compiler knows that it is nothing */
     answer last = deadline_gate(call, now);
     last = last.kind == PASS ? queue_gate(call, attempt, held, now) : last;
+    last = last.kind == PASS && uses & USES_TENANT ? tenant_gate(call, attempt, now) : last;
     last = last.kind == PASS ? breaker_gate(call, attempt, held, now) : last;
     last = last.kind == PASS ? pause_gate(call, attempt, now) : last;
     last = last.kind == PASS ? limiter_gate(call, attempt, held, now) : last;
@@ -401,6 +482,8 @@ static HOT void start_attempt(call_state *call, attempt_state *attempt, uint32_t
     };
     if (UNLIKELY(call->balancer))
         choose_endpoint(call, attempt, last_endpoint, now);
+    if (uses & USES_TENANT)
+        call->from_tenant = (tenant_hold){.forks = call->from_tenant.forks};
     if (uses & USES_OBSERVERS)
         ballast_observers_attempt_began(call->observers, &attempt->public);
 }
@@ -437,6 +520,8 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     bool succeeded = verdict == BALLAST_SUCCESS;
     bool left_quietly =
         concurrency_leave_quietly(&guard->concurrency, &attempt->in_flight, succeeded, now);
+    if (uses & USES_TENANT)
+        ballast_tenants_free_slot(&guard->tenants, call->tenant, call->from_tenant);
     if (UNLIKELY(attempt->is_retry) && !call->excused)
         ballast_metrics_count(guard_metrics(guard, now), COUNTER_retries);
 
@@ -536,9 +621,12 @@ static bool pay_for_retry(call_state *call, const attempt_state *failed, ballast
         return true;
     call->history.retries++;
     /* The budget is for the dependency's faults, but even an excused call must end. */
-    return call->excused ||
-           (call->outage == BALLAST_OUTAGE_ISOLATED && fails_over_at_once(call, failed)) ||
-           ballast_retrier_spend(&call->guard->retrier, now);
+    if (call->excused ||
+        (call->outage == BALLAST_OUTAGE_ISOLATED && fails_over_at_once(call, failed)))
+        return true;
+    if (call->uses & USES_TENANT)
+        call->from_tenant.retry = true;
+    return ballast_retrier_spend(&call->guard->retrier, now);
 }
 
 static answer retry(call_state *call, const attempt_state *failed, ballast_time now)
@@ -585,6 +673,8 @@ static HOT void close_call(call_state *call, uint8_t uses)
 {
     if (uses & USES_OBSERVERS)
         ballast_observers_call_ended(call->observers, &call->result);
+    if (uses & USES_TENANT)
+        ballast_tenants_leave(&call->guard->tenants, call->tenant);
 }
 
 static HOT void succeed(call_state *call, const attempt_state *attempt, uint8_t uses,
@@ -609,6 +699,7 @@ static bool may_fall_back(ballast_reason reason)
 static void fail(call_state *call, answer refusal, ballast_time now)
 {
     ballast_result *result = &call->result;
+    give_back_to_tenant(&call->attempt);
     if (call->attempt.holds)
         give_back(&call->attempt, now);
     call->step = BALLAST_STEP_DONE;
@@ -660,6 +751,7 @@ static bool admit_hedge(call_state *call, attempt_state *hedge, ballast_time now
         return false;
     if (ask_gates(call, hedge, call->uses, now).kind == PASS)
         return true;
+    give_back_to_tenant(hedge);
     give_back(hedge, now);
     ballast_hedger_refund(&guard->hedger);
     return false;
@@ -672,6 +764,8 @@ static void drop_loser(call_state *call, attempt_state *loser, ballast_time now)
     loser->cause = BALLAST_CAUSE_CANCELLED;
     loser->holds = HOLDS_SLOT | HOLDS_PERMIT;
     give_back(loser, now);
+    if (call->uses & USES_TENANT)
+        ballast_tenants_free_slot(&call->guard->tenants, call->tenant, call->from_tenant);
     if (call->uses & USES_OBSERVERS)
         tell_attempt_ended(loser, now);
     if (call->balancer)
@@ -769,14 +863,37 @@ static void open_observers(call_state *call, const ballast_call_options *options
     call->uses |= call->observers ? USES_OBSERVERS : 0;
 }
 
+static answer open_tenant(call_state *call, const char *name, ballast_time now)
+{
+    call->from_tenant = (tenant_hold){0};
+    tenant_entry entry = ballast_tenants_enter(&call->guard->tenants, name, now);
+    switch (entry.kind) {
+    case TENANT_ENTERED:
+        call->tenant = entry.tenant;
+        call->uses |= USES_TENANT;
+        return pass();
+    case TENANT_UNLIMITED:
+        return pass();
+    case TENANT_NO_ROOM:
+        ballast_metrics_count(guard_metrics(call->guard, now), COUNTER_tenant_overflows);
+        return refuse_for_tenant(call, &call->attempt,
+                                 refuse(BALLAST_REASON_TOO_BUSY, entry.retry_after), now);
+    default:
+        call->result.cause =
+            entry.kind == TENANT_NO_MEMORY ? BALLAST_CAUSE_RESOURCES : BALLAST_CAUSE_INVALID;
+        return refuse_for_tenant(call, &call->attempt, refuse(BALLAST_REASON_LOCAL, 0), now);
+    }
+}
+
 /* For any call but the plainest. */
 static __attribute__((noinline)) ballast_step
 begin_with_features(call_state *call, const ballast_call_options *options, ballast_time now)
 {
     open_observers(call, options);
-    if (call->cost == 0)
-        return follow(call, refuse_cost(call), call->uses, now);
-    return follow(call, ask_gates(call, &call->attempt, call->uses, now), call->uses, now);
+    answer last = call->cost > 0 ? pass() : refuse_cost(call);
+    last = last.kind == PASS && options->tenant ? open_tenant(call, options->tenant, now) : last;
+    last = last.kind == PASS ? ask_gates(call, &call->attempt, call->uses, now) : last;
+    return follow(call, last, call->uses, now);
 }
 
 ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,

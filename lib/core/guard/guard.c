@@ -98,6 +98,7 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
     ballast_concurrency_init(&guard->concurrency,
                              (concurrency_hooks){&guard->retrier.budget, limit_changed, guard});
     ballast_hedger_init(&guard->hedger);
+    ballast_tenants_init(&guard->tenants);
     bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
     whole &= ballast_tally_init(&guard->rate_trip.tally, policy->window, shards);
     whole &= ballast_metrics_init(&guard->metrics, policy, shards);
@@ -120,6 +121,7 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
             ballast_limiter_fill(&guard->limiter);
     }
     atomic_store(&guard->rate_limited, policy->rate_limit != BALLAST_RATE_OFF);
+    ballast_tenants_configure(&guard->tenants, policy, now);
     ballast_retrier_set_budget(&guard->retrier, policy->retry_budget, policy->retry_reserve);
     atomic_store(&guard->hedger.setting, policy->hedge_after);
     ballast_rate_trip_configure(&guard->rate_trip, policy);
@@ -201,6 +203,7 @@ void ballast_guard_free(ballast_guard *guard)
     ballast_observers_release(&guard->observers);
     ballast_metrics_destroy(&guard->metrics);
     ballast_tally_destroy(&guard->rate_trip.tally);
+    ballast_tenants_destroy(&guard->tenants);
     ballast_hedger_destroy(&guard->hedger);
     ballast_retrier_destroy(&guard->retrier);
     ballast_concurrency_destroy(&guard->concurrency);
@@ -259,6 +262,7 @@ void ballast_guard_snapshot(ballast_guard *guard, ballast_snapshot *snapshot)
     snapshot->time = now;
     snapshot->breaker = ballast_breaker_read(&guard->breaker, now);
     snapshot->concurrency = ballast_concurrency_read(&guard->concurrency, now);
+    snapshot->tenants = ballast_tenants_count(&guard->tenants);
     snapshot->paused_until = atomic_load(&guard->paused_until);
 }
 

@@ -15,6 +15,7 @@
 #include "core/guard/observers.h"
 #include "core/guard/rate_trip.h"
 #include "core/guard/rules.h"
+#include "core/guard/tenant_table.h"
 #include "core/limiter/limiter.h"
 #include "core/metrics/metrics.h"
 #include "core/retry/retrier.h"
@@ -22,6 +23,7 @@
 /* The features that a call may use. One that uses none takes a path with no trace of them. */
 enum {
     USES_OBSERVERS = 1,
+    USES_TENANT = 4, /* it names one that has a limit */
 };
 
 typedef struct attached_balancer {
@@ -51,6 +53,7 @@ struct ballast_guard {
     alignas(CACHE_LINE) ballast_retrier retrier;
     alignas(CACHE_LINE) ballast_rate_trip rate_trip;
     alignas(CACHE_LINE) ballast_hedger hedger;
+    alignas(CACHE_LINE) tenant_table tenants;
     ballast_metrics metrics;
 
     atomic_size_t owners;

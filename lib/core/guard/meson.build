@@ -11,6 +11,10 @@ core_sources += files(
   'rules.c',
   'run.c',
   'serve.c',
+  'tenant.c',
+  'tenant_index.c',
+  'tenant_limits.c',
+  'tenant_table.c',
 )
 
 base_sources += files('fields.c')

@@ -81,6 +81,13 @@ bool ballast_policy_set(ballast_policy *policy, const char *key, const char *val
     return true;
 }
 
+static uint32_t burst_in_effect(double rate, uint32_t burst)
+{
+    if (burst != BALLAST_COUNT_AUTO)
+        return burst;
+    return rate >= 1 && rate <= LIMITER_MAX_RATE ? (uint32_t)rate : 1;
+}
+
 bool ballast_policy_get(const ballast_policy *policy, const char *key, ballast_value *value)
 {
     const ballast_field *field = ballast_fields_find(ballast_policy_fields, key, NULL);
@@ -90,6 +97,7 @@ bool ballast_policy_get(const ballast_policy *policy, const char *key, ballast_v
     ballast_policy effective = *policy;
     effective.breaker_open_max = ballast_breaker_open_max(&breaker);
     effective.rate_burst = ballast_policy_burst(policy);
+    effective.tenant_rate_burst = ballast_policy_tenant_burst(policy);
     *value = ballast_field_get(field, &effective);
     return true;
 }
@@ -99,13 +107,20 @@ const char *ballast_policy_key(size_t index)
     return ballast_fields_key(ballast_policy_fields, index);
 }
 
+static bool check_bucket(const char *key, double rate, uint32_t burst, ballast_error *error)
+{
+    return rate == BALLAST_RATE_OFF ||
+           ballast_limiter_check_refill(key, rate, burst_in_effect(rate, burst), error);
+}
+
 bool ballast_policy_check(const ballast_policy *policy, ballast_error *error)
 {
     ballast_breaker_options breaker = ballast_policy_breaker(policy);
     return ballast_fields_check(ballast_policy_fields, policy, error) &&
            ballast_breaker_check(&breaker, error) &&
-           (policy->rate_limit == BALLAST_RATE_OFF ||
-            ballast_limiter_check(policy->rate_limit, ballast_policy_burst(policy), error));
+           check_bucket("rate_burst", policy->rate_limit, policy->rate_burst, error) &&
+           check_bucket("tenant_rate_burst", policy->tenant_rate_limit, policy->tenant_rate_burst,
+                        error);
 }
 
 ballast_wait_range ballast_policy_backoff(const ballast_policy *policy, uint32_t retry)
@@ -116,10 +131,12 @@ ballast_wait_range ballast_policy_backoff(const ballast_policy *policy, uint32_t
 
 uint32_t ballast_policy_burst(const ballast_policy *policy)
 {
-    if (policy->rate_burst != BALLAST_COUNT_AUTO)
-        return policy->rate_burst;
-    double rate = policy->rate_limit;
-    return rate >= 1 && rate <= LIMITER_MAX_RATE ? (uint32_t)rate : 1;
+    return burst_in_effect(policy->rate_limit, policy->rate_burst);
+}
+
+uint32_t ballast_policy_tenant_burst(const ballast_policy *policy)
+{
+    return burst_in_effect(policy->tenant_rate_limit, policy->tenant_rate_burst);
 }
 
 ballast_breaker_options ballast_policy_breaker(const ballast_policy *policy)

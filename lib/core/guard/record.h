@@ -20,6 +20,7 @@ static inline ballast_event call_event(const call_state *call, ballast_event_kin
         .scope = call->result.scope,
         .duration = duration,
         .queued_for = call->result.queued_for,
+        .tenant = call->uses & USES_TENANT ? call->tenant->name : NULL,
     };
 }
 

@@ -10,34 +10,38 @@ typedef struct limits {
     uint32_t burst;
 } limits;
 
-bool ballast_limiter_check(double rate, uint32_t burst, ballast_error *error)
+bool ballast_limiter_check_refill(const char *key, double rate, uint32_t burst,
+                                  ballast_error *error)
+{
+    return burst / rate <= 100 * 365 * 86400.0 ||
+           FAIL_INVALID(
+               error,
+               "%s: %u tokens would take over 100 years to refill at this rate (lower the burst)",
+               key, burst);
+}
+
+static bool check(double rate, uint32_t burst, ballast_error *error)
 {
     static const ballast_field fields[] = {
         FIELD(limits, rate, RATE, LIMITER_MIN_RATE, LIMITER_MAX_RATE, 0),
         FIELD(limits, burst, COUNT, 1, LIMITER_MAX_BURST, 0),
         {0},
     };
-    if (!ballast_fields_check(fields, &(limits){rate, burst}, error))
-        return false;
-    return burst / rate <= 100 * 365 * 86400.0 ||
-           FAIL_INVALID(error,
-                        "rate_burst: %u tokens would take over 100 years to refill at this "
-                        "rate (lower the burst)",
-                        burst);
+    return ballast_fields_check(fields, &(limits){rate, burst}, error) &&
+           ballast_limiter_check_refill("rate_burst", rate, burst, error);
 }
 
-static void set_shape(ballast_bucket_shape *shape, ballast_time interval, ballast_time capacity)
+static void set_shape(shared_shape *shared, bucket_shape shape)
 {
-    atomic_store(&shape->interval, interval);
-    atomic_store(&shape->capacity, capacity);
+    atomic_store(&shared->interval, shape.interval);
+    atomic_store(&shared->capacity, shape.capacity);
 }
 
 void ballast_limiter_init(ballast_limiter *limiter, double rate, uint32_t burst)
 {
-    ballast_time interval = interval_of_rate(rate);
     atomic_init(&limiter->state, 0);
-    set_shape(&limiter->shapes[0], interval, interval * burst);
-    set_shape(&limiter->shapes[1], interval, interval * burst);
+    set_shape(&limiter->shapes[0], bucket_shape_of(rate, burst));
+    set_shape(&limiter->shapes[1], bucket_shape_of(rate, burst));
     ballast_mutex_init(&limiter->updating);
 }
 
@@ -48,7 +52,7 @@ void ballast_limiter_destroy(ballast_limiter *limiter)
 
 ballast_limiter *ballast_limiter_new(double rate, uint32_t burst, ballast_error *error)
 {
-    if (!ballast_limiter_check(rate, burst, error))
+    if (!check(rate, burst, error))
         return NULL;
     ballast_limiter *limiter = malloc(sizeof *limiter);
     if (!limiter)
@@ -64,38 +68,22 @@ void ballast_limiter_free(ballast_limiter *limiter)
     free(limiter);
 }
 
-/* When a bucket of the new shape, holding the tokens or the queue of the old one, is full. */
-static ballast_time carry_over(ballast_time full_at, const ballast_bucket_shape *old,
-                               ballast_time interval, ballast_time capacity, ballast_time now)
-{
-    ballast_time missing = time_sub(full_at, now);
-    ballast_time old_capacity = atomic_load(&old->capacity);
-    if (missing >= old_capacity)
-        return full_at - old_capacity + capacity;
-
-    double tokens = (double)(old_capacity - missing) / (double)atomic_load(&old->interval);
-    double worth = tokens * (double)interval;
-    return now + (worth >= (double)capacity ? 0 : capacity - (ballast_time)worth);
-}
-
 bool ballast_limiter_update(ballast_limiter *limiter, double rate, uint32_t burst, ballast_time now,
                             ballast_error *error)
 {
-    if (!ballast_limiter_check(rate, burst, error))
+    if (!check(rate, burst, error))
         return false;
-    ballast_time interval = interval_of_rate(rate);
-    ballast_time capacity = interval * burst;
-    now = time_min(now, LIMITER_HORIZON);
+    bucket_shape shape = bucket_shape_of(rate, burst);
 
     ballast_mutex_lock(&limiter->updating);
     uint64_t state = atomic_load(&limiter->state);
-    const ballast_bucket_shape *old = &limiter->shapes[state & 1];
-    if (atomic_load(&old->interval) != interval || atomic_load(&old->capacity) != capacity) {
+    bucket_shape old = limiter_shape(limiter, state);
+    if (!bucket_same_shape(old, shape)) {
         uint64_t spare = ~state & 1;
-        set_shape(&limiter->shapes[spare], interval, capacity);
+        set_shape(&limiter->shapes[spare], shape);
         uint64_t next;
         do
-            next = carry_over(state >> 1, old, interval, capacity, now) << 1 | spare;
+            next = bucket_reshape(old, shape, state >> 1, now) << 1 | spare;
         while (!atomic_compare_exchange_weak(&limiter->state, &state, next));
     }
     ballast_mutex_unlock(&limiter->updating);

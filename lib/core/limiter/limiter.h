@@ -4,20 +4,16 @@
 
 #include <ballast/limiter.h>
 
-#include "core/base/arith.h"
 #include "core/base/mutex.h"
+#include "core/limiter/bucket.h"
 
 #define LIMITER_MIN_RATE (1 / (30 * 86400.0))
 #define LIMITER_MAX_RATE 1e9
 #define LIMITER_MAX_BURST 1000000000
 
-/* Times from here on, 146 years, are out of reach, so no sum below can overflow its 63 bits. */
-#define LIMITER_HORIZON (UINT64_C(1) << 62)
-
-typedef struct ballast_bucket_shape {
-    _Atomic ballast_time interval; /* between tokens */
-    _Atomic ballast_time capacity; /* burst x interval */
-} ballast_bucket_shape;
+typedef struct shared_shape {
+    _Atomic ballast_time interval, capacity;
+} shared_shape;
 
 struct ballast_limiter {
     /*
@@ -26,7 +22,7 @@ struct ballast_limiter {
      * fails if the shape was changed meanwhile.
      */
     _Atomic uint64_t state;
-    ballast_bucket_shape shapes[2];
+    shared_shape shapes[2];
     ballast_mutex updating;
 };
 
@@ -36,7 +32,9 @@ enum {
     RESERVATION_INTERVAL
 }; /* in `reserved`: the state word on both sides, and what a token cost */
 
-bool ballast_limiter_check(double rate, uint32_t burst, ballast_error *error);
+/* `key` is the burst's name in the message. Each value must be in its own range. */
+bool ballast_limiter_check_refill(const char *key, double rate, uint32_t burst,
+                                  ballast_error *error);
 
 /* Takes values that have passed the check. */
 void ballast_limiter_init(ballast_limiter *limiter, double rate, uint32_t burst);
@@ -45,29 +43,30 @@ void ballast_limiter_destroy(ballast_limiter *limiter);
 /* Fills the bucket, for a limit that was off until now. */
 void ballast_limiter_fill(ballast_limiter *limiter);
 
+static inline bucket_shape limiter_shape(ballast_limiter *limiter, uint64_t state)
+{
+    shared_shape *shape = &limiter->shapes[state & 1];
+    return (bucket_shape){atomic_load_explicit(&shape->interval, memory_order_acquire),
+                          atomic_load_explicit(&shape->capacity, memory_order_acquire)};
+}
+
 static inline ballast_limiter_answer limiter_reserve(ballast_limiter *limiter, uint32_t cost,
                                                      ballast_time now, ballast_time latest,
                                                      ballast_reservation *reservation)
 {
-    /* Acquire, here and below: the shape was written before the word that names it. */
+    /* Acquire, here and elsewhere: the shape was written before the word that names it. */
     uint64_t state = atomic_load_explicit(&limiter->state, memory_order_acquire);
     for (;;) {
-        const ballast_bucket_shape *shape = &limiter->shapes[state & 1];
-        ballast_time interval = atomic_load_explicit(&shape->interval, memory_order_acquire);
-        ballast_time capacity = atomic_load_explicit(&shape->capacity, memory_order_acquire);
+        bucket_shape shape = limiter_shape(limiter, state);
+        bucket_charge charge = bucket_take(shape, state >> 1, cost, now, latest);
+        reservation->ready_at = charge.ready_at;
 
-        ballast_time price;
-        bool possible = !__builtin_mul_overflow(interval, cost, &price) && price - 1 < capacity;
-        ballast_time full_at = time_add(time_max(state >> 1, now), price);
-        ballast_time ready_at = time_max(now, time_sub(full_at, capacity));
-        reservation->ready_at = possible ? ready_at : BALLAST_OFF;
-
-        if (LIKELY(possible && ready_at <= latest && ready_at < LIMITER_HORIZON)) {
-            uint64_t taken = full_at << 1 | (state & 1);
+        if (LIKELY(charge.answer == BALLAST_LIMITER_GRANTED)) {
+            uint64_t taken = charge.full_at << 1 | (state & 1);
             if (atomic_compare_exchange_weak(&limiter->state, &state, taken)) {
                 reservation->reserved[RESERVATION_BEFORE] = state;
                 reservation->reserved[RESERVATION_AFTER] = taken;
-                reservation->reserved[RESERVATION_INTERVAL] = interval;
+                reservation->reserved[RESERVATION_INTERVAL] = shape.interval;
                 return BALLAST_LIMITER_GRANTED;
             }
         } else {
@@ -76,7 +75,7 @@ static inline ballast_limiter_answer limiter_reserve(ballast_limiter *limiter, u
             state = atomic_load_explicit(&limiter->state, memory_order_acquire);
             if (state == judged) {
                 reservation->reserved[RESERVATION_AFTER] = 0;
-                return possible ? BALLAST_LIMITER_TOO_SOON : BALLAST_LIMITER_BAD_COST;
+                return charge.answer;
             }
         }
     }

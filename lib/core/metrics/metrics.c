@@ -75,6 +75,8 @@ void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result
         count(&metrics->calls[result->outcome][result->reason]);
         ballast_inbox_add(&metrics->call_inbox, result->elapsed);
     }
+    if (result->reason == BALLAST_REASON_TOO_BUSY && result->scope != BALLAST_SCOPE_TENANT)
+        count(&metrics->too_busy);
     if (excused || result->verdict == BALLAST_LOCAL || result->reason == BALLAST_REASON_CANCELLED)
         return; /* it says nothing final about the dependency */
 
@@ -163,7 +165,7 @@ static void observe(ballast_metrics *metrics, ballast_conditions conditions, bal
     /* A breaker that was open only between two looks, or is refusing while it probes, counts. */
     uint64_t trouble = atomic_load(&metrics->counters[COUNTER_breaker_openings]) +
                        ended_as(metrics, BALLAST_REASON_BREAKER_OPEN);
-    uint64_t too_busy = ended_as(metrics, BALLAST_REASON_TOO_BUSY);
+    uint64_t too_busy = atomic_load(&metrics->too_busy);
     rates recent = current_rates(metrics);
     ballast_symptoms symptoms = {
         .retry_rate = recent.retry,

@@ -40,6 +40,7 @@ typedef struct ballast_metrics {
     _Atomic uint64_t at_once[OUTCOME_COUNT][REASON_COUNT]; /* calls that took no time, unfiled */
     _Atomic uint64_t attempts[VERDICT_COUNT][CAUSE_COUNT];
     _Atomic uint64_t counters[COUNTER_COUNT];
+    _Atomic uint64_t too_busy;     /* calls that ended so at a limit that all tenants share */
     _Atomic uint64_t last_failure; /* its cause above its code, so that the two always match */
     _Atomic ballast_time last_failure_time;
 

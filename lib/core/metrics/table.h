@@ -65,6 +65,12 @@
             "Waits for a slot that have ended.")                                                  \
     READING(ballast_queue_wait_seconds_total, counter, unlabelled, snapshot->queue_seconds, NULL, \
             "The total length of those waits.")                                                   \
+    READING(ballast_tenants, gauge, unlabelled, snapshot->tenants, NULL,                          \
+            "Tenants that the guard remembers.")                                                  \
+    COUNTER(ballast_tenant_refusals_total, tenant_refusals, "totals.tenant_refusals",             \
+            "Calls that a tenant's limit ended.")                                                 \
+    COUNTER(ballast_tenant_overflows_total, tenant_overflows, NULL,                               \
+            "Calls whose tenant found no room under max_tenants.")                                \
     READING(ballast_alert_level, gauge, unlabelled, snapshot->alert.level, NULL,                  \
             "0 for no alert, 1 for yellow, 2 for red.")                                           \
     READING(ballast_alert_firing, gauge, by_rule, snapshot->alert.firing >> i & 1, NULL,          \

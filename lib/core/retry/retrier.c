@@ -108,6 +108,12 @@ bool ballast_retrier_spend(ballast_retrier *retrier, ballast_time now)
     return allowed;
 }
 
+void ballast_retrier_refund(ballast_retrier *retrier, ballast_time now)
+{
+    ballast_window_take_back(ballast_tally_lock(&retrier->budget, now), RETRIES);
+    ballast_tally_unlock(&retrier->budget);
+}
+
 ballast_retry_answer ballast_retrier_next(ballast_retrier *retrier, ballast_retry *retry,
                                           ballast_time now, ballast_time deadline,
                                           ballast_time retry_after)

@@ -33,4 +33,7 @@ ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballas
                                           ballast_time retry_after, ballast_time *wait);
 bool ballast_retrier_spend(ballast_retrier *retrier, ballast_time now);
 
+/* For a retry that was paid for and then not made. */
+void ballast_retrier_refund(ballast_retrier *retrier, ballast_time now);
+
 #endif

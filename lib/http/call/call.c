@@ -5,6 +5,7 @@
 
 #include "core/base/arith.h"
 #include "core/base/fail.h"
+#include "core/base/name.h"
 #include "http/call/hooks.h"
 #include "http/fallback/fallback.h"
 #include "http/message/headers.h"
@@ -110,6 +111,8 @@ static bool prepare(http_call *call, ballast_error *error)
     const ballast_http_request *request = call->request;
     if (!ballast_method_check(request->method, error))
         return false;
+    if (request->tenant && name_too_long(request->tenant))
+        return FAIL_INVALID(error, "tenant: the name is over %d bytes (shorten it)", LONGEST_NAME);
     call->url = ballast_bases_resolve(call->targets.bases, request->url ? request->url : "",
                                       request->anywhere, error);
     call->configured = request->hooks.configure != NULL;

@@ -110,6 +110,17 @@ static const char *why_too_busy(const ballast_result *result, ballast_guard *gua
     return result->queued_for ? limits[adaptive].after_a_wait : limits[adaptive].at_once;
 }
 
+static const char *why_tenant_refused(const ballast_result *result)
+{
+    if (result->reason == BALLAST_REASON_RATE_LIMITED)
+        return "the tenant's rate limit allows no attempt in time";
+    if (result->reason == BALLAST_REASON_TOO_BUSY)
+        return "the tenant has no slot free, or max_tenants leaves it no room";
+    return result->cause == BALLAST_CAUSE_RESOURCES
+               ? "out of memory"
+               : "the request's cost is above the tenant's burst";
+}
+
 void ballast_response_conclude(http_response *response, const ballast_result *result,
                                ballast_guard *guard)
 {
@@ -117,10 +128,12 @@ void ballast_response_conclude(http_response *response, const ballast_result *re
     size_t used = strlen(response->remark.text);
     const char *phrase =
         result->reason < COUNT_OF(why_it_ended) ? why_it_ended[result->reason] : NULL;
-    if (result->reason == BALLAST_REASON_TOO_BUSY)
+    if (result->reason == BALLAST_REASON_TOO_BUSY && result->scope != BALLAST_SCOPE_TENANT)
         phrase = why_too_busy(result, guard);
     if (result->reason == BALLAST_REASON_LOCAL && used == 0)
         phrase = "the request's cost is 0, or above rate_burst";
+    if (result->scope == BALLAST_SCOPE_TENANT)
+        phrase = why_tenant_refused(result);
     if (result->reason == BALLAST_REASON_NOT_REPEATABLE && response->remark.status_not_retried)
         phrase = "retry_statuses does not allow a retry";
     if (phrase)

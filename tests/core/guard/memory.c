@@ -37,6 +37,61 @@ TEST(running_out_of_memory_is_an_error)
     ck_assert_uint_ge(fail_each_allocation(make_one_of_each, NULL), 5);
 }
 
+static void wake_nobody(void *unused)
+{
+    (void)unused;
+}
+
+static void serve_tenants(void *policy)
+{
+    ballast_guard *stock = ballast_guard_new("stock", policy, NULL);
+    if (!stock)
+        return;
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, stock);
+    ballast_error error;
+    for (int i = 0; i < 2; i++)
+        if (!ballast_guard_set_tenant_limits(stock, "own", i ? NULL : &limits, &error))
+            expect_made_or_refused(NULL, &error);
+
+    ballast_call calls[40];
+    ballast_call_options_init(&options);
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        options.tenant = (char[]){(char)('a' + i / 2), '\0'};
+        ballast_step step =
+            ballast_call_begin_with(&calls[i], stock, &options, wake_nobody, NULL, 0);
+        const ballast_result *result = ballast_call_result(&calls[i]);
+        expect(step != BALLAST_STEP_DONE ||
+               (allocation_failed() && (result->cause == BALLAST_CAUSE_RESOURCES ||
+                                        result->reason == BALLAST_REASON_TOO_BUSY)));
+    }
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        ballast_call_cancel(&calls[i], 0);
+    ballast_guard_free(stock);
+}
+
+TEST(a_tenant_that_finds_no_memory_is_refused)
+{
+    ballast_policy policy = policy_from("tenant_max_concurrent=1 concurrency_max_wait=1s");
+    ck_assert_uint_ge(fail_each_allocation(serve_tenants, &policy), 40);
+}
+
+TEST(naming_a_tenant_allocates_only_under_a_limit_and_only_once)
+{
+    given("");
+    ballast_policy limited = policy_from("tenant_rate_limit=1000/s");
+    options.tenant = "acme";
+    size_t before = allocation_count();
+    run("success");
+    ballast_guard_update(guard, &limited, NULL);
+    ck_assert_uint_eq(allocation_count(), before);
+    run("success");
+    ck_assert_uint_gt(allocation_count(), before);
+    before = allocation_count();
+    run_many(100, "success");
+    ck_assert_uint_eq(allocation_count(), before);
+}
+
 TEST(once_a_guard_is_made_nothing_allocates)
 {
     given("rate_limit=10/s max_concurrent=4 breaker_failure_rate=50%");

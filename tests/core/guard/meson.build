@@ -1,6 +1,6 @@
 foreach name : [
   'blame', 'chain', 'endpoints', 'gates', 'hedging', 'policy', 'queue', 'quota', 'replicas',
-  'run', 'system',
+  'run', 'system', 'tenants', 'tenant_table',
 ]
   suites += {'core/guard' / name: [rule_suite]}
 endforeach
