@@ -36,8 +36,25 @@ foreach part : ['command', 'examples', 'tests']
   wants += {part: get_option(part).disable_auto_if(meson.is_subproject())}
 endforeach
 
+# The libraries are C. Only an example and the tests of ballast.hpp need a C++ compiler.
+with_cpp = false
+if wants['examples'].allowed() or wants['tests'].allowed()
+  with_cpp = add_languages('cpp', native: false, required: wants['tests'].enabled())
+endif
+if with_cpp
+  add_project_arguments(
+    meson.get_compiler('cpp').get_supported_arguments(
+      '-Wconversion', '-Wsign-conversion', '-Wshadow', '-Wformat=2', '-Wundef', '-Wcast-qual',
+      '-Wold-style-cast', '-Wextra-semi',
+    ),
+    language: 'cpp',
+  )
+endif
+as_cpp17 = {'override_options': ['cpp_std=c++17']}
+
 subdir('include')
 subdir('lib')
+subdir('lib/cmake')
 subdir('tools')
 subdir('examples')
 subdir('tests')

@@ -37,3 +37,8 @@ endif
 foreach name, needs : programs
   examples += {name: executable(name, name + '.c', dependencies: needs)}
 endforeach
+if with_cpp
+  examples += {
+    'inventory': executable('inventory', 'inventory.cpp', dependencies: ballast_core_dep, kwargs: as_cpp17),
+  }
+endif

@@ -61,6 +61,7 @@ ballast_shared = shared_library(
   'ballast',
   link_whole: ballast_static, link_with: [base, core_shared],
   dependencies: [threads, ballast_needs], kwargs: linked,
+  install_rpath: '$ORIGIN', # a program's own run path does not serve its libraries' needs
 )
 ballast_dep = declare_dependency(
   link_with: static ? ballast_static : ballast_shared, dependencies: ballast_core_dep,

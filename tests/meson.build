@@ -27,13 +27,15 @@ endforeach
 subdir('support')
 
 # Each folder adds to these. A suite is a Check program, named by its file, with what it links;
-# a script prints TAP.
+# a script prints TAP. A folder that builds a suite in its own way gives the program.
 suites = {}
+built_suites = {}
 scripts = []
 foreach folder : [
   'core',
   'interleave',
   'command',
+  'cpp',
   'examples',
   'fleet',
   'fuzz',
@@ -55,7 +57,9 @@ endforeach
 running = {'env': test_environment, 'depends': test_needs, 'protocol': 'tap', 'timeout': 300}
 fs = import('fs')
 foreach path, needs : suites
-  program = executable(path.underscorify(), path + '.c', dependencies: needs)
+  built_suites += {path: executable(path.underscorify(), path + '.c', dependencies: needs)}
+endforeach
+foreach path, program : built_suites
   test(path, program, suite: fs.parent(path).split('/'), kwargs: running)
 endforeach
 # Scripts take longest, so they start first.

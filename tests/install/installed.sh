@@ -82,10 +82,36 @@ ballast_links_static() {
     full_program_works ./static
 }
 
-cmake_builds_cpp() {
-    cmake -S user -B cmake -G Ninja
+# From a copy in another place, with neither pkg-config nor the loader told where it is.
+cmake_links_every_target() {
+    unset PKG_CONFIG_PATH LD_LIBRARY_PATH
+    cp -a "$prefix" 'moved here'
+    cmake -S user -B cmake -G Ninja -DCMAKE_PREFIX_PATH="$scratch/moved here"
     cmake --build cmake
+    grep -F 'moved here/include' cmake/build.ninja
+    [[ $(ldd cmake/full) == *'moved here/'*libballast.so* && $(ldd cmake/core) != *libcurl* ]]
+    [[ $(ldd cmake/core_static cmake/full_static) != *libballast* ]]
+    core_program_works cmake/core
+    core_program_works cmake/core_static
     full_program_works cmake/full
+    full_program_works cmake/full_static
+    [[ $(cmake/indirect) == answered ]]
+}
+
+cmake_checks_the_version() {
+    local version
+    version=$(pkg-config --modversion ballast)
+    cmake_finds "$version" EXACT
+    cmake_finds "0.0.1...$version"
+    cmake_refuses "version: $version" 0.0.1 EXACT
+    cmake_refuses "version: $version" "0.0.1...<$version"
+    cmake_refuses "version: $version" "${version%%.*}.999"
+}
+
+cmake_names_what_is_missing() {
+    cmake_refuses 'has no component "htp"' COMPONENTS htp
+    PKG_CONFIG_LIBDIR=$scratch cmake_refuses 'must find all of: libcurl' COMPONENTS ballast_static
+    PKG_CONFIG_LIBDIR=$scratch cmake_finds COMPONENTS ballast OPTIONAL_COMPONENTS ballast_static
 }
 
 check "the headers are the public ones" headers_are_the_public_ones
@@ -101,5 +127,7 @@ check "ballast-core links shared" links_shared core ballast-core
 check "ballast links shared" links_shared full ballast
 check "ballast-core links into a static program" core_links_fully_static
 check "ballast links static" ballast_links_static
-check "CMake builds a C++ program" cmake_builds_cpp
+check "CMake links every target of an install that was moved" cmake_links_every_target
+check "CMake checks the version" cmake_checks_the_version
+check "CMake names a component that is missing" cmake_names_what_is_missing
 finish

@@ -26,6 +26,22 @@ install_from() {
     export prefix LD_LIBRARY_PATH=$libdir
 }
 
+# cmake_finds ARGUMENT...: whether find_package(Ballast ARGUMENT...) does. What it says goes to ./said.
+cmake_finds() {
+    local project
+    project=$(mktemp -d -p "$scratch")
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.19)' 'project(probe NONE)' \
+        "find_package(Ballast $* REQUIRED)" >"$project/CMakeLists.txt"
+    cmake -S "$project" -B "$project/build" -G Ninja -DBallast_DIR="$libdir/cmake/Ballast" \
+        -DCMAKE_FIND_USE_{CMAKE_SYSTEM,SYSTEM_ENVIRONMENT}_PATH=OFF \
+        -DCMAKE_MAKE_PROGRAM="$(command -v ninja)" 2>&1 | tr -s ' \n' ' ' | tee said
+}
+
+# cmake_refuses TEXT ARGUMENT...
+cmake_refuses() {
+    ! cmake_finds "${@:2}" && grep -F "$1" said
+}
+
 core_program_works() {
     [[ $("$1") == 'ok after 2 attempts' ]]
 }

@@ -18,6 +18,12 @@ only_the_core_installs() {
     # shellcheck disable=SC2046 # pkg-config prints words to split
     cc user/core.c -o core $(pkg-config --cflags --libs ballast-core)
     core_program_works ./core
+    # shellcheck disable=SC2046
+    c++ -std=c++17 "$BALLAST_SOURCE/examples/inventory.cpp" -o inventory \
+        $(pkg-config --cflags --libs ballast-core)
+    ./inventory
+    cmake_finds COMPONENTS core core_static
+    cmake_refuses 'built without HTTP' COMPONENTS ballast
 }
 
 check "the core builds" core_builds

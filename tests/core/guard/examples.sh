@@ -34,4 +34,10 @@ check "a lost datagram is retried, and silence falls back" prints "$EXAMPLE_DATA
     'call 1: ok, 1250 cents, attempts: [0-9]' 'call 2: ok, 1300 cents, attempts: [2-9]' \
     'call 3: degraded \(deadline, timeout\), 1300 cents, attempts: [1-3]'
 
+if [[ ${EXAMPLE_INVENTORY:-} ]]; then
+    check "in C++, a call is retried, falls back and throws" prints "$EXAMPLE_INVENTORY" \
+        'ok after 3 attempts: 12 bolts' 'degraded after 3 attempts: 12 bolts' \
+        'caught: an item needs a name'
+fi
+
 finish
