@@ -13,6 +13,9 @@ programs = {
   'datagram': [ballast_core_dep],
 }
 
+libpq = dependency('libpq', required: wants['examples'])
+programs += libpq.found() ? {'postgres': [ballast_core_dep, libpq]} : {}
+
 microhttpd = dependency('libmicrohttpd', version: '>=0.9.71', required: wants['examples'])
 if with_http and microhttpd.found()
   subdir('support')

@@ -19,7 +19,7 @@ END
 }
 
 # A group, a Debian package (or several that would each do, joined by |), and what it is.
-# "N or later" in that is enforced.
+# A package may be a pattern. "N or later" in that is enforced.
 packages() {
     cat <<'END'
 base      gcc                        a C11 compiler
@@ -48,6 +48,8 @@ tests     python3-uvicorn            uvicorn, for /usr/bin/python3
 tests     python3-h2                 h2, for /usr/bin/python3
 tests     prometheus                 Prometheus and promtool
 tests     redis-server               Redis
+tests     postgresql|postgresql-[0-9][0-9]  the PostgreSQL server
+tests     libpq-dev                  libpq, with headers
 tests     openssl                    the openssl command
 tests     cmake                      CMake
 tests     g++                        a C++ compiler
@@ -84,6 +86,7 @@ declare -A server_of=(
     [nginx-light]=nginx
     [haproxy]=haproxy
     [caddy]=caddy
+    [postgresql]=postgresql
     [prometheus]=prometheus
     [redis-server]=redis-server
 )
@@ -123,7 +126,8 @@ list() {
 any_installed() {
     local name
     for name in ${1//|/ }; do
-        [[ $(dpkg-query -W -f '${db:Status-Status} ' "$name" 2>/dev/null) == installed* ]] && return
+        [[ " $(dpkg-query -W -f '${db:Status-Status} ' "$name" 2>/dev/null)" == *' installed '* ]] &&
+            return
     done
     return 1
 }

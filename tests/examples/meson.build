@@ -1,3 +1,6 @@
 if 'gateway' in examples
   scripts += ['examples/demo', 'examples/gateway', 'examples/http_get', 'examples/storefront']
 endif
+if 'postgres' in examples
+  scripts += 'examples/postgres'
+endif

@@ -16,7 +16,7 @@ echo "apt-get $*" >>"$DPKG_ROOT/calls"
 for package in "$@"; do
     [[ $package == -* ]] && continue
     server=${package%-light}
-    if [[ $server =~ ^(caddy|haproxy|nginx|prometheus|redis-server)$ &&
+    if [[ $server =~ ^(caddy|haproxy|nginx|postgresql|prometheus|redis-server)$ &&
         ! -e $DPKG_ROOT/installed/$server ]]; then
         touch "$DPKG_ROOT"/{installed,enabled}/"$server" "$DPKG_ROOT/lib/systemd/system/$server.service"
         [[ $server == caddy ]] || touch "$DPKG_ROOT"/{etc/init.d,enabled_at_runlevel}/"$server"
@@ -36,7 +36,8 @@ offer=$(cat "$DPKG_ROOT/offered/$2" 2>/dev/null || echo 99.0-1)
 printf '%s:\n  Installed: (none)\n  Candidate: %s\n' "$2" "$offer"
 END
     stub dpkg-query <<'END'
-[[ -e $DPKG_ROOT/installed/${!#} ]] && echo 'installed '
+[[ ${!#} == *'['* ]] && printf 'not-installed ' # a pattern also lists packages that are only known
+compgen -G "$DPKG_ROOT/installed/${!#}" >/dev/null && echo 'installed '
 END
 }
 
@@ -122,7 +123,7 @@ no_server_is_left() {
 new_servers_never_start() {
     new_system
     INSTALL_STATUS=$1 setup_exits "$1" tests
-    holds etc/init.d 'haproxy nginx prometheus redis-server'
+    holds etc/init.d 'haproxy nginx postgresql prometheus redis-server'
     holds ever_ran
     holds usr/sbin
     no_server_is_left
@@ -138,13 +139,22 @@ the_users_own_server_is_left_alone() {
     holds enabled_at_runlevel nginx
 }
 
+the_users_own_postgresql_is_left_alone() {
+    new_system
+    touch "$system"/installed/postgresql-17 "$system"/{etc/init.d,enabled,running}/postgresql
+    setup_exits 0 tests
+    never_called postgresql
+    holds running postgresql
+    holds enabled postgresql
+}
+
 the_administrators_policy_stays() {
     new_system
     stub policy <<<'exit 0'
     cp "$system/bin/policy" "$system/usr/sbin/policy-rc.d"
     setup_exits 0 tests
     cmp "$system/bin/policy" "$system/usr/sbin/policy-rc.d"
-    holds ever_ran 'caddy haproxy nginx prometheus redis-server'
+    holds ever_ran 'caddy haproxy nginx postgresql prometheus redis-server'
     no_server_is_left
 }
 
@@ -248,6 +258,7 @@ check "another flavour of libcurl will do" another_flavour_of_libcurl_will_do
 check "new servers never start, and are disabled" new_servers_never_start 0
 check "the same when apt fails half way" new_servers_never_start 100
 check "the user's own server is left alone" the_users_own_server_is_left_alone
+check "so is a PostgreSQL of any version" the_users_own_postgresql_is_left_alone
 check "the administrator's start policy stays" the_administrators_policy_stays
 check "sudo is for those who are not root" sudo_is_for_those_who_are_not_root
 check "without sudo it names the packages" without_sudo_it_names_the_packages
