@@ -113,6 +113,7 @@ typedef enum ballast_warning_kind {
     BALLAST_WARNING_MANY_RETRIES,
     BALLAST_WARNING_UNBOUNDED,
     BALLAST_WARNING_TENANT_TAKES_ALL,
+    BALLAST_WARNING_LEFT_ON, /* a setting that is meant to be temporary */
 } ballast_warning_kind;
 
 typedef struct ballast_warning {

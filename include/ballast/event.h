@@ -17,6 +17,7 @@ typedef enum ballast_event_kind {
     BALLAST_EVENT_ALERT_CHANGED,
     BALLAST_EVENT_RELOADED,
     BALLAST_EVENT_LIMIT_CHANGED, /* the adaptive limit has been engaged, or released */
+    BALLAST_EVENT_OBSERVED,      /* under `observe`: something that would have been done */
 } ballast_event_kind;
 
 /* Valid only during the callback. Fields that do not concern its kind are zero. */
@@ -45,6 +46,10 @@ typedef struct ballast_event {
 
     ballast_scope scope; /* what `reason` concerns */
     const char *tenant;  /* events of a call: its tenant, if the guard keeps limits for it */
+
+    /* ATTEMPT_ENDED: it had a made-up fault. Other events of a call: one of its attempts did. */
+    bool injected;
+    ballast_would would; /* OBSERVED, whose other fields are as they would have been */
 } ballast_event;
 
 /*

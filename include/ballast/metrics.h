@@ -30,6 +30,20 @@ typedef struct ballast_alert {
     uint32_t firing;         /* bit (1 << rule) for each of them */
 } ballast_alert;
 
+/* What a guard under `observe` would have done, had it been enforcing its settings. */
+typedef enum ballast_would {
+    BALLAST_WOULD_REFUSE_BREAKER, /* end a call as `breaker_open` */
+    BALLAST_WOULD_REFUSE_RATE,    /* as `rate_limited` */
+    BALLAST_WOULD_REFUSE_BUSY,    /* as `too_busy` */
+    BALLAST_WOULD_DELAY,          /* hold a call before its first attempt */
+    BALLAST_WOULD_CUT_SHORT,      /* end a call's first attempt at `attempt_timeout` */
+    BALLAST_WOULD_RETRY,
+    BALLAST_WOULD_DEGRADE, /* turn to a call's fallback */
+    BALLAST_WOULD_OPEN,    /* open a breaker */
+} ballast_would;
+
+#define BALLAST_WOULD_KINDS 8
+
 #define BALLAST_LATENCY_BUCKETS 18
 
 typedef struct ballast_latency {
@@ -83,7 +97,11 @@ typedef struct ballast_snapshot {
     uint64_t tenant_refusals;  /* calls that a tenant's limit has ended, since the guard was made */
     uint64_t tenant_overflows; /* those of them whose tenant found no room under `max_tenants` */
 
-    uint64_t reserved[20];
+    /* Since the guard was made. */
+    uint64_t injected_failures, injected_delays;
+    uint64_t would[BALLAST_WOULD_KINDS];
+
+    uint64_t reserved[10];
 } ballast_snapshot;
 
 /* BALLAST_OFF from BALLAST_LATENCY_BUCKETS on. */
@@ -92,6 +110,7 @@ BALLAST_API ballast_time ballast_latency_bound(size_t bucket);
 /* Static strings, such as "red" and "error_rate". */
 BALLAST_API const char *ballast_alert_level_name(ballast_alert_level level);
 BALLAST_API const char *ballast_alert_rule_name(ballast_alert_rule rule);
+BALLAST_API const char *ballast_would_name(ballast_would would);
 
 BALLAST_END_DECLS
 

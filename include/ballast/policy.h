@@ -80,7 +80,12 @@ typedef struct ballast_policy {
 
     ballast_switch send_deadline; /* for the guard's HTTP clients */
 
-    uint64_t reserved[12];
+    ballast_time inject_delay;
+    double inject_delay_rate;
+    double inject_failure_rate;
+    ballast_switch observe;
+
+    uint64_t reserved[8];
 } ballast_policy;
 
 BALLAST_API void ballast_policy_init(ballast_policy *policy, ballast_preset preset);

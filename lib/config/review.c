@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "core/base/arith.h"
+#include "core/guard/injector.h"
 
 #define SHORTEST_WISE_DELAY (50 * BALLAST_MILLISECOND)
 
@@ -174,6 +175,26 @@ static void review_tenants(const ballast_policy *policy, ballast_review *review)
         warn_of_tenant(review, "tenant_max_concurrent", "max_concurrent");
 }
 
+static void review_temporary(const ballast_policy *policy, ballast_review *review)
+{
+    if (policy->observe)
+        warn(review, BALLAST_WARNING_LEFT_ON, "observe",
+             "observe is on, so nothing protects these calls (remove it to enforce the settings)");
+    const char *when = policy->observe ? " once observe is off" : "";
+    if (policy_injects_failures(policy))
+        warn(review, BALLAST_WARNING_LEFT_ON, "inject_failure_rate",
+             "inject_failure_rate fails attempts on purpose%s (remove it after the rehearsal)",
+             when);
+    if (policy_injects_delays(policy))
+        warn(review, BALLAST_WARNING_LEFT_ON, "inject_delay",
+             "inject_delay slows attempts on purpose%s (remove it after the rehearsal)", when);
+    if (policy->breaker_force != BALLAST_FORCE_OFF)
+        warn(review, BALLAST_WARNING_LEFT_ON, "breaker_force",
+             "breaker_force %s (remove it once the incident is over)",
+             policy->breaker_force == BALLAST_FORCE_OPEN ? "refuses every call"
+                                                         : "keeps the breaker from opening");
+}
+
 /* What lets a call go on for ever, or NULL. */
 static const char *loose_end(const ballast_policy *policy)
 {
@@ -201,6 +222,7 @@ bool ballast_policy_review(const ballast_policy *policy, ballast_time user_wait,
         .worst_call = worst_call(policy),
         .attempts_that_fit = attempts_that_fit(policy),
     };
+    review_temporary(policy, review);
     review_timeouts(policy, review);
     review_user_wait(policy, user_wait, review);
     if (policy->max_retries > 0) {

@@ -13,7 +13,7 @@ static struct {
 static void publish(uint32_t mark)
 {
     ballast_policy policy = {.connect_timeout = mark, .max_concurrent = mark, .base_delay = mark};
-    ballast_rules_publish(&world.rules, &policy);
+    ballast_rules_publish(&world.rules, &policy, 0);
 }
 
 static void update_twice(unsigned thread)

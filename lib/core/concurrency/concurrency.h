@@ -86,6 +86,15 @@ bool ballast_concurrency_is_backlog(ballast_concurrency *concurrency, ballast_ti
 
 void ballast_concurrency_adopt(ballast_concurrency *concurrency);
 
+/* For an entry that has been through concurrency_enter_freely(). It heeds no limit. */
+static inline void concurrency_count_in(ballast_concurrency *concurrency,
+                                        const in_flight_entry *entry)
+{
+    ballast_tally_add(concurrency->hooks.successes, entry->core, TALLY_PENDING);
+    if (UNLIKELY(!atomic_load(&concurrency->any_pending)))
+        atomic_store(&concurrency->any_pending, true);
+}
+
 /* True if there is no limit, and the attempt has been counted. */
 static inline bool concurrency_enter_freely(ballast_concurrency *concurrency,
                                             in_flight_entry *entry, uint32_t ceiling)
@@ -96,9 +105,7 @@ static inline bool concurrency_enter_freely(ballast_concurrency *concurrency,
     *entry = (in_flight_entry){.forks = forks, .core = ballast_current_core()};
     if (ceiling != BALLAST_COUNT_OFF || atomic_load(&concurrency->limit) != BALLAST_COUNT_OFF)
         return false;
-    ballast_tally_add(concurrency->hooks.successes, entry->core, TALLY_PENDING);
-    if (UNLIKELY(!atomic_load(&concurrency->any_pending)))
-        atomic_store(&concurrency->any_pending, true);
+    concurrency_count_in(concurrency, entry);
     return true;
 }
 

@@ -43,6 +43,7 @@ typedef struct __attribute__((may_alias)) attempt_state {
             queue_place place;
             ballast_time since;
         } queued;
+        injected_fault fault;   /* from its start to its end, if it is `injected` */
         struct {                /* once it has ended */
             uint8_t verdict;    /* a ballast_verdict */
             uint8_t cause;      /* a ballast_cause */
@@ -51,7 +52,7 @@ typedef struct __attribute__((may_alias)) attempt_state {
     };
     in_flight_entry in_flight;
     uint8_t holds;
-    bool is_retry, is_hedge;
+    bool is_retry, is_hedge, injected;
 } attempt_state;
 
 typedef struct __attribute__((may_alias)) call_state {
@@ -76,6 +77,7 @@ typedef struct __attribute__((may_alias)) call_state {
     uint8_t outage;  /* a ballast_outage, as its last attempt found it */
     bool stays;      /* its retry goes to the endpoint of its last attempt */
     uint8_t hedging; /* a hedging_stage */
+    bool held_back;  /* its attempt has begun, and is waiting out an injected fault */
     uint8_t uses;    /* USES_ bits. The state of a feature is written only if the call uses it. */
     ballast_time began, deadline;
     union { /* a call does not wait while an attempt is in flight */
@@ -89,6 +91,7 @@ typedef struct __attribute__((may_alias)) call_state {
     call_observers *observers;
     tenant_state *tenant;
     tenant_hold from_tenant;
+    shadow_call *shadow; /* NULL if there was no memory for one */
 } call_state;
 
 static inline ballast_waits call_waits(const call_state *call)

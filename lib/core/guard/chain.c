@@ -88,7 +88,7 @@ static void give_back_to_tenant(attempt_state *attempt)
     call_state *call = attempt->call;
     tenant_hold *hold = &call->from_tenant;
     if (call->uses & USES_TENANT && (hold->token || hold->place || hold->slot))
-        ballast_tenants_give_back(&call->guard->tenants, call->tenant, hold, call->cost,
+        ballast_tenants_give_back(call->guard->tenants, call->tenant, hold, call->cost,
                                   &attempt->queued.place);
     attempt->holds &= (uint8_t)~HOLDS_TENANT_PLACE;
 }
@@ -383,7 +383,7 @@ static answer tenant_gate(call_state *call, attempt_state *attempt, ballast_time
                               .place = &attempt->queued.place,
                               .latest_token = latest_token(call, attempt, now)};
     tenant_answer got =
-        ballast_tenants_admit(&call->guard->tenants, call->tenant, hold, &request, now);
+        ballast_tenants_admit(call->guard->tenants, call->tenant, hold, &request, now);
     attempt->holds = hold->place ? HOLDS_TENANT_PLACE : 0;
 
     switch (got.kind) {
@@ -403,12 +403,24 @@ static answer tenant_gate(call_state *call, attempt_state *attempt, ballast_time
     }
 }
 
+/* Under `observe`. The attempt still needs a permit to report with, and to be counted in. */
+static answer pass_unchecked(const call_state *call, attempt_state *attempt, ballast_time now)
+{
+    breaker_admit_closed(&call->guard->breaker, &attempt->permit, now);
+    if (!concurrency_enter_freely(&call->guard->concurrency, &attempt->in_flight,
+                                  BALLAST_COUNT_OFF))
+        concurrency_count_in(&call->guard->concurrency, &attempt->in_flight);
+    return pass();
+}
+
 /* The first answer that is not a pass. */
 static HOT answer ask_gates(call_state *call, attempt_state *attempt, uint8_t uses,
                             ballast_time now)
 {
     uint8_t held = attempt->holds; /* for a new call, the compiler knows that it is nothing */
     answer last = deadline_gate(call, now);
+    if (uses & USES_SHADOW)
+        return last.kind == PASS ? pass_unchecked(call, attempt, now) : last;
     last = last.kind == PASS ? queue_gate(call, attempt, held, now) : last;
     last = last.kind == PASS && uses & USES_TENANT ? tenant_gate(call, attempt, now) : last;
     last = last.kind == PASS ? breaker_gate(call, attempt, held, now) : last;
@@ -462,7 +474,7 @@ static HOT void prepare_attempt(call_state *call, attempt_state *attempt, bool i
     attempt->at_breaker_since = attempt->at_limiter_since = BALLAST_OFF;
     attempt->holds = 0;
     attempt->is_retry = is_retry;
-    attempt->is_hedge = false;
+    attempt->is_hedge = attempt->injected = false;
 }
 
 static HOT void start_attempt(call_state *call, attempt_state *attempt, uint32_t number,
@@ -486,6 +498,40 @@ static HOT void start_attempt(call_state *call, attempt_state *attempt, uint32_t
         call->from_tenant = (tenant_hold){.forks = call->from_tenant.forks};
     if (uses & USES_OBSERVERS)
         ballast_observers_attempt_began(call->observers, &attempt->public);
+}
+
+/*
+ * Injected faults. An attempt that gets one has begun, and holds all that a real one would, but the
+ * driver sees only a wait. If the attempt is left any time, the driver then gets to make it.
+ */
+
+static bool hold_back(call_state *call, ballast_time now)
+{
+    attempt_state *attempt = &call->attempt;
+    attempt->fault = injector_draw(&call->guard->injector, &call->guard->retrier.random);
+    if (!attempt->fault.fails && attempt->fault.delay == 0)
+        return false;
+    if (attempt->fault.delay > 0)
+        ballast_metrics_count(guard_metrics(call->guard, now), COUNTER_injected_delays);
+    attempt->injected = call->result.injected = call->held_back = true;
+    call->wake_at = time_min(time_add(now, attempt->fault.delay), attempt->public.deadline);
+    return true;
+}
+
+/* Drivers count an attempt's time from `started`, so the delay is taken out until it ends. */
+static void stop_holding_back(call_state *call, ballast_time now)
+{
+    attempt_state *attempt = &call->attempt;
+    attempt->fault.delay = time_sub(now, attempt->public.started);
+    attempt->public.started += attempt->fault.delay;
+    call->held_back = false;
+    call->step = BALLAST_STEP_ATTEMPT;
+}
+
+static void add_injected_delay(attempt_state *attempt)
+{
+    attempt->public.started -= attempt->fault.delay;
+    attempt->public.latency += attempt->public.latency ? attempt->fault.delay : 0;
 }
 
 /* Makes an attempt that has ended the one that the call goes by. */
@@ -521,10 +567,14 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     bool left_quietly =
         concurrency_leave_quietly(&guard->concurrency, &attempt->in_flight, succeeded, now);
     if (uses & USES_TENANT)
-        ballast_tenants_free_slot(&guard->tenants, call->tenant, call->from_tenant);
+        ballast_tenants_free_slot(guard->tenants, call->tenant, call->from_tenant);
     if (UNLIKELY(attempt->is_retry) && !call->excused)
         ballast_metrics_count(guard_metrics(guard, now), COUNTER_retries);
 
+    if (uses & USES_SHADOW && call->shadow)
+        ballast_shadow_end(call->shadow, &attempt->public, verdict, now);
+    if (uses & USES_INJECTOR && attempt->injected)
+        add_injected_delay(attempt);
     attempt->verdict = (uint8_t)verdict;
     attempt->cause = succeeded ? BALLAST_CAUSE_NONE : (uint8_t)ballast_blame_cause(attempt, now);
     commit_attempt(call, attempt, !succeeded && ballast_blame_excused(attempt, now));
@@ -576,6 +626,8 @@ static ballast_reason final_reason(const call_state *call, const attempt_state *
         return BALLAST_REASON_LOCAL;
     if (!failed->public.repeatable)
         return BALLAST_REASON_NOT_REPEATABLE;
+    if (call->uses & USES_SHADOW && !failed->public.final)
+        return BALLAST_REASON_RETRIES_EXHAUSTED;
     return failed->public.final ? BALLAST_REASON_TOLD_NOT_TO_RETRY : BALLAST_REASON_NONE;
 }
 
@@ -674,7 +726,7 @@ static HOT void close_call(call_state *call, uint8_t uses)
     if (uses & USES_OBSERVERS)
         ballast_observers_call_ended(call->observers, &call->result);
     if (uses & USES_TENANT)
-        ballast_tenants_leave(&call->guard->tenants, call->tenant);
+        ballast_tenants_leave(call->guard->tenants, call->tenant);
 }
 
 static HOT void succeed(call_state *call, const attempt_state *attempt, uint8_t uses,
@@ -723,6 +775,8 @@ static HOT ballast_step follow(call_state *call, answer given, uint8_t uses, bal
 {
     if (LIKELY(given.kind == PASS)) {
         start_attempt(call, &call->attempt, call->result.attempts + 1, uses, now);
+        if (uses & USES_INJECTOR && hold_back(call, now))
+            return call->step = BALLAST_STEP_WAIT;
         return call->step = BALLAST_STEP_ATTEMPT;
     }
     if (given.kind == WAIT) {
@@ -765,7 +819,7 @@ static void drop_loser(call_state *call, attempt_state *loser, ballast_time now)
     loser->holds = HOLDS_SLOT | HOLDS_PERMIT;
     give_back(loser, now);
     if (call->uses & USES_TENANT)
-        ballast_tenants_free_slot(&call->guard->tenants, call->tenant, call->from_tenant);
+        ballast_tenants_free_slot(call->guard->tenants, call->tenant, call->from_tenant);
     if (call->uses & USES_OBSERVERS)
         tell_attempt_ended(loser, now);
     if (call->balancer)
@@ -845,6 +899,7 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     self->has_failed = self->at_fault = self->excused = false;
     self->outage = BALLAST_OUTAGE_TOTAL;
     self->hedging = HEDGING_NONE;
+    self->held_back = false;
     self->uses = 0;
     self->began = now;
     self->deadline = time_min(options->deadline, time_add(now, self->rules.total_timeout));
@@ -857,7 +912,7 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
 static void open_observers(call_state *call, const ballast_call_options *options)
 {
     ballast_guard *guard = call->guard;
-    if (!(atomic_load(&guard->uses) & USES_OBSERVERS))
+    if (!(call->rules.uses & USES_OBSERVERS))
         return;
     call->observers = ballast_observers_call_began(&guard->observers, guard, options, call->began);
     call->uses |= call->observers ? USES_OBSERVERS : 0;
@@ -866,7 +921,7 @@ static void open_observers(call_state *call, const ballast_call_options *options
 static answer open_tenant(call_state *call, const char *name, ballast_time now)
 {
     call->from_tenant = (tenant_hold){0};
-    tenant_entry entry = ballast_tenants_enter(&call->guard->tenants, name, now);
+    tenant_entry entry = ballast_tenants_enter(call->guard->tenants, name, now);
     switch (entry.kind) {
     case TENANT_ENTERED:
         call->tenant = entry.tenant;
@@ -885,11 +940,26 @@ static answer open_tenant(call_state *call, const char *name, ballast_time now)
     }
 }
 
+/* Its route, tenant, cost and fallback concern only its shadow. */
+static ballast_step begin_observed(call_state *call, const ballast_call_options *options,
+                                   ballast_time now)
+{
+    call->uses |= USES_SHADOW;
+    call->fallback = NULL;
+    answer given = ask_gates(call, &call->attempt, USES_SHADOW, now);
+    ballast_shadow *shadow = given.kind == PASS ? ballast_guard_shadow(call->guard) : NULL;
+    call->shadow = shadow ? ballast_shadow_begin(shadow, options, now) : NULL;
+    return follow(call, given, call->uses, now);
+}
+
 /* For any call but the plainest. */
 static __attribute__((noinline)) ballast_step
 begin_with_features(call_state *call, const ballast_call_options *options, ballast_time now)
 {
     open_observers(call, options);
+    if (call->rules.uses & USES_SHADOW)
+        return begin_observed(call, options, now);
+    call->uses |= call->rules.uses & USES_INJECTOR;
     answer last = call->cost > 0 ? pass() : refuse_cost(call);
     last = last.kind == PASS && options->tenant ? open_tenant(call, options->tenant, now) : last;
     last = last.kind == PASS ? ask_gates(call, &call->attempt, call->uses, now) : last;
@@ -904,7 +974,7 @@ ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,
     call_state *self = open_call(call, guard, options, now);
     self->wake = wake;
     self->wake_user = user;
-    if (options->route || options->tenant || UNLIKELY(self->cost == 0 || atomic_load(&guard->uses)))
+    if (options->route || options->tenant || UNLIKELY(self->cost == 0 || self->rules.uses))
         return begin_with_features(self, options, now);
     return follow(self, ask_gates(self, &self->attempt, 0, now), 0, now);
 }
@@ -927,6 +997,28 @@ void ballast_call_refuse(ballast_call *call, ballast_guard *guard,
            now);
 }
 
+static ballast_step report_failure(call_state *call, ballast_verdict verdict, ballast_time now)
+{
+    end_attempt(call, &call->attempt, verdict, call->uses, now);
+    count_failed_attempt(call, &call->attempt, now);
+    return follow(call, retry(call, &call->attempt, now), call->uses, now);
+}
+
+static ballast_step end_injected_wait(call_state *call, ballast_time now)
+{
+    attempt_state *attempt = &call->attempt;
+    stop_holding_back(call, now);
+    if (call_cancelled(call))
+        return report_failure(call, BALLAST_LOCAL, now);
+    if (now >= attempt->public.deadline)
+        return report_failure(call, BALLAST_TRANSIENT, now);
+    if (!attempt->fault.fails)
+        return BALLAST_STEP_ATTEMPT;
+    ballast_metrics_count(guard_metrics(call->guard, now), COUNTER_injected_failures);
+    attempt->public.cause = BALLAST_CAUSE_INJECTED;
+    return report_failure(call, BALLAST_TRANSIENT, now);
+}
+
 ballast_step ballast_call_resume(ballast_call *call, ballast_time now)
 {
     call_state *self = (call_state *)call;
@@ -935,14 +1027,9 @@ ballast_step ballast_call_resume(ballast_call *call, ballast_time now)
     bool may_have_news = self->wake && self->attempt.holds & HOLDS_WAKEABLE;
     if (now < self->wake_at && !may_have_news && !call_cancelled(self))
         return BALLAST_STEP_WAIT;
+    if (self->held_back)
+        return end_injected_wait(self, now);
     return follow(self, ask_gates(self, &self->attempt, self->uses, now), self->uses, now);
-}
-
-static ballast_step report_failure(call_state *call, ballast_verdict verdict, ballast_time now)
-{
-    end_attempt(call, &call->attempt, verdict, call->uses, now);
-    count_failed_attempt(call, &call->attempt, now);
-    return follow(call, retry(call, &call->attempt, now), call->uses, now);
 }
 
 static ballast_verdict known(ballast_verdict verdict)
@@ -984,7 +1071,7 @@ ballast_time ballast_call_plan_hedge(ballast_call *call)
     call_state *self = (call_state *)call;
     ballast_hedger *hedger = &self->guard->hedger;
     if (LIKELY(atomic_load(&hedger->setting) == BALLAST_OFF) ||
-        self->step != BALLAST_STEP_ATTEMPT || self->attempt.is_retry ||
+        self->step != BALLAST_STEP_ATTEMPT || self->attempt.is_retry || self->uses & USES_SHADOW ||
         self->hedging > HEDGING_PLANNED)
         return BALLAST_OFF;
     self->hedging = HEDGING_PLANNED;
@@ -1026,6 +1113,8 @@ ballast_step ballast_call_report_hedge(ballast_call *call, ballast_verdict verdi
 void ballast_call_cancel(ballast_call *call, ballast_time now)
 {
     call_state *self = (call_state *)call;
+    if (self->held_back)
+        stop_holding_back(self, now);
     if (hedge_in_flight(self)) {
         self->hedge->public.cause = BALLAST_CAUSE_CANCELLED;
         ballast_call_report_hedge(call, BALLAST_LOCAL, now);
@@ -1085,6 +1174,8 @@ ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more,
     ballast_breaker *breaker = &self->call->guard->breaker;
     if (self->call->step != BALLAST_STEP_ATTEMPT)
         return 0;
+    if (self->call->uses & USES_SHADOW && self->call->shadow)
+        ballast_shadow_progress(self->call->shadow, now);
     more = time_min(more, time_sub(self->call->deadline, attempt->deadline));
     attempt->deadline += more;
 

@@ -56,6 +56,10 @@ const ballast_field ballast_policy_fields[] = {
     SETTING(alert_red_error_rate, SHARE, 0, 1, MAY_BE_OFF, .initial = 0.05),
     SWITCH_FIELD(ballast_policy, dns_balance, .initial = BALLAST_SWITCH_OFF),
     SWITCH_FIELD(ballast_policy, send_deadline, .initial = BALLAST_SWITCH_OFF),
+    SWITCH_FIELD(ballast_policy, observe, .initial = BALLAST_SWITCH_OFF),
+    SETTING(inject_failure_rate, SHARE, 0, 1, MAY_BE_OFF, .initial = FIELD_OFF),
+    SETTING(inject_delay, DURATION, 0, LONGEST, MAY_BE_OFF, .initial = FIELD_OFF),
+    SETTING(inject_delay_rate, SHARE, 0, 1, 0, .initial = 1, .needs = "inject_delay"),
     {0},
 };
 

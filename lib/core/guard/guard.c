@@ -98,16 +98,44 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
     ballast_concurrency_init(&guard->concurrency,
                              (concurrency_hooks){&guard->retrier.budget, limit_changed, guard});
     ballast_hedger_init(&guard->hedger);
-    ballast_tenants_init(&guard->tenants);
+    guard->tenants = &guard->own_tenants;
+    ballast_tenants_init(guard->tenants);
     bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
     whole &= ballast_tally_init(&guard->rate_trip.tally, policy->window, shards);
     whole &= ballast_metrics_init(&guard->metrics, policy, shards);
     return whole;
 }
 
-/* `policy` has passed its check, so no part can refuse it. */
-static void apply(ballast_guard *guard, const ballast_policy *policy)
+/* Under `observe`, the guard's own parts neither act nor learn. Those of its shadow do. */
+static ballast_policy in_force(ballast_policy policy)
 {
+    if (!policy.observe)
+        return policy;
+    policy.connect_timeout = policy.read_timeout = policy.attempt_timeout = BALLAST_OFF;
+    policy.hedge_after = BALLAST_OFF;
+    policy.max_concurrent = policy.breaker_failures = BALLAST_COUNT_OFF;
+    policy.adaptive_concurrency = policy.send_deadline = BALLAST_SWITCH_OFF;
+    policy.breaker_failure_rate = policy.breaker_retry_rate = BALLAST_RATE_OFF;
+    policy.rate_pause_max = 0;
+    return policy;
+}
+
+/* Under the lock. */
+static void publish_rules(ballast_guard *guard)
+{
+    ballast_policy policy = in_force(guard->policy);
+    uint8_t uses = atomic_load(&guard->observers) ? USES_OBSERVERS : 0;
+    if (policy.observe)
+        uses |= USES_SHADOW;
+    else if (policy_injects(&policy))
+        uses |= USES_INJECTOR;
+    ballast_rules_publish(&guard->rules, &policy, uses);
+}
+
+/* `given` has passed its check, so no part can refuse it. */
+static void apply(ballast_guard *guard, const ballast_policy *given)
+{
+    const ballast_policy policy[] = {in_force(*given)};
     ballast_breaker_options breaker = ballast_policy_breaker(policy);
     ballast_time now = catch_up(guard);
 
@@ -121,12 +149,12 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
             ballast_limiter_fill(&guard->limiter);
     }
     atomic_store(&guard->rate_limited, policy->rate_limit != BALLAST_RATE_OFF);
-    ballast_tenants_configure(&guard->tenants, policy, now);
+    ballast_tenants_configure(guard->tenants, policy, now);
     ballast_retrier_set_budget(&guard->retrier, policy->retry_budget, policy->retry_reserve);
     atomic_store(&guard->hedger.setting, policy->hedge_after);
     ballast_rate_trip_configure(&guard->rate_trip, policy);
     ballast_metrics_configure(&guard->metrics, policy);
-    ballast_rules_publish(&guard->rules, policy);
+    injector_configure(&guard->injector, policy);
 
     /* An unrelated change must not undo what an operator forced by hand. */
     ballast_breaker_change change = {0};
@@ -134,9 +162,15 @@ static void apply(ballast_guard *guard, const ballast_policy *policy)
         change = ballast_breaker_force_quietly(&guard->breaker, policy->breaker_force, now);
     bool released = ballast_concurrency_configure(&guard->concurrency, policy->max_concurrent,
                                                   policy->adaptive_concurrency, now);
-    guard->policy = *policy;
+    bool begins_to_observe = given->observe && !guard->policy.observe;
+    guard->policy = *given;
+    publish_rules(guard);
+    if (atomic_load(&guard->shadow))
+        ballast_shadow_update(atomic_load(&guard->shadow), given);
     ballast_mutex_unlock(&guard->updating);
 
+    if (begins_to_observe) /* it would get no probe, and so stay open */
+        ballast_guard_reset(guard);
     if (change.to != change.from)
         breaker_changed(&change, guard);
     if (released)
@@ -200,10 +234,11 @@ void ballast_guard_free(ballast_guard *guard)
         quota->release(quota);
     while (guard->balancers)
         ballast_guard_detach_balancer(guard, guard->balancers->balancer);
+    ballast_shadow_free(atomic_load(&guard->shadow));
     ballast_observers_release(&guard->observers);
     ballast_metrics_destroy(&guard->metrics);
     ballast_tally_destroy(&guard->rate_trip.tally);
-    ballast_tenants_destroy(&guard->tenants);
+    ballast_tenants_destroy(&guard->own_tenants);
     ballast_hedger_destroy(&guard->hedger);
     ballast_retrier_destroy(&guard->retrier);
     ballast_concurrency_destroy(&guard->concurrency);
@@ -227,22 +262,50 @@ bool ballast_guard_add_observer(ballast_guard *guard, const ballast_observer *ob
 {
     ballast_mutex_lock(&guard->updating);
     bool added = ballast_observers_add(&guard->observers, observer);
+    publish_rules(guard);
     ballast_mutex_unlock(&guard->updating);
-    if (!added)
-        return ballast_out_of_memory(error);
-    atomic_fetch_or(&guard->uses, USES_OBSERVERS);
-    return true;
+    return added || ballast_out_of_memory(error);
+}
+
+ballast_shadow *ballast_guard_shadow(ballast_guard *guard)
+{
+    ballast_shadow *shadow = atomic_load(&guard->shadow);
+    if (shadow)
+        return shadow;
+    ballast_mutex_lock(&guard->updating);
+    shadow = atomic_load(&guard->shadow);
+    if (!shadow) {
+        shadow = ballast_shadow_new(guard->name, &guard->policy, &guard->options);
+        if (shadow) {
+            ballast_guard *twin = ballast_shadow_guard(shadow);
+            twin->tenants = guard->tenants;
+            ballast_guard_force(twin, ballast_breaker_read(&guard->breaker, 0).force);
+        }
+        atomic_store(&guard->shadow, shadow);
+    }
+    ballast_mutex_unlock(&guard->updating);
+    return shadow;
+}
+
+/* The guard that enforces in this one's place under `observe`, or NULL. It has none itself. */
+static ballast_guard *twin_of(ballast_guard *guard)
+{
+    ballast_shadow *shadow = atomic_load(&guard->shadow);
+    return shadow ? ballast_shadow_guard(shadow) : NULL;
 }
 
 void ballast_guard_force(ballast_guard *guard, ballast_force force)
 {
-    ballast_breaker_force(&guard->breaker, force, catch_up(guard));
+    for (; guard; guard = twin_of(guard))
+        ballast_breaker_force(&guard->breaker, force, catch_up(guard));
 }
 
 void ballast_guard_reset(ballast_guard *guard)
 {
-    ballast_rate_trip_clear(&guard->rate_trip);
-    ballast_breaker_reset(&guard->breaker, catch_up(guard));
+    for (; guard; guard = twin_of(guard)) {
+        ballast_rate_trip_clear(&guard->rate_trip);
+        ballast_breaker_reset(&guard->breaker, catch_up(guard));
+    }
 }
 
 void ballast_guard_shutdown(ballast_guard *guard)
@@ -262,8 +325,10 @@ void ballast_guard_snapshot(ballast_guard *guard, ballast_snapshot *snapshot)
     snapshot->time = now;
     snapshot->breaker = ballast_breaker_read(&guard->breaker, now);
     snapshot->concurrency = ballast_concurrency_read(&guard->concurrency, now);
-    snapshot->tenants = ballast_tenants_count(&guard->tenants);
+    snapshot->tenants = ballast_tenants_count(guard->tenants);
     snapshot->paused_until = atomic_load(&guard->paused_until);
+    if (atomic_load(&guard->shadow))
+        ballast_shadow_read(atomic_load(&guard->shadow), snapshot);
 }
 
 void ballast_guard_policy(ballast_guard *guard, ballast_policy *policy)

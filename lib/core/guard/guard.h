@@ -12,19 +12,15 @@
 #include "core/concurrency/concurrency.h"
 #include "core/guard/baseline.h"
 #include "core/guard/hedger.h"
+#include "core/guard/injector.h"
 #include "core/guard/observers.h"
 #include "core/guard/rate_trip.h"
 #include "core/guard/rules.h"
+#include "core/guard/shadow.h"
 #include "core/guard/tenant_table.h"
 #include "core/limiter/limiter.h"
 #include "core/metrics/metrics.h"
 #include "core/retry/retrier.h"
-
-/* The features that a call may use. One that uses none takes a path with no trace of them. */
-enum {
-    USES_OBSERVERS = 1,
-    USES_TENANT = 4, /* it names one that has a limit */
-};
 
 typedef struct attached_balancer {
     ballast_balancer *balancer;
@@ -38,10 +34,12 @@ struct ballast_guard {
     _Atomic(ballast_quota *) quota;
     _Atomic ballast_time paused_until;
     atomic_bool rate_limited;
-    _Atomic uint8_t uses; /* the features that concern every call */
     ballast_cancel shutdown;
     ballast_shared_rules rules;
     observer_list observers;
+    tenant_table *tenants;            /* its own, or for a shadow those of the real guard */
+    _Atomic(ballast_shadow *) shadow; /* from the first call under `observe` on */
+    ballast_injector injector;
 
     /* Each starts a cache line, so that writing to one does not slow the readers of another. */
     alignas(CACHE_LINE) ballast_breaker breaker;
@@ -53,7 +51,7 @@ struct ballast_guard {
     alignas(CACHE_LINE) ballast_retrier retrier;
     alignas(CACHE_LINE) ballast_rate_trip rate_trip;
     alignas(CACHE_LINE) ballast_hedger hedger;
-    alignas(CACHE_LINE) tenant_table tenants;
+    alignas(CACHE_LINE) tenant_table own_tenants;
     ballast_metrics metrics;
 
     atomic_size_t owners;
@@ -67,6 +65,9 @@ struct ballast_guard {
 
 /* Brings the metrics' window and the alerts up to `now`. */
 void ballast_guard_advance(ballast_guard *guard, ballast_time now);
+
+/* Makes it if need be. NULL when out of memory. */
+ballast_shadow *ballast_guard_shadow(ballast_guard *guard);
 
 static inline ballast_time guard_now(const ballast_guard *guard)
 {

@@ -15,6 +15,7 @@ core_sources += files(
   'tenant_index.c',
   'tenant_limits.c',
   'tenant_table.c',
+  'shadow.c',
 )
 
 base_sources += files('fields.c')

@@ -21,6 +21,7 @@ static inline ballast_event call_event(const call_state *call, ballast_event_kin
         .duration = duration,
         .queued_for = call->result.queued_for,
         .tenant = call->uses & USES_TENANT ? call->tenant->name : NULL,
+        .injected = call->result.injected,
     };
 }
 
@@ -44,6 +45,7 @@ static inline void emit_attempt_ended(const call_state *call, const attempt_stat
     event.verdict = attempt->verdict;
     event.cause = attempt->cause;
     event.code = attempt->public.code;
+    event.injected = attempt->injected;
     event.hedge = attempt->is_hedge;
     options->on_event(&event, options->user);
     event.kind = BALLAST_EVENT_CERTIFICATE_ERROR;

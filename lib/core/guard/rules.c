@@ -30,7 +30,7 @@ static uint8_t publish_waits(ballast_shared_rules *shared, const ballast_policy 
     return oldest;
 }
 
-void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *policy)
+void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *policy, uint8_t uses)
 {
     ballast_rules rules;
     memset(&rules, 0, sizeof rules); /* the padding is copied too */
@@ -43,6 +43,7 @@ void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *p
     rules.watches_rates = policy->breaker_failure_rate != BALLAST_RATE_OFF ||
                           policy->breaker_retry_rate != BALLAST_RATE_OFF;
     rules.judges_successes = rules.watches_rates || policy->breaker_slow_call != BALLAST_OFF;
+    rules.uses = uses;
     rules.waits = publish_waits(shared, policy);
     rules.sends_deadline = policy->send_deadline == BALLAST_SWITCH_ON;
 

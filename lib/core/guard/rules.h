@@ -10,11 +10,21 @@
 
 #include "core/retry/backoff.h"
 
+/* The features that a call may use. One that uses none takes a path with no trace of them. */
+enum {
+    USES_OBSERVERS = 1,
+    USES_ROUTE = 2,
+    USES_TENANT = 4, /* it names one that has a limit */
+    USES_SHADOW = 8, /* `observe` */
+    USES_INJECTOR = 16,
+};
+
 typedef struct ballast_rules {
     ballast_time connect_timeout, read_timeout, attempt_timeout, total_timeout, rate_max_wait;
     uint32_t max_concurrent;
     bool watches_rates;
     bool judges_successes; /* a rule on rates or on slow calls needs to see each one */
+    uint8_t uses;          /* the features that the settings switch on for every call */
     uint8_t waits;         /* which of the guard's sets of them goes with these */
     bool sends_deadline;
 } ballast_rules;
@@ -42,7 +52,8 @@ typedef struct ballast_shared_rules {
 } ballast_shared_rules;
 
 /* One writer at a time. */
-void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *policy);
+void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *policy,
+                           uint8_t uses);
 
 ballast_waits ballast_rules_waits(ballast_shared_rules *shared, const ballast_rules *rules);
 

@@ -43,7 +43,7 @@ bool ballast_guard_set_tenant_limits(ballast_guard *guard, const char *tenant,
     ballast_error problem;
     if (limits && !read_limits(limits, &rule, &problem))
         return FAIL(error, problem.code, "%s: %s", guard->name, problem.message);
-    if (ballast_tenants_set_rule(&guard->tenants, tenant, limits ? &rule : NULL, guard_now(guard)))
+    if (ballast_tenants_set_rule(guard->tenants, tenant, limits ? &rule : NULL, guard_now(guard)))
         return true;
     ballast_out_of_memory(error);
     return false;

@@ -40,11 +40,21 @@ const char *ballast_alert_level_name(ballast_alert_level level)
     return NAME_IN(names, level);
 }
 
+const char *ballast_would_name(ballast_would would)
+{
+    static const char *const names[BALLAST_WOULD_KINDS] = {
+        "refuse_breaker", "refuse_rate", "refuse_busy", "delay",
+        "cut_short",      "retry",       "degrade",     "open",
+    };
+    return NAME_IN(names, would);
+}
+
 const char *ballast_event_name(ballast_event_kind kind)
 {
     static const char *const names[] = {
-        "attempt_ended",   "retry_scheduled",   "gave_up",       "refused",  "fallback_used",
-        "breaker_changed", "certificate_error", "alert_changed", "reloaded", "limit_changed",
+        "attempt_ended", "retry_scheduled", "gave_up",           "refused",
+        "fallback_used", "breaker_changed", "certificate_error", "alert_changed",
+        "reloaded",      "limit_changed",   "observed",
     };
     return NAME_IN(names, kind);
 }

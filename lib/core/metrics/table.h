@@ -71,6 +71,16 @@
             "Calls that a tenant's limit ended.")                                                 \
     COUNTER(ballast_tenant_overflows_total, tenant_overflows, NULL,                               \
             "Calls whose tenant found no room under max_tenants.")                                \
+    READING(ballast_observing, gauge, unlabelled, policy->observe, NULL,                          \
+            "1 while the guard only observes, and protects nothing.")                             \
+    READING(ballast_observed_total, counter, by_would, snapshot->would[i], NULL,                  \
+            "What the guard would have done, had it not been observing.")                         \
+    READING(ballast_injecting, gauge, unlabelled, is_injecting(policy), NULL,                     \
+            "1 while the guard makes up faults.")                                                 \
+    COUNTER(ballast_injected_failures_total, injected_failures, "totals.injected_failures",       \
+            "Attempts that were failed on purpose, with nothing sent.")                           \
+    COUNTER(ballast_injected_delays_total, injected_delays, "totals.injected_delays",             \
+            "Attempts that were delayed on purpose.")                                             \
     READING(ballast_alert_level, gauge, unlabelled, snapshot->alert.level, NULL,                  \
             "0 for no alert, 1 for yellow, 2 for red.")                                           \
     READING(ballast_alert_firing, gauge, by_rule, snapshot->alert.firing >> i & 1, NULL,          \

@@ -76,6 +76,8 @@ static void write_attempt(ballast_json *json, const ballast_event *event)
     ballast_json_count(json, "attempt", event->attempt);
     if (event->hedge)
         ballast_json_bool(json, "hedge", true);
+    if (event->injected)
+        ballast_json_bool(json, "injected", true);
     ballast_json_text(json, "verdict", ballast_verdict_name(event->verdict));
     ballast_json_text(json, "cause", ballast_cause_name(event->cause));
     ballast_json_int(json, "status", event->code);
@@ -118,6 +120,11 @@ static void write_details(ballast_json *json, const ballast_event *event)
         ballast_json_limit(json, &event->concurrency);
         ballast_json_count(json, "in_flight", event->concurrency.in_flight);
         ballast_json_count(json, "queued", event->concurrency.queued);
+        break;
+    case BALLAST_EVENT_OBSERVED:
+        ballast_json_text(json, "would", ballast_would_name(event->would));
+        if (event->duration > 0)
+            ballast_json_duration(json, "ms", event->duration);
         break;
     case BALLAST_EVENT_RELOADED:
         ballast_json_bool(json, "ok", !event->problem);

@@ -1,5 +1,7 @@
 #include "core/report/reading.h"
 
+#include "core/guard/injector.h"
+
 /*
  * The sets of labels. rate() cannot see the step by which a series first appears, so those that
  * anyone would alert on are there from the start. The rest would mostly be zeros for ever.
@@ -52,6 +54,12 @@ static bool by_state(unsigned state, ballast_label labels[MAX_LABELS])
     return true;
 }
 
+static bool by_would(unsigned would, ballast_label labels[MAX_LABELS])
+{
+    labels[0] = (ballast_label){"would", ballast_would_name(would)};
+    return false;
+}
+
 static bool by_rule(unsigned rule, ballast_label labels[MAX_LABELS])
 {
     labels[0] = (ballast_label){"rule", ballast_alert_rule_name(rule)};
@@ -76,6 +84,11 @@ static double histogram_series(const ballast_latency *latency, unsigned series)
 static double limit_of(const ballast_concurrency_status *status)
 {
     return status->limit == BALLAST_COUNT_OFF ? BALLAST_RATE_OFF : status->limit;
+}
+
+static bool is_injecting(const ballast_policy *policy)
+{
+    return !policy->observe && policy_injects(policy);
 }
 
 static double alert_threshold(const ballast_policy *policy, unsigned rule)

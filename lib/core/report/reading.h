@@ -22,6 +22,7 @@ enum {
     SERIES_by_verdict_and_cause = VERDICT_COUNT * CAUSE_COUNT,
     SERIES_by_bucket = HISTOGRAM_SUM + 1,
     SERIES_by_state = BALLAST_BREAKER_HALF_OPEN + 1,
+    SERIES_by_would = BALLAST_WOULD_KINDS,
     SERIES_by_rule = ALERT_RULE_COUNT,
     SERIES_by_rate_rule = ALERT_RULE_COUNT,
 };

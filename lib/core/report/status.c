@@ -92,6 +92,14 @@ static void write_totals(ballast_json *json, const ballast_snapshot *snapshot,
     ballast_json_close(json);
 }
 
+static void write_would(ballast_json *json, const ballast_snapshot *snapshot)
+{
+    ballast_json_open(json, "would");
+    for (ballast_would would = 0; would < BALLAST_WOULD_KINDS; would++)
+        ballast_json_count(json, ballast_would_name(would), snapshot->would[would]);
+    ballast_json_close(json);
+}
+
 static const char *role_of(const ballast_endpoint_status *endpoint)
 {
     if (endpoint->backup)
@@ -135,12 +143,16 @@ static void write_dependency(ballast_json *json, ballast_guard *guard)
     ballast_json_open(json, "alert");
     ballast_json_alert(json, &snapshot.alert);
     ballast_json_close(json);
+    ballast_json_bool(json, "observing", *reading.ballast_observing > 0);
+    ballast_json_bool(json, "injecting", *reading.ballast_injecting > 0);
     write_breaker(json, &snapshot, &reading);
     write_concurrency(json, &snapshot, &reading);
     write_last_failure(json, &snapshot);
     ballast_json_duration(json, "paused_ms", time_sub(snapshot.paused_until, snapshot.time));
     write_window(json, &snapshot, &reading);
     write_totals(json, &snapshot, &reading);
+    if (*reading.ballast_observing > 0)
+        write_would(json, &snapshot);
     write_endpoints(json, guard);
     ballast_json_close(json);
 }

@@ -172,6 +172,15 @@ static bool fall_back(const ballast_result *result, void *user)
     return ballast_fallback_answer(&fallback);
 }
 
+/* A call that could not be opened has no URL, and is refused with no fallback. */
+static bool has_fallback(const http_call *call)
+{
+    if (!call->url)
+        return false;
+    http_fallback fallback = fallback_of(call);
+    return ballast_fallback_exists(&fallback);
+}
+
 ballast_call_options ballast_http_call_options(http_call *call)
 {
     ballast_call_options options;
@@ -180,7 +189,7 @@ ballast_call_options ballast_http_call_options(http_call *call)
     if (call->request->context)
         options.deadline = time_min(options.deadline, call->request->context->deadline);
     options.cancel = call->request->cancel;
-    options.fallback = fall_back;
+    options.fallback = has_fallback(call) ? fall_back : NULL;
     options.fallback_user = call;
     options.trace = call->request->trace;
     options.cost = call->request->cost;

@@ -256,18 +256,29 @@ static bool take_back_streamed(const http_fallback *call)
            (ballast_output_can_reset(call->output) && ballast_output_reset(call->output, NULL));
 }
 
+/* The client's hook and the settings do not know the request, so must not make a write look done.
+ */
+static bool has_shared_fallback(const http_fallback *call)
+{
+    const char *method = call->request->method;
+    bool hooked = call->client_hooks && call->client_hooks->hooks.fallback;
+    return (hooked || call->options->fallback_body ||
+            call->options->fallback_stale != BALLAST_OFF) &&
+           (strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0);
+}
+
+bool ballast_fallback_exists(const http_fallback *call)
+{
+    return call->request->hooks.fallback || has_shared_fallback(call);
+}
+
 bool ballast_fallback_answer(const http_fallback *call)
 {
     if (answer_from_hook(call->response, &call->request->hooks, call->request->user))
         return true;
-    const ballast_http_options *options = call->options;
     bool is_get = strcmp(call->request->method, "GET") == 0;
-    bool reads = is_get || strcmp(call->request->method, "HEAD") == 0;
-    /* The client's hook does not know the request, so it must not make a write look done. */
     const ballast_http_defaults *client = call->client_hooks;
-    bool hooked = client && client->hooks.fallback;
-    bool offered = hooked || options->fallback_body || options->fallback_stale != BALLAST_OFF;
-    return reads && offered && take_back_streamed(call) &&
-           ((hooked && answer_from_hook(call->response, &client->hooks, client->user)) ||
+    return has_shared_fallback(call) && take_back_streamed(call) &&
+           ((client && answer_from_hook(call->response, &client->hooks, client->user)) ||
             answer_stale(call) || answer_fixed(call, is_get));
 }

@@ -26,6 +26,9 @@ typedef struct http_fallback {
 /* Before the first attempt of a call with no body. It is void unless the reply is to be kept. */
 stale_ticket ballast_fallback_ticket(const http_fallback *call);
 
+/* False if it is sure to have no answer. */
+bool ballast_fallback_exists(const http_fallback *call);
+
 /* True if the call's response now holds an answer. */
 bool ballast_fallback_answer(const http_fallback *call);
 

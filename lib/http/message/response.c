@@ -121,9 +121,24 @@ static const char *why_tenant_refused(const ballast_result *result)
                : "the request's cost is above the tenant's burst";
 }
 
+/* Such an attempt never came to the client, so the reply and the remark may be an earlier one's. */
+static void describe_injected_fault(http_response *response, const ballast_result *result)
+{
+    bool failed = result->cause == BALLAST_CAUSE_INJECTED;
+    if (!failed && (result->cause != BALLAST_CAUSE_TIMEOUT || result->code != 0))
+        return;
+    ballast_reply_clear(&response->public.last);
+    response->remark = (http_remark){0};
+    snprintf(response->remark.text, sizeof response->remark.text, "%s",
+             failed ? "inject_failure_rate failed the attempt, and nothing was sent"
+                    : "the attempt timed out, in a call with injected faults");
+}
+
 void ballast_response_conclude(http_response *response, const ballast_result *result,
                                ballast_guard *guard)
 {
+    if (result->injected)
+        describe_injected_fault(response, result);
     response->public.reply = response->public.last;
     size_t used = strlen(response->remark.text);
     const char *phrase =

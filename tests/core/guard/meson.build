@@ -1,9 +1,10 @@
 foreach name : [
-  'blame', 'chain', 'endpoints', 'gates', 'hedging', 'policy', 'queue', 'quota', 'replicas',
-  'run', 'system', 'tenants', 'tenant_table',
+  'blame', 'chain', 'endpoints', 'gates', 'hedging', 'injection', 'observers', 'policy', 'queue',
+  'quota', 'replicas', 'run', 'system', 'tenants', 'tenant_table',
 ]
   suites += {'core/guard' / name: [rule_suite]}
 endforeach
+suites += {'core/guard/observe': [rule_suite, declare_dependency(sources: files('../../../lib/core/base/heap.c'))]}
 suites += {'core/guard/memory': [rule_suite, failing_allocations]}
 if 'quickstart' in examples
   scripts += 'core/guard/examples'

@@ -162,7 +162,7 @@ TEST(each_guard_hashes_with_a_key_of_its_own)
 {
     given(LIMITED);
     ballast_guard *other = fake_clock_guard(&now, LIMITED);
-    ck_assert_uint_ne(guard->tenants.key.low, other->tenants.key.low);
+    ck_assert_uint_ne(guard->tenants->key.low, other->tenants->key.low);
     ballast_guard_free(other);
 }
 
@@ -226,9 +226,9 @@ TEST(a_child_has_its_parents_buckets_and_limits_but_not_its_calls)
     options.tenant = "a";
     begin(&running);
     ballast_call_begin_with(&waiting, guard, &options, wake_nobody, NULL, now);
-    ballast_mutex_lock(&guard->tenants.lock);
+    ballast_mutex_lock(&guard->tenants->lock);
     ck_assert(holds_in_a_child(slots_are_free_and_tokens_are_kept));
-    ballast_mutex_unlock(&guard->tenants.lock);
+    ballast_mutex_unlock(&guard->tenants->lock);
     ballast_call_cancel(&waiting, now);
 }
 

@@ -81,7 +81,7 @@ TEST(the_status_says_what_failed_and_when_the_next_probe_is)
         test, "totals",
         "{'calls':4,'ok':2,'degraded':0,'failed':2,'attempts':6,'retries':2,"
         "'retries_refused':0,'hedges':0,'hedges_won':0,'hedges_refused':0,'tenant_refusals':0,"
-        "'recovered':1}");
+        "'injected_failures':0,'injected_delays':0,'recovered':1}");
     json_t *window = json_object_get(test, "window");
     expect_member(window, "retry_rate", "0.333333");
     expect_member(window, "recovered_rate", "0.5");

@@ -1,0 +1,283 @@
+/* Under `observe`, calls go as with no guard, and the guard counts what it would have done. */
+#include <ballast/quota.h>
+#include <stdlib.h>
+
+#include "core/base/heap.h"
+#include "support/scripted.h"
+
+static uint64_t would(ballast_would what)
+{
+    return snapshot().would[what];
+}
+
+static bool must_not_run(const ballast_result *result, void *unused)
+{
+    (void)result, (void)unused;
+    ck_abort_msg("the fallback ran");
+    return false;
+}
+
+TEST(a_failed_call_has_one_attempt_and_no_fallback)
+{
+    given("observe=on max_retries=2");
+    options.fallback = must_not_run;
+    ballast_result result = run("transient");
+    assert_ends(result, "retries_exhausted", 1);
+    ck_assert_uint_eq(result.elapsed, 0);
+    ck_assert_str_eq(take_events(), "observed attempt_ended gave_up");
+    now += 10 * SEC;
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 2);
+    ck_assert_uint_eq(would(BALLAST_WOULD_DEGRADE), 1);
+    ck_assert_uint_eq(snapshot().attempts, 1);
+    ck_assert_uint_eq(snapshot().degraded, 0);
+}
+
+static const struct {
+    const char *settings;
+    ballast_would would;
+} gates[] = {
+    {"observe=on breaker_force=open", BALLAST_WOULD_REFUSE_BREAKER},
+    {"observe=on rate_limit=1/s rate_max_wait=0s", BALLAST_WOULD_REFUSE_RATE},
+    {"observe=on rate_limit=1/s rate_max_wait=5s", BALLAST_WOULD_DELAY},
+    {"observe=on max_concurrent=1", BALLAST_WOULD_REFUSE_BUSY},
+    {"observe=on max_concurrent=1 concurrency_max_wait=5s", BALLAST_WOULD_DELAY},
+};
+
+TEST_EACH(a_gate_only_counts, gates)
+{
+    given(gates[_i].settings);
+    ballast_call first;
+    ballast_call second;
+    ck_assert_int_eq(begin(&first), BALLAST_STEP_ATTEMPT);
+    ck_assert_int_eq(begin(&second), BALLAST_STEP_ATTEMPT);
+    ck_assert_uint_eq(snapshot().concurrency.in_flight, 2);
+    now += 100 * MS;
+    report(&first, BALLAST_SUCCESS);
+    report(&second, BALLAST_SUCCESS);
+    now += 2 * SEC;
+    ck_assert_uint_eq(would(gates[_i].would), _i == 0 ? 2 : 1);
+    ck_assert_int_eq(last_event(BALLAST_EVENT_OBSERVED).would, gates[_i].would);
+    ck_assert_uint_eq(snapshot().ok, 2);
+    ck_assert_uint_eq(snapshot().concurrency.in_flight, 0);
+}
+
+TEST(only_the_calls_own_time_limits_its_attempt)
+{
+    given("observe=on attempt_timeout=1s read_timeout=1s total_timeout=20s hedge_after=1ms");
+    ballast_call call;
+    begin(&call);
+    const ballast_attempt *attempt = ballast_call_attempt(&call);
+    ck_assert_uint_eq(attempt->deadline, now + 20 * SEC);
+    ck_assert_uint_eq(attempt->connect_timeout, BALLAST_OFF);
+    ck_assert_uint_eq(attempt->read_timeout, BALLAST_OFF);
+    ck_assert_uint_eq(ballast_call_plan_hedge(&call), BALLAST_OFF);
+    now += 3 * SEC;
+    report(&call, BALLAST_SUCCESS);
+    ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 1);
+
+    options.deadline = now;
+    assert_ends(run("success"), "deadline", 0);
+}
+
+TEST(a_body_that_keeps_flowing_would_not_be_cut_short)
+{
+    given("observe=on attempt_timeout=1s");
+    ballast_call call;
+    begin(&call);
+    for (int i = 0; i < 10; i++) {
+        now += 500 * MS;
+        ballast_attempt_extend(ballast_call_attempt(&call), SEC, now);
+        ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 0);
+    }
+    now += 1001 * MS;
+    ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 1);
+    report(&call, BALLAST_SUCCESS);
+}
+
+TEST(an_attempt_that_advanced_or_asked_for_a_pause_changes_nothing)
+{
+    given("observe=on rate_pause_max=10s");
+    ballast_call call;
+    begin(&call);
+    ballast_call_attempt(&call)->advanced = true;
+    ballast_call_attempt(&call)->retry_after = 5 * SEC;
+    ck_assert_int_eq(report(&call, BALLAST_THROTTLED), BALLAST_STEP_DONE);
+    ck_assert_uint_eq(snapshot().paused_until, 0);
+    assert_ends(run("success"), "none", 1);
+    ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_RATE), 1);
+}
+
+TEST(an_event_has_its_trace_only_while_the_real_call_lasts)
+{
+    given("observe=on max_retries=2");
+    options.trace = &now;
+    run("transient");
+    ck_assert_ptr_eq(last_event(BALLAST_EVENT_OBSERVED).trace, &now);
+    now += 10 * SEC;
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 2);
+    ck_assert_ptr_null(last_event(BALLAST_EVENT_OBSERVED).trace);
+}
+
+static ballast_quota_answer must_not_take(ballast_quota *quota, ballast_claim *claim,
+                                          ballast_time when)
+{
+    (void)quota, (void)claim, (void)when;
+    ck_abort_msg("a token was taken from the quota");
+    return BALLAST_QUOTA_REFUSED;
+}
+
+static void release(ballast_quota *quota)
+{
+    (void)quota;
+}
+
+TEST(a_shared_quota_is_left_alone)
+{
+    static ballast_quota quota = {.take = must_not_take, .release = release};
+    given("observe=on rate_limit=1/s rate_max_wait=0s");
+    ballast_guard_attach_quota(guard, &quota);
+    run_many(3, "success");
+    ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_RATE), 2);
+}
+
+TEST(forcing_and_resetting_reach_the_shadow)
+{
+    given("observe=on max_retries=0 breaker_failures=1 breaker_silence=0s");
+    ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+    assert_ends(run("success"), "none", 1);
+    ballast_guard_force(guard, BALLAST_FORCE_OFF);
+    run("transient");
+    ck_assert_uint_eq(would(BALLAST_WOULD_OPEN), 1);
+    ballast_guard_reset(guard);
+    run("success");
+    ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_BREAKER), 1);
+}
+
+TEST(it_is_switched_on_and_off_with_calls_in_flight)
+{
+    given("max_concurrent=2 max_retries=0 breaker_failures=1 breaker_silence=0s breaker_open=1m");
+    ballast_call enforced;
+    ballast_call observed;
+    begin(&enforced);
+    run("transient");
+    assert_breaker("open");
+
+    update("observe=on");
+    assert_breaker("closed");
+    ck_assert_int_eq(begin(&observed), BALLAST_STEP_ATTEMPT);
+    run_many(10, "transient");
+    assert_breaker("closed");
+
+    update("observe=off");
+    assert_ends(run("success"), "too_busy", 0);
+    report(&enforced, BALLAST_SUCCESS);
+    report(&observed, BALLAST_SUCCESS);
+    ck_assert_uint_eq(snapshot().concurrency.in_flight, 0);
+    run("transient");
+    assert_ends(run("success"), "breaker_open", 0);
+}
+
+/* The same traffic, observed and then enforced. */
+
+typedef struct traffic {
+    const char *settings;
+    unsigned per_second;
+    double failing; /* the share of attempts that meet the fault, from second 5 to second 35 */
+    ballast_time latency; /* of those; BALLAST_OFF hangs */
+} traffic;
+
+typedef struct flight {
+    heap_node node;
+    ballast_call call;
+    ballast_step step;
+    ballast_verdict verdict;
+} flight;
+
+static bool answer(const ballast_result *result, void *unused)
+{
+    (void)result, (void)unused;
+    return true;
+}
+
+static void plan(ballast_heap *flights, flight *next, const traffic *load, ballast_time start)
+{
+    static unsigned seed = 1;
+    ballast_time due = ballast_call_wake_time(&next->call);
+    if (next->step == BALLAST_STEP_DONE) {
+        free(next);
+        return;
+    }
+    if (next->step == BALLAST_STEP_ATTEMPT) {
+        bool fails = now - start >= 5 * SEC && now - start < 35 * SEC &&
+                     rand_r(&seed) < load->failing * RAND_MAX;
+        next->verdict = fails ? BALLAST_TRANSIENT : BALLAST_SUCCESS;
+        due = time_min(time_add(now, fails ? load->latency : 20 * MS),
+                       ballast_call_attempt(&next->call)->deadline);
+    }
+    expect(ballast_heap_add(flights, &next->node, due));
+}
+
+static ballast_snapshot drive(const traffic *load, bool observes)
+{
+    ballast_policy policy = policy_from(load->settings);
+    policy.observe = observes;
+    ballast_guard_options with = fake_clock_options(&now);
+    guard = ballast_guard_new_with("stock", &policy, &with, NULL);
+    ballast_call_options_init(&options);
+    options.fallback = answer;
+    ballast_heap flights = {0};
+    ballast_time start = now;
+    for (ballast_time arrival = start; arrival != BALLAST_OFF || flights.count > 0;) {
+        flight *next;
+        if (arrival <= heap_first(&flights).due) {
+            now = arrival;
+            arrival = now - start < 45 * SEC ? now + SEC / load->per_second : BALLAST_OFF;
+            next = calloc(1, sizeof *next);
+            next->step = begin(&next->call);
+        } else {
+            heap_entry first = ballast_heap_take(&flights);
+            now = first.due;
+            next = CONTAINER_OF(first.node, flight, node);
+            next->step = next->step == BALLAST_STEP_WAIT ? ballast_call_resume(&next->call, now)
+                                                         : report(&next->call, next->verdict);
+        }
+        plan(&flights, next, load, start);
+    }
+    now += BALLAST_MINUTE;
+    ballast_snapshot taken = snapshot();
+    ballast_heap_destroy(&flights);
+    ballast_guard_free(guard);
+    return taken;
+}
+
+static const traffic loads[] = {
+    {"", 100, 1, 5 * MS},
+    {"", 10, 1, 5 * MS},
+    {"", 100, 1, BALLAST_OFF},
+    {"preset=internal", 100, 1, BALLAST_OFF},
+    {"", 100, 0.3, 20 * MS},
+    {"rate_limit=60/s", 100, 0.2, 20 * MS},
+    {"max_concurrent=3", 100, 0.1, 200 * MS},
+};
+
+static void assert_agree(uint64_t observed, uint64_t enforced, uint64_t calls)
+{
+    ck_assert_double_eq_tol(observed, enforced, enforced / 10.0 + calls / 200.0);
+}
+
+TEST_EACH(the_figures_agree_with_a_guarded_run, loads)
+{
+    ballast_snapshot enforced = drive(&loads[_i], false);
+    ballast_snapshot observed = drive(&loads[_i], true);
+    const uint64_t *degraded = enforced.calls_by[BALLAST_DEGRADED];
+    uint64_t calls = enforced.calls;
+    ck_assert_uint_eq(observed.attempts, calls);
+    ck_assert_uint_gt(enforced.degraded, 0);
+    assert_agree(observed.would[BALLAST_WOULD_REFUSE_BREAKER],
+                 degraded[BALLAST_REASON_BREAKER_OPEN], calls);
+    assert_agree(observed.would[BALLAST_WOULD_REFUSE_RATE], degraded[BALLAST_REASON_RATE_LIMITED],
+                 calls);
+    assert_agree(observed.would[BALLAST_WOULD_REFUSE_BUSY], degraded[BALLAST_REASON_TOO_BUSY],
+                 calls);
+    assert_agree(observed.would[BALLAST_WOULD_DEGRADE], enforced.degraded, calls);
+}
