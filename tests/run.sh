@@ -8,7 +8,4 @@ if ! tools/setup.sh tests; then
     echo "0 passed, 1 failed"
     exit 1
 fi
-if ! pkg-config --exists hiredis_ssl; then
-    echo "This hiredis has no TLS, so neither has the shared quota: fleet/tls is left out."
-fi
 exec tests/support/run_suites.sh "${BALLAST_BUILD:-build}" "$@"

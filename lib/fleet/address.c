@@ -15,12 +15,14 @@
 #define BLANKS " \t\r\n"
 
 #define REFUSE(error, ...) FAIL_INVALID(error, "rate_store: " __VA_ARGS__)
-#define DECODE(text, field, error) \
-    decode(text, address->field, sizeof address->field, #field, error)
+#define DECODE(text, owner, field, error) \
+    decode(text, (owner)->field, sizeof(owner)->field, #field, error)
+#define IS_ONE_OF(text, ...) is_one_of(text, (const char *const[]){__VA_ARGS__, NULL})
 
 enum {
     URL_MAX = 8191,
-    DEFAULT_PORT = 6379
+    SERVER_PORT = 6379,
+    SENTINEL_PORT = 26379
 };
 
 /* Ends `text` at `mark`, which may be NULL, and returns what followed. */
@@ -72,72 +74,174 @@ static bool read_database(const char *text, ballast_address *address, ballast_er
            REFUSE(error, "the database is not a number from 0 to 1000000");
 }
 
+static bool is_one_of(const char *text, const char *const *words)
+{
+    while (*words && !ballast_is_word(text, *words))
+        words++;
+    return *words;
+}
+
+bool ballast_place_set(ballast_place *place, const char *host, uint32_t port)
+{
+    bool ipv6 = strchr(host, ':');
+    if (!made_of(host, ipv6 ? HEX_DIGITS ":." : NAME_CHARACTERS) ||
+        strlen(host) >= sizeof place->host || port > UINT16_MAX)
+        return false;
+    memset(place, 0, sizeof *place);
+    place->port = port;
+    snprintf(place->host, sizeof place->host, "%s", host);
+    snprintf(place->label, sizeof place->label, ipv6 ? "[%.255s]:%u" : "%.255s:%u", host,
+             (unsigned)(uint16_t)port);
+    return true;
+}
+
+bool ballast_port_parse(const char *text, uint32_t *port)
+{
+    return read_number(text, UINT16_MAX, port) && *port > 0;
+}
+
 /* As in redis-cli, a lone word before the @ is the password. */
-static bool read_login(char *text, ballast_address *address, ballast_error *error)
+static bool read_login(char *text, ballast_login *login, ballast_error *error)
 {
     if (strchr(text, '?'))
         return REFUSE(error, "a ? comes before an @ (write ? as %%3F in a password, and @ as %%40 "
                              "in an option)");
     const char *password = cut(strchr(text, ':'));
     if (!password)
-        return DECODE(text, password, error);
-    return DECODE(text, user, error) && DECODE(password, password, error);
+        return DECODE(text, login, password, error);
+    return DECODE(text, login, user, error) && DECODE(password, login, password, error);
 }
 
+static bool refuse_host(ballast_error *error)
+{
+    return REFUSE(error, "the host is missing or malformed (write redis://host:6379, with an IPv6 "
+                         "address in [ ])");
+}
+
+/* The port is left 0 if there is none: its default depends on the options. */
 static bool read_host(char *text, ballast_address *address, ballast_error *error)
 {
-    const char *database = cut(strchr(text, '/'));
+    if (address->seed_count == SEEDS_MAX)
+        return REFUSE(error, "there are over %d hosts (a few are enough)", SEEDS_MAX);
     bool bracketed = *text == '[';
     char *after = bracketed ? cut(strchr(++text, ']')) : text;
-    const char *port = after ? cut(strchr(after, ':')) : NULL;
-    bool valid = bracketed ? after && !*after && made_of(text, HEX_DIGITS ":.")
-                           : made_of(text, NAME_CHARACTERS);
-    if (!valid)
-        return REFUSE(error, "the host is missing or malformed (write redis://host:6379, with an "
-                             "IPv6 address in [ ])");
-    address->port = DEFAULT_PORT;
-    if (port && (!read_number(port, UINT16_MAX, &address->port) || address->port == 0))
-        return REFUSE(error, "the port is not a number from 1 to 65535");
-    if (!DECODE(text, host, error))
-        return false;
-    snprintf(address->label, sizeof address->label, bracketed ? "[%.255s]:%u" : "%.255s:%u", text,
-             (unsigned)(uint16_t)address->port);
-    return !database || !*database || read_database(database, address, error);
+    const char *digits = after ? cut(strchr(after, ':')) : NULL;
+    ballast_place *seed = &address->seeds[address->seed_count++];
+    if ((bracketed && (!after || *after || !made_of(text, HEX_DIGITS ":."))) ||
+        !ballast_place_set(seed, text, 0))
+        return refuse_host(error);
+    return !digits || ballast_port_parse(digits, &seed->port) ||
+           REFUSE(error, "the port is not a number from 1 to 65535");
 }
 
-static bool read_path(const char *text, ballast_address *address, ballast_error *error)
+static bool read_hosts(char *text, ballast_address *address, ballast_error *error)
+{
+    for (char *next; text; text = next) {
+        next = cut(strchr(text, ','));
+        if (!read_host(text, address, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_escaped_host(const char *text, ballast_address *address, ballast_error *error)
+{
+    char host[sizeof address->seeds->label];
+    return decode(text, host, sizeof host, "host", error) && read_host(host, address, error);
+}
+
+static bool read_socket(const char *text, ballast_address *address, ballast_error *error)
 {
     if (*text != '/' || !text[1])
         return REFUSE(error, "the socket needs an absolute path (write unix:///run/redis.sock)");
-    return DECODE(text, path, error) && DECODE(text, label, error);
+    address->seed_count = 1;
+    return decode(text, address->seeds->label, SOCKET_PATH_SIZE, "path", error);
 }
 
-static bool read_option(char *name, ballast_address *address, ballast_error *error)
+/* A database, or for Sentinels a master's name and perhaps a database. */
+static bool read_path(char *text, ballast_address *address, ballast_error *error)
+{
+    if (address->kind == STORE_SENTINEL && !*address->master && text && !made_of(text, DIGITS)) {
+        const char *name = text;
+        text = cut(strchr(text, '/'));
+        if (!DECODE(name, address, master, error))
+            return false;
+    }
+    return !text || !*text || read_database(text, address, error);
+}
+
+static bool read_tls_option(const char *name, const char *value, ballast_address *address,
+                            ballast_error *error)
+{
+    if (address->tls && IS_ONE_OF(name, "ca_file", "ssl_ca_certs"))
+        return DECODE(value, address, ca_file, error);
+    if (address->tls && IS_ONE_OF(name, "client_cert", "ssl_certfile"))
+        return DECODE(value, address, client_cert, error);
+    if (address->tls && IS_ONE_OF(name, "client_key", "ssl_keyfile"))
+        return DECODE(value, address, client_key, error);
+    if (address->tls && IS_ONE_OF(name, "ssl_cert_reqs"))
+        return IS_ONE_OF(value, "required", "cert_required") ||
+               REFUSE(error, "the certificate is always verified (name its authority in ca_file=)");
+    return REFUSE(error, "unknown option after the ? (there are db=, addr=, master_name=, "
+                         "username=, password=, sentinel_username= and sentinel_password=, and "
+                         "for rediss:// also ca_file=, client_cert= and client_key=)");
+}
+
+/* The first name of each is Ballast's own. The rest are those of other clients. */
+static bool read_option(char *name, ballast_address *address, ballast_login *login,
+                        ballast_error *error)
 {
     const char *value = cut(strchr(name, '='));
-    if (value && strcmp(name, "db") == 0)
-        return read_database(value, address, error);
-    if (value && address->tls) {
-        if (strcmp(name, "ca_file") == 0)
-            return DECODE(value, ca_file, error);
-        if (strcmp(name, "client_cert") == 0)
-            return DECODE(value, client_cert, error);
-        if (strcmp(name, "client_key") == 0)
-            return DECODE(value, client_key, error);
+    size_t length = strlen(name);
+    if (strncmp(name, "host[", 5) == 0 && name[length - 1] == ']') {
+        name[length - 1] = '\0';
+        return read_escaped_host(name + 5, address, error);
     }
-    return REFUSE(error, "unknown option after the ? (there is db=, and for rediss:// also "
-                         "ca_file=, client_cert= and client_key=)");
+    if (!value)
+        return read_tls_option("", "", address, error);
+    if (IS_ONE_OF(name, "db", "database", "dbindex"))
+        return read_database(value, address, error);
+    if (IS_ONE_OF(name, "addr"))
+        return read_escaped_host(value, address, error);
+    if (IS_ONE_OF(name, "master_name", "sentinelmasterid", "redis_sentinel"))
+        return DECODE(value, address, master, error) &&
+               (*address->master || REFUSE(error, "the master's name is empty"));
+    if (IS_ONE_OF(name, "redis_cluster") && IS_ONE_OF(value, "1", "true") &&
+        address->kind != STORE_SENTINEL) {
+        address->kind = STORE_CLUSTER;
+        return true;
+    }
+    if (IS_ONE_OF(name, "username"))
+        return DECODE(value, login, user, error);
+    if (IS_ONE_OF(name, "password", "auth"))
+        return DECODE(value, login, password, error);
+    if (IS_ONE_OF(name, "sentinel_username"))
+        return DECODE(value, &address->sentinel_login, user, error);
+    if (IS_ONE_OF(name, "sentinel_password"))
+        return DECODE(value, &address->sentinel_login, password, error);
+    return read_tls_option(name, value, address, error);
 }
 
 static bool read_options(char *text, ballast_address *address, ballast_error *error)
 {
+    ballast_login login = {0};
     for (char *next; text && *text; text = next) {
         next = cut(strchr(text, '&'));
-        if (!read_option(text, address, error))
+        if (!read_option(text, address, &login, error))
             return false;
     }
-    return !*address->client_key || *address->client_cert ||
-           REFUSE(error, "client_key needs client_cert");
+    if (!*login.password && !*login.user)
+        return true;
+    /* Given both, go-redis takes the login before the @ for the Sentinels'. */
+    if (*address->master && *login.password && !ballast_login_is_set(&address->sentinel_login)) {
+        address->sentinel_login = address->login;
+        memset(&address->login, 0, sizeof address->login);
+    }
+    if (*login.user)
+        memcpy(address->login.user, login.user, sizeof login.user);
+    if (*login.password)
+        memcpy(address->login.password, login.password, sizeof login.password);
+    return true;
 }
 
 static bool read_rest(char *text, bool local, ballast_address *address, ballast_error *error)
@@ -149,23 +253,89 @@ static bool read_rest(char *text, bool local, ballast_address *address, ballast_
     if (login_end) {
         char *login = text;
         text = cut(login_end);
-        if (!read_login(login, address, error))
+        if (!read_login(login, &address->login, error))
             return false;
     }
+    const char *fragment = address->kind == STORE_SENTINEL ? cut(strchr(text, '#')) : NULL;
+    if (fragment && !DECODE(fragment, address, master, error))
+        return false;
     char *options = cut(strchr(text, '?'));
-    return (local ? read_path(text, address, error) : read_host(text, address, error)) &&
-           read_options(options, address, error);
+    if (local)
+        return read_socket(text, address, error) && read_options(options, address, error);
+    char *path = cut(strchr(text, '/'));
+    if (*text && !read_hosts(text, address, error))
+        return false;
+    /* The options may name the master, which changes the path's meaning. Their database wins. */
+    uint32_t earlier = address->database;
+    address->database = UINT32_MAX;
+    if (!read_options(options, address, error))
+        return false;
+    uint32_t chosen = address->database;
+    address->database = earlier;
+    if (!read_path(path, address, error))
+        return false;
+    address->database = chosen == UINT32_MAX ? address->database : chosen;
+    return true;
+}
+
+static bool read_url(char *text, ballast_address *address, ballast_error *error)
+{
+    /* Symfony may leave out the slashes, but by them a setting is known for a URL, and masked. */
+    char *rest = cut(strstr(text, "://"));
+    if (rest && IS_ONE_OF(text, "unix", "redis+unix", "redis-socket"))
+        return read_rest(rest + 2, true, address, error);
+
+    const char *suffix = cut(strpbrk(text, "+-"));
+    if (IS_ONE_OF(suffix ? suffix : text, "sentinel"))
+        address->kind = STORE_SENTINEL;
+    else if (suffix && IS_ONE_OF(suffix, "cluster"))
+        address->kind = STORE_CLUSTER;
+    address->tls = IS_ONE_OF(text, "rediss", "valkeys");
+    bool known = (address->tls || IS_ONE_OF(text, "redis", "valkey", suffix ? NULL : "sentinel")) &&
+                 (!suffix || address->kind != STORE_SERVER);
+    if (!known || !rest)
+        return REFUSE(error, "the URL must start with redis://, rediss://, unix://, "
+                             "redis+cluster:// or redis+sentinel://");
+    return read_rest(rest + 2, false, address, error);
+}
+
+static bool settle_kind(ballast_address *address, ballast_error *error)
+{
+    if (*address->master && address->kind == STORE_CLUSTER)
+        return REFUSE(error, "a Cluster has no master's name (for Sentinels, write "
+                             "redis+sentinel://)");
+    if (*address->master)
+        address->kind = STORE_SENTINEL;
+    else if (address->kind == STORE_SENTINEL)
+        return REFUSE(error, "Sentinels need the master's name (write "
+                             "redis+sentinel://host:26379/name, or add ?master_name=name)");
+    else if (ballast_login_is_set(&address->sentinel_login))
+        return REFUSE(error, "a login for Sentinels needs the master's name (add master_name=)");
+    else if (address->seed_count > 1)
+        address->kind = STORE_CLUSTER;
+    return true;
+}
+
+static bool complete(ballast_address *address, ballast_error *error)
+{
+    if (address->seed_count == 0)
+        return refuse_host(error);
+    if (*address->client_key && !*address->client_cert)
+        return REFUSE(error, "client_key needs client_cert");
+    if (!*address->seeds->host && address->seed_count > 1)
+        return REFUSE(error, "a socket cannot be one of several hosts");
+    if (!settle_kind(address, error))
+        return false;
+    uint32_t usual = address->kind == STORE_SENTINEL ? SENTINEL_PORT : SERVER_PORT;
+    for (size_t i = 0; i < address->seed_count && *address->seeds->host; i++) {
+        ballast_place given = address->seeds[i];
+        ballast_place_set(&address->seeds[i], given.host, given.port ? given.port : usual);
+    }
+    return true;
 }
 
 bool ballast_address_parse(const char *url, ballast_address *address, ballast_error *error)
 {
-    static const struct {
-        const char *name;
-        bool tls, local;
-    } schemes[] = {
-        {"redis", false, false},  {"rediss", true, false},  {"unix", false, true},
-        {"valkey", false, false}, {"valkeys", true, false}, {"redis+unix", false, true},
-    };
     memset(address, 0, sizeof *address);
     size_t length = strnlen(url, URL_MAX + 1);
     if (length > URL_MAX)
@@ -176,12 +346,11 @@ bool ballast_address_parse(const char *url, ballast_address *address, ballast_er
     memcpy(text, url, length);
     text[length] = '\0';
 
-    char *rest = cut(strstr(text, "://"));
-    for (size_t i = 0; rest && i < COUNT_OF(schemes); i++) {
-        if (ballast_is_word(text, schemes[i].name)) {
-            address->tls = schemes[i].tls;
-            return read_rest(rest + 2, schemes[i].local, address, error);
-        }
+    /* Celery joins one URL for each Sentinel. */
+    for (char *next, *one = text + strspn(text, BLANKS); one; one = next) {
+        next = strncmp(one, "sentinel://", 11) == 0 ? cut(strstr(one, ";sentinel://")) : NULL;
+        if (!read_url(one, address, error))
+            return false;
     }
-    return REFUSE(error, "the URL must start with redis://, rediss:// or unix://");
+    return complete(address, error);
 }

@@ -1,13 +1,14 @@
 #include "fleet/bucket.h"
 
-#include <errno.h>
 #include <hiredis.h>
 #include <string.h>
+
+#include "fleet/reply.h"
 
 /*
  * docs/shared-quota.md gives the stored format. Every time in it but `at` is a length, so a step
  * of the store's clock can only misjudge the time since the last write. Numbers travel as
- * integers, which no locale can change.
+ * integers, which no locale can change. It touches one key, so any Cluster can run it.
  */
 static const char script[] =
     "local a = {}\n"
@@ -78,36 +79,25 @@ enum {
     REPLY_LENGTH
 };
 
-static bool refuse_reply(ballast_store_link *link)
+bool ballast_buckets_load(ballast_store_link *link)
 {
-    return LINK_TROUBLE(link, REFUSED, "%s", "its answer is not one that Redis would give");
-}
-
-bool ballast_buckets_open(ballast_store_link *link)
-{
-    if (!ballast_store_link_open(link))
+    const redisReply *reply = ballast_store_link_ask(link, "SCRIPT LOAD %s", script);
+    if (!ballast_store_link_check(link, reply))
         return false;
-    errno = 0;
-    redisReply *reply = redisCommand(link->redis, "SCRIPT LOAD %s", script);
-    bool loaded = ballast_store_link_check(link, reply) &&
-                  ((reply->type == REDIS_REPLY_STRING && reply->len + 1 == sizeof link->script) ||
-                   refuse_reply(link));
-    if (loaded)
-        memcpy(link->script, reply->str, sizeof link->script);
-    freeReplyObject(reply);
-    return loaded;
+    if (reply->type != REDIS_REPLY_STRING || reply->len + 1 != sizeof link->script)
+        return ballast_store_link_refuse(link);
+    memcpy(link->script, reply->str, sizeof link->script);
+    return true;
 }
 
-static bool send_request(ballast_store_link *link, const ballast_bucket_request *request)
+bool ballast_bucket_send(ballast_store_link *link, const ballast_bucket_request *request)
 {
     const ballast_ask *ask = &request->ask;
-    return redisAppendCommand(
-               link->redis,
-               "EVALSHA %s 1 " BUCKET_PREFIX "%s %lld %u %d %u %u %lld %lld %lld %lld %lld",
-               link->script, request->key, (long long)ask->terms.interval, ask->terms.burst,
-               (int)ask->role, ask->want, ask->unit, (long long)ask->horizon, (long long)LEASE_TURN,
-               (long long)ask->most_credit, (long long)ask->owed,
-               (long long)ask->pause) == REDIS_OK;
+    return ballast_store_link_send(
+        link, "EVALSHA %s 1 " BUCKET_PREFIX "%s %lld %u %d %u %u %lld %lld %lld %lld %lld",
+        link->script, request->key, (long long)ask->terms.interval, ask->terms.burst,
+        (int)ask->role, ask->want, ask->unit, (long long)ask->horizon, (long long)LEASE_TURN,
+        (long long)ask->most_credit, (long long)ask->owed, (long long)ask->pause);
 }
 
 static bool read_grant(const redisReply *reply, ballast_bucket_request *request)
@@ -138,38 +128,28 @@ static bool read_grant(const redisReply *reply, ballast_bucket_request *request)
 
 /* One bad key must not cut off the other guards that use the store. */
 static bool check_key(const redisReply *reply, ballast_bucket_request *request,
-                      const ballast_address *address)
+                      const ballast_store_peer *peer)
 {
+    const ballast_place *place = &peer->place;
     request->trouble.problem = BALLAST_FLEET_NO_PROBLEM;
-    bool foreign = ballast_store_link_error_is(reply, "") && strstr(reply->str, "WRONGTYPE");
-    if (foreign || ballast_store_link_error_is(reply, "FORMAT"))
-        return TROUBLE(&request->trouble, REFUSED, address,
+    bool foreign = ballast_reply_is_error(reply, "") && strstr(reply->str, "WRONGTYPE");
+    if (foreign || ballast_reply_is_error(reply, "FORMAT"))
+        return TROUBLE(&request->trouble, REFUSED, place,
                        "the key " BUCKET_PREFIX "%.60s holds no bucket that this version knows "
                        "(upgrade Ballast, or change rate_key)",
                        request->key);
-    return !ballast_store_link_error_is(reply, "NOPERM") ||
-           TROUBLE(&request->trouble, REFUSED, address, "it says \"%.160s\"", reply->str);
+    /* Each node will say this in turn, which is no news. */
+    if (ballast_reply_is_error(reply, "CLUSTERDOWN"))
+        return TROUBLE(&request->trouble, REFUSED, peer->address->seeds,
+                       "its Cluster says \"%.160s\"", reply->str);
+    return !ballast_reply_is_error(reply, "NOPERM") ||
+           TROUBLE(&request->trouble, REFUSED, place, "it says \"%.160s\"", reply->str);
 }
 
-static bool receive_request(ballast_store_link *link, ballast_bucket_request *request)
+bool ballast_bucket_read(ballast_store_link *link, const redisReply *reply,
+                         ballast_bucket_request *request)
 {
-    void *reply = NULL;
-    errno = 0;
-    redisGetReply(link->redis, &reply);
-    bool store_works = !check_key(reply, request, link->address) ||
-                       (ballast_store_link_check(link, reply) &&
-                        (read_grant(reply, request) || refuse_reply(link)));
-    freeReplyObject(reply);
-    return store_works;
-}
-
-bool ballast_buckets_run(ballast_store_link *link, ballast_bucket_request *requests)
-{
-    for (const ballast_bucket_request *request = requests; request; request = request->next)
-        if (!send_request(link, request))
-            return LINK_TROUBLE(link, UNREACHABLE, "%s", "out of memory");
-    for (ballast_bucket_request *request = requests; request; request = request->next)
-        if (!receive_request(link, request))
-            return false;
-    return true;
+    return !check_key(reply, request, &link->peer) ||
+           (ballast_store_link_check(link, reply) &&
+            (read_grant(reply, request) || ballast_store_link_refuse(link)));
 }

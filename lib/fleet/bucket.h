@@ -7,6 +7,14 @@
 
 #define BUCKET_PREFIX "ballast:quota:"
 
+/* Where a Cluster keeps a bucket, by the numbers of nodes, with 0 for none. It outlasts an ask. */
+typedef struct ballast_route {
+    uint32_t owner;
+    uint32_t importer; /* has the key while its slot moves; good for one request */
+    uint32_t chosen;   /* for this request */
+    uint32_t detours;  /* since the last answer */
+} ballast_route;
+
 /* One ask of one bucket. */
 typedef struct ballast_bucket_request {
     struct ballast_bucket_request *next;
@@ -14,12 +22,17 @@ typedef struct ballast_bucket_request {
     ballast_ask ask;
     ballast_grant grant;
     ballast_trouble trouble; /* with this bucket alone */
+    bool answered;           /* by `grant` or `trouble`; otherwise it is to be asked afresh */
+    ballast_route route;
 } ballast_bucket_request;
 
-/* Opens the link, and loads the script. Close the link even if this fails. */
-bool ballast_buckets_open(ballast_store_link *link);
+/* Loads the script, once for each connection. */
+bool ballast_buckets_load(ballast_store_link *link);
 
-/* Runs a list of requests in one round trip. False if the store itself failed. */
-bool ballast_buckets_run(ballast_store_link *link, ballast_bucket_request *requests);
+bool ballast_bucket_send(ballast_store_link *link, const ballast_bucket_request *request);
+
+/* Fills in the grant or the trouble. False if the server itself failed, or `reply` is NULL. */
+bool ballast_bucket_read(ballast_store_link *link, const struct redisReply *reply,
+                         ballast_bucket_request *request);
 
 #endif

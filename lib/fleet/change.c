@@ -6,6 +6,7 @@
 
 #include "core/base/arith.h"
 #include "fleet/quota.h"
+#include "fleet/tls_session.h"
 #include "fleet/worker.h"
 
 struct ballast_fleet_change {
@@ -30,6 +31,8 @@ static ballast_binding *reserve_binding(ballast_fleet *fleet, ballast_guard *gua
     if (!on_real_clock(guard, error) ||
         !ballast_address_parse(options->rate_store, &address, error))
         return NULL;
+    if (address.tls && !ballast_tls_prepare())
+        return ballast_out_of_memory(error);
     ballast_subscriber *subscriber = ballast_shared_quota_attach(fleet, guard, error);
     if (!subscriber)
         return NULL;

@@ -1,169 +1,178 @@
 #include "fleet/link.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <hiredis.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "fleet/lease.h"
-#include "fleet/tls.h"
-#include "fleet/with.h"
+#include "fleet/reply.h"
 
-#define TIMEOUT_MS ((int)(STORE_TIMEOUT / MILLIS(1)))
+enum {
+    TLS_ALERT = 21 /* the first byte of such a record */
+};
 
-/* Returns 0 or an errno. */
-static int connect_in_time(int socket, const struct sockaddr *peer, socklen_t size)
+static bool connect_as(ballast_store_link *link, const ballast_place *name, bool *distrusted)
 {
-    if (connect(socket, peer, size) == 0)
-        return 0;
-    if (errno != EINPROGRESS)
-        return errno;
-    if (poll(&(struct pollfd){.fd = socket, .events = POLLOUT}, 1, TIMEOUT_MS) != 1)
-        return ETIMEDOUT;
-    int failure = 0;
-    socklen_t length = sizeof failure;
-    return getsockopt(socket, SOL_SOCKET, SO_ERROR, &failure, &length) == 0 ? failure : errno;
-}
-
-/* hiredis could connect, but a program that runs another would hand that socket on. */
-static int dial(const struct sockaddr *peer, socklen_t size, ballast_store_link *link)
-{
-    int descriptor = socket(peer->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    int failure = errno;
-    if (descriptor >= 0) {
-        fcntl(descriptor, F_SETFL, O_NONBLOCK);
-        failure = connect_in_time(descriptor, peer, size);
-        if (failure == 0 && fcntl(descriptor, F_SETFL, 0) == 0)
-            return descriptor;
-        close(descriptor);
-    }
-    char reason[128] = "";
-    strerror_r(failure, reason, sizeof reason);
-    (void)LINK_TROUBLE(link, UNREACHABLE, "cannot connect: %s", reason);
-    return -1;
-}
-
-static int dial_path(ballast_store_link *link)
-{
-    struct sockaddr_un peer = {.sun_family = AF_UNIX};
-    snprintf(peer.sun_path, sizeof peer.sun_path, "%s", link->address->path);
-    return dial((struct sockaddr *)&peer, sizeof peer, link);
-}
-
-static int dial_host(ballast_store_link *link)
-{
-    char port[16];
-    snprintf(port, sizeof port, "%u", link->address->port);
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    struct addrinfo *found = NULL;
-    int failure = getaddrinfo(link->address->host, port, &hints, &found);
-    if (failure) {
-        (void)LINK_TROUBLE(link, UNREACHABLE, "cannot find the host: %s", gai_strerror(failure));
-        return -1;
-    }
-    int socket = -1;
-    for (const struct addrinfo *peer = found; peer && socket < 0; peer = peer->ai_next)
-        socket = dial(peer->ai_addr, peer->ai_addrlen, link);
-    freeaddrinfo(found);
-    if (socket >= 0)
-        setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    return socket;
-}
-
-bool ballast_store_link_error_is(const redisReply *reply, const char *prefix)
-{
-    return reply && reply->type == REDIS_REPLY_ERROR &&
-           strncmp(reply->str, prefix, strlen(prefix)) == 0;
-}
-
-bool ballast_store_link_check(ballast_store_link *link, const redisReply *reply)
-{
-    if (!reply && link->redis->err == REDIS_ERR_PROTOCOL)
-        return LINK_TROUBLE(link, UNREACHABLE, "%s", "what answers there is not Redis");
-    if (!reply && errno == EAGAIN)
-        return LINK_TROUBLE(link, UNREACHABLE, "no answer in %d ms", TIMEOUT_MS);
-    if (!reply)
-        return LINK_TROUBLE(link, UNREACHABLE, "the connection was lost: %s", link->redis->errstr);
-    if (ballast_store_link_error_is(reply, "NOAUTH"))
-        return LINK_TROUBLE(link, PASSWORD, "%s",
-                            "it needs a password (write redis://user:password@host)");
-    if (ballast_store_link_error_is(reply, "MOVED"))
-        return LINK_TROUBLE(
-            link, REFUSED, "%s",
-            "it is a Redis Cluster node, which is not supported (use a single primary)");
-    return reply->type != REDIS_REPLY_ERROR ||
-           LINK_TROUBLE(link, REFUSED, "it says \"%.160s\"", reply->str);
-}
-
-static bool log_in(ballast_store_link *link)
-{
-    const char *user = link->address->user;
-    const char *password = link->address->password;
-    if (!*user && !*password)
-        return true;
-    errno = 0;
-    redisReply *reply = *user ? redisCommand(link->redis, "AUTH %s %s", user, password)
-                              : redisCommand(link->redis, "AUTH %s", password);
-    /* These two greet any client. Other errors are never quoted, for some repeat the command. */
-    bool turned_away = ballast_store_link_error_is(reply, "ERR max number") ||
-                       ballast_store_link_error_is(reply, "DENIED");
-    bool accepted;
-    if (turned_away || !ballast_store_link_error_is(reply, ""))
-        accepted = ballast_store_link_check(link, reply);
-    else if (ballast_store_link_error_is(reply, "WRONGPASS") ||
-             ballast_store_link_error_is(reply, "ERR invalid"))
-        accepted = LINK_TROUBLE(link, PASSWORD, "%s", "wrong password or user name");
-    else
-        accepted =
-            LINK_TROUBLE(link, PASSWORD, "%s",
-                         "it takes no password, or none with a user name (remove it from the URL)");
-    freeReplyObject(reply);
-    return accepted;
-}
-
-static bool select_database(ballast_store_link *link)
-{
-    if (link->address->database == 0)
-        return true;
-    errno = 0;
-    redisReply *reply = redisCommand(link->redis, "SELECT %u", link->address->database);
-    bool selected = ballast_store_link_check(link, reply);
-    freeReplyObject(reply);
-    return selected;
-}
-
-bool ballast_store_link_open(ballast_store_link *link)
-{
-    int socket = *link->address->path ? dial_path(link) : dial_host(link);
-    if (socket < 0)
+    link->socket = ballast_store_dial(&link->peer, &link->lookup);
+    if (link->socket < 0)
         return false;
-    link->redis = redisConnectFd(socket);
-    if (!link->redis) {
-        close(socket);
+    link->reader = redisReaderCreate();
+    if (!link->reader) {
+        close(link->socket);
         return LINK_TROUBLE(link, UNREACHABLE, "%s", "out of memory");
     }
-    if (redisSetTimeout(link->redis, (struct timeval){.tv_usec = STORE_TIMEOUT / 1000}) != REDIS_OK)
-        return ballast_store_link_check(link, NULL);
-#if WITH_HIREDIS_TLS
-    if (link->address->tls && !ballast_tls_start(link->redis, link->address, &link->trouble))
+    if (link->peer.address->tls)
+        link->tls = ballast_tls_open(&link->peer, link->socket, name, distrusted);
+    return link->tls || !link->peer.address->tls;
+}
+
+bool ballast_store_link_open(ballast_store_link *link, const ballast_place *alias)
+{
+    bool distrusted = false;
+    if (connect_as(link, &link->peer.place, &distrusted))
+        return true;
+    if (!distrusted || !alias)
         return false;
-#endif
-    return log_in(link) && select_database(link);
+    ballast_trouble first = link->peer.trouble;
+    ballast_store_link_close(link);
+    bool connected = connect_as(link, alias, &distrusted);
+    link->peer.trouble = first;
+    return connected;
 }
 
 void ballast_store_link_close(ballast_store_link *link)
 {
-    if (!link->redis)
+    if (!link->reader)
         return;
-    shutdown(link->redis->fd, SHUT_RDWR); /* a forked child may hold the descriptor too */
-    redisFree(link->redis);
-    link->redis = NULL;
+    ballast_tls_close(link->tls);
+    shutdown(link->socket, SHUT_RDWR); /* a forked child may hold the descriptor too */
+    close(link->socket);
+    redisReaderFree(link->reader);
+    freeReplyObject(link->reply);
+    link->tls = NULL;
+    link->reader = NULL;
+    link->reply = NULL;
+    link->queued = 0;
+    memset(link->opening, 0, sizeof link->opening);
+}
+
+/* A server that hangs up before its first word most likely wants another kind of client. */
+static bool report_loss(ballast_store_link *link, int failure)
+{
+    char reason[128] = "it was closed";
+    if (failure)
+        strerror_r(failure, reason, sizeof reason);
+    if (*link->opening || !*link->peer.place.host)
+        return LINK_TROUBLE(link, UNREACHABLE, "the connection was lost: %s", reason);
+    if (!link->tls)
+        return LINK_TROUBLE(link, UNREACHABLE, "%s",
+                            "it hung up without an answer (if it uses TLS, write rediss://)");
+    const char *complaint = ballast_tls_complaint(link->tls);
+    return LINK_TROUBLE(link, TLS, "it hung up after the TLS handshake (it may %s client_cert): %s",
+                        *link->peer.address->client_cert ? "not trust" : "need",
+                        *complaint ? complaint : reason);
+}
+
+static bool report_stranger(ballast_store_link *link)
+{
+    if (*link->opening == TLS_ALERT)
+        return LINK_TROUBLE(link, TLS, "%s", "it uses TLS (write rediss://)");
+    bool http = memcmp(link->opening, "HTTP/", sizeof link->opening) == 0;
+    return LINK_TROUBLE(link, UNREACHABLE, "what answers there is %snot Redis",
+                        http ? "HTTP, " : "");
+}
+
+/* After a send or a receive that moved nothing: true if it is worth another try. */
+static bool await(ballast_store_link *link, ssize_t result, short events)
+{
+    if (result == 0 || errno != EAGAIN)
+        return report_loss(link, result == 0 ? 0 : errno);
+    return ballast_store_await(&link->peer, link->socket, events, link->deadline) ||
+           LINK_TROUBLE(link, UNREACHABLE, "no answer in %d ms", (int)(STORE_TIMEOUT / MILLIS(1)));
+}
+
+bool ballast_store_link_flush(ballast_store_link *link)
+{
+    if (link->queued > 0)
+        link->deadline = fleet_now() + link->peer.patience;
+    const char *next = link->queue;
+    while (link->queued > 0) {
+        ssize_t sent = link->tls ? ballast_tls_send(link->tls, next, link->queued)
+                                 : send(link->socket, next, link->queued, MSG_NOSIGNAL);
+        if (sent > 0) {
+            next += sent;
+            link->queued -= (size_t)sent;
+        } else if (!await(link, sent, POLLOUT)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ballast_store_link_send(ballast_store_link *link, const char *format, ...)
+{
+    char *command = NULL;
+    va_list values;
+    va_start(values, format);
+    int length = redisvFormatCommand(&command, format, values);
+    va_end(values);
+    if (length < 0)
+        return LINK_TROUBLE(link, UNREACHABLE, "%s", "out of memory");
+    /* The longest commands, the script and a login, take under half of the queue. */
+    size_t size = (size_t)length;
+    bool has_room = size <= sizeof link->queue - link->queued ||
+                    (ballast_store_link_flush(link) && size <= sizeof link->queue);
+    if (has_room) {
+        memcpy(link->queue + link->queued, command, size);
+        link->queued += size;
+    }
+    redisFreeCommand(command);
+    return has_room;
+}
+
+static bool read_more(ballast_store_link *link, size_t *total)
+{
+    char bytes[16384];
+    ssize_t got = link->tls ? ballast_tls_receive(link->tls, bytes, sizeof bytes)
+                            : recv(link->socket, bytes, sizeof bytes, 0);
+    if (got <= 0)
+        return await(link, got, POLLIN);
+    if (!*link->opening)
+        memcpy(link->opening, bytes, (size_t)least(got, sizeof link->opening));
+    *total += (size_t)got;
+    /* The longest true reply lists 16,384 slots one by one. */
+    if (*total > 16 << 20)
+        return ballast_store_link_refuse(link);
+    return redisReaderFeed(link->reader, bytes, (size_t)got) == REDIS_OK ||
+           LINK_TROUBLE(link, UNREACHABLE, "%s", "out of memory");
+}
+
+const redisReply *ballast_store_link_receive(ballast_store_link *link)
+{
+    freeReplyObject(link->reply);
+    link->reply = NULL;
+    void *reply = NULL;
+    size_t total = 0;
+    bool works = ballast_store_link_flush(link);
+    while (works && !reply)
+        works = (redisReaderGetReply(link->reader, &reply) == REDIS_OK || report_stranger(link)) &&
+                (reply || read_more(link, &total));
+    return link->reply = reply;
+}
+
+bool ballast_store_link_check(ballast_store_link *link, const redisReply *reply)
+{
+    if (ballast_reply_is_error(reply, "NOAUTH"))
+        return LINK_TROUBLE(link, PASSWORD, "%s",
+                            "it needs a password (write redis://user:password@host)");
+    return reply && (reply->type != REDIS_REPLY_ERROR ||
+                     LINK_TROUBLE(link, REFUSED, "it says \"%.160s\"", reply->str));
+}
+
+bool ballast_store_link_refuse(ballast_store_link *link)
+{
+    return LINK_TROUBLE(link, REFUSED, "%s", "its answer is not one that Redis would give");
 }

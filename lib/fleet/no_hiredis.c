@@ -1,18 +1,15 @@
 /* For a build without hiredis, in which the options refuse every store before it gets here. */
-#include "fleet/bucket.h"
+#include "fleet/router.h"
 
-bool ballast_buckets_open(ballast_store_link *link)
-{
-    return ballast_buckets_run(link, NULL);
-}
-
-void ballast_store_link_close(ballast_store_link *link)
-{
-    (void)link;
-}
-
-bool ballast_buckets_run(ballast_store_link *link, ballast_bucket_request *requests)
+bool ballast_router_run(ballast_router *router, ballast_bucket_request *requests,
+                        ballast_trouble *trouble)
 {
     (void)requests;
-    return LINK_TROUBLE(link, UNREACHABLE, "%s", "this build has no hiredis");
+    return TROUBLE(trouble, UNREACHABLE, router->nodes.address->seeds, "%s",
+                   "this build has no hiredis");
+}
+
+void ballast_router_close(ballast_router *router)
+{
+    (void)router;
 }

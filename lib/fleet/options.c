@@ -15,10 +15,6 @@ static bool check_store(const char *url, ballast_error *error)
         return FAIL(error, BALLAST_ERROR_UNSUPPORTED,
                     "rate_store: this build of Ballast has no shared quota (install hiredis and "
                     "build with -Dfleet=enabled)");
-    if (address.tls && !WITH_HIREDIS_TLS)
-        return FAIL(error, BALLAST_ERROR_UNSUPPORTED,
-                    "rate_store: this build's hiredis has no TLS (build Ballast against hiredis "
-                    "1.0 or later with hiredis_ssl, or use redis:// through a TLS tunnel)");
     return true;
 }
 

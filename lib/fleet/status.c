@@ -50,7 +50,7 @@ bool ballast_fleet_wait(ballast_guard *guard, ballast_time timeout, ballast_erro
            binding->cache.state == BALLAST_FLEET_CONNECTING && fleet_now() < limit)
         ballast_fleet_sleep(subscriber->fleet, &subscriber->fleet->changed, limit);
     if (binding && binding->cache.state == BALLAST_FLEET_CONNECTING)
-        (void)TROUBLE(&trouble, UNREACHABLE, &binding->store->address, "no answer in %s",
+        (void)TROUBLE(&trouble, UNREACHABLE, binding->store->address.seeds, "no answer in %s",
                       ballast_duration_format(timeout).text);
     else if (binding)
         trouble = binding->trouble;

@@ -34,7 +34,8 @@ struct ballast_store {
 
     pthread_t thread;
     bool running;
-    bool detached; /* its own thread ended it, and so frees it */
+    bool detached;        /* its own thread ended it, and so frees it */
+    atomic_bool stopping; /* ends the thread's waits for the network */
     pthread_cond_t wake;
     nanos wakes_at;   /* while the thread sleeps; otherwise 0 */
     nanos busy_since; /* while it is in I/O or a callback; otherwise 0 */

@@ -13,11 +13,11 @@ typedef struct ballast_trouble {
 } ballast_trouble;
 
 /* False, like FAIL. */
-#define TROUBLE(trouble, kind, address, format, ...)                             \
+#define TROUBLE(trouble, kind, place, format, ...)                               \
     ((trouble)->problem = BALLAST_FLEET_##kind,                                  \
      FAIL(&(trouble)->error,                                                     \
           BALLAST_FLEET_##kind == BALLAST_FLEET_PASSWORD ? BALLAST_ERROR_INVALID \
                                                          : BALLAST_ERROR_IO,     \
-          "rate_store %s: " format, (address)->label, __VA_ARGS__))
+          "rate_store %s: " format, (place)->label, __VA_ARGS__))
 
 #endif

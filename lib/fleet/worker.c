@@ -6,9 +6,10 @@
 #include "core/base/condition.h"
 #include "core/base/thread.h"
 #include "fleet/refill.h"
+#include "fleet/router.h"
 #include "fleet/subscriber.h"
 
-/* The thread's own timeouts do not cover a name lookup, or a program's callback. */
+/* The thread's own timeouts do not cover a program's callback, and add up over several hosts. */
 #define STUCK_AFTER (2 * STORE_TIMEOUT)
 
 static void cut_off(ballast_binding *binding, const ballast_trouble *trouble, nanos since,
@@ -61,73 +62,51 @@ static void deliver(ballast_binding *binding, nanos now)
     ballast_refill_granted(&binding->cache, &request->ask, &request->grant,
                            ballast_random_unit(&binding->store->random), now);
     if (binding->cache.state == BALLAST_FLEET_ALONE)
-        (void)TROUBLE(&binding->trouble, UNREACHABLE, &binding->store->address,
+        (void)TROUBLE(&binding->trouble, UNREACHABLE, binding->store->address.seeds,
                       "its answers take over %d ms (use a nearer or less busy store)",
                       (int)(ANSWER_WAIT / MILLIS(1)));
 }
 
-static bool connect_store(ballast_store *store, ballast_store_link *link)
+/* Tokens that were this long on the way would be spent too far from their time. */
+static bool is_too_late(const ballast_bucket_request *request, nanos now)
 {
-    unlock_for_io(store);
-    ballast_store_link_close(link);
-    bool connected = ballast_buckets_open(link);
-    lock_after_io(store);
-    return connected;
+    for (; request; request = request->next)
+        if (request->answered && !request->trouble.problem &&
+            now - request->ask.sent_at > STORE_TIMEOUT)
+            return true;
+    return false;
 }
 
-static bool run_requests(ballast_store *store, ballast_store_link *link)
+/* A request that gets no answer is still due, so the next visit follows at once. */
+static void visit(ballast_store *store, ballast_router *router)
 {
-    nanos sent_at = fleet_now();
-    ballast_bucket_request *requests = gather_requests(store, sent_at);
+    nanos began = fleet_now();
+    ballast_bucket_request *requests = gather_requests(store, began);
+    ballast_trouble trouble;
     unlock_for_io(store);
-    bool answered = ballast_buckets_run(link, requests);
+    bool works = ballast_router_run(router, requests, &trouble);
     lock_after_io(store);
 
-    /* Tokens that were this long on the way would be spent too far from their time. */
     nanos now = fleet_now();
-    if (answered && now - sent_at > STORE_TIMEOUT)
-        answered = LINK_TROUBLE(link, UNREACHABLE, "%s", "it answers too slowly");
-
+    if (works && is_too_late(requests, now))
+        works = TROUBLE(&trouble, UNREACHABLE, store->address.seeds, "%s", "it answers too slowly");
     while (requests) {
         ballast_binding *binding = (ballast_binding *)requests;
         requests = requests->next;
         binding->in_flight = false;
-        if (!binding->subscriber)
+        if (!binding->subscriber) {
             free(binding); /* it was removed meanwhile */
-        else if (answered)
+        } else if (works && binding->request.answered) {
+            store->backoff_step = 0;
             deliver(binding, now);
+        }
     }
-    return answered;
-}
-
-/* An old connection that fails at once was only dropped, or lost its script: a new one may do. */
-static bool exchange(ballast_store *store, ballast_store_link *link)
-{
-    nanos began = fleet_now();
-    if (link->redis) {
-        if (run_requests(store, link))
-            return true;
-        if (fleet_now() - began > STORE_TIMEOUT / 2)
-            return false;
-    }
-    return connect_store(store, link) && run_requests(store, link);
-}
-
-static void visit(ballast_store *store, ballast_store_link *link)
-{
-    nanos began = fleet_now();
-    if (exchange(store, link)) {
-        store->backoff_step = 0;
+    if (works)
         return;
-    }
-    nanos now = fleet_now();
     ballast_store_back_off(store, now);
     ballast_binding *binding;
     LIST_FOREACH (binding, &store->bindings, siblings)
-        cut_off(binding, &link->trouble, began, now);
-    unlock_for_io(store);
-    ballast_store_link_close(link);
-    lock_after_io(store);
+        cut_off(binding, &trouble, began, now);
 }
 
 static void announce(ballast_store *store)
@@ -152,7 +131,7 @@ static void destroy(ballast_store *store)
 static void *run(void *argument)
 {
     ballast_store *store = argument;
-    ballast_store_link link = {.address = &store->address};
+    ballast_router router = {.nodes = {.address = &store->address, .stopping = &store->stopping}};
     ballast_fleet_lock(store->fleet);
     while (store->users > 0) {
         nanos now = fleet_now();
@@ -162,13 +141,13 @@ static void *run(void *argument)
             ballast_fleet_sleep(store->fleet, &store->wake, due);
             store->wakes_at = 0;
         } else {
-            visit(store, &link);
+            visit(store, &router);
             announce(store);
         }
     }
     bool detached = store->detached;
     ballast_fleet_unlock(store->fleet);
-    ballast_store_link_close(&link);
+    ballast_router_close(&router);
     if (detached)
         destroy(store);
     return NULL;
@@ -207,7 +186,7 @@ ballast_store *ballast_worker_acquire(ballast_fleet *fleet, const ballast_addres
     store = store ? store : create(fleet, address);
     if (!store) {
         ballast_error_set(error, BALLAST_ERROR_NO_MEMORY, "rate_store %s: out of memory or threads",
-                          address->label);
+                          address->seeds->label);
         return NULL;
     }
     store->users++;
@@ -223,6 +202,7 @@ void ballast_worker_release(ballast_store *store)
     bool ends_here = --store->users == 0;
     if (ends_here) {
         LIST_REMOVE(store, siblings);
+        store->stopping = true;
         pthread_cond_signal(&store->wake);
         store->detached = store->running && pthread_equal(store->thread, pthread_self());
     }
@@ -252,7 +232,7 @@ bool ballast_worker_notify(ballast_binding *binding, nanos now)
     }
     if (binding->cache.state != BALLAST_FLEET_ALONE) {
         ballast_trouble trouble;
-        (void)TROUBLE(&trouble, UNREACHABLE, &store->address, "%s",
+        (void)TROUBLE(&trouble, UNREACHABLE, store->address.seeds, "%s",
                       stuck ? "its thread is held up by a name lookup, a slow store or a callback"
                             : "its thread could not be started");
         cut_off(binding, &trouble, now, now);

@@ -2,8 +2,8 @@
  * still. */
 #include <stdlib.h>
 
-#include "fleet/bucket.h"
 #include "fleet/redis.h"
+#include "fleet/router.h"
 #include "support/suite.h"
 
 #define HOUR MILLIS(3600000)
@@ -11,14 +11,14 @@
 
 static redis store;
 static ballast_address address;
-static ballast_store_link connection = {.address = &address};
+static atomic_bool stopping;
+static ballast_router router = {.nodes = {.address = &address, .stopping = &stopping}};
 
 static void start(const char *settings)
 {
     store = redis_plan(settings);
     redis_start(&store);
     ck_assert(ballast_address_parse(store.url, &address, NULL));
-    ck_assert(ballast_buckets_open(&connection));
 }
 
 static void start_with(double tokens)
@@ -29,7 +29,7 @@ static void start_with(double tokens)
 
 static void stop(void)
 {
-    ballast_store_link_close(&connection);
+    ballast_router_close(&router);
     redis_kill(&store);
 }
 
@@ -42,8 +42,9 @@ static ballast_ask ask_for(uint32_t want)
 static ballast_bucket_request run(ballast_ask ask)
 {
     ballast_bucket_request request = {.key = "test", .ask = ask};
-    ck_assert_msg(ballast_buckets_run(&connection, &request), "%s",
-                  connection.trouble.error.message);
+    ballast_trouble trouble = {0};
+    while (!request.answered)
+        ck_assert_msg(ballast_router_run(&router, &request, &trouble), "%s", trouble.error.message);
     return request;
 }
 

@@ -54,6 +54,21 @@ static inline bool call_passes(ballast_guard *guard)
     return ballast_guard_run(guard, succeed, NULL, NULL, NULL) == BALLAST_OK;
 }
 
+/* The guard must come to say that, without the tests' password, and go on with its own share. */
+static inline void assert_complains(const char *url, ballast_fleet_problem problem,
+                                    const char *complaint)
+{
+    ballast_guard *guard = guard_on(url, "rate_limit=100/s rate_max_wait=10s");
+    ballast_fleet_status status = status_of(guard);
+    for (ballast_time start = ballast_now();
+         status.problem != problem || !strstr(status.message, complaint); status = status_of(guard))
+        keep_waiting(start, status.message);
+    ck_assert_int_eq(status.state, BALLAST_FLEET_ALONE);
+    ck_assert_ptr_null(strstr(status.message, "s3cret"));
+    ck_assert(call_passes(guard));
+    ballast_guard_free(guard);
+}
+
 static inline unsigned count_passes(ballast_guard *guard, unsigned calls)
 {
     unsigned passes = 0;

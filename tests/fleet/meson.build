@@ -17,16 +17,14 @@ redis_server = declare_dependency(
 crowd = declare_dependency(
   link_with: static_library('crowd', 'crowd.c', dependencies: [core_suite, servers, ballast_internals]),
 )
-foreach name : ['bucket', 'joining', 'store']
+foreach name : ['bucket', 'joining', 'redirects', 'store']
   suites += {'fleet' / name: [core_suite, redis_server]}
 endforeach
 suites += {'fleet/memory': [core_suite, redis_server, failing_allocations]}
-foreach name : ['outage', 'sharing', 'upsets']
+foreach name : ['cluster', 'outage', 'sentinel', 'sharing', 'tls', 'upsets']
   suites += {'fleet' / name: [crowd, core_suite, redis_server]}
 endforeach
-if with_fleet_tls
-  suites += {'fleet/tls': [core_suite, redis_server]}
-endif
+suites += {'fleet/lookup': [core_suite, redis_server, declare_dependency(sources: '../http/client/stub_resolver.c')]}
 if 'shared_quota' in examples and with_command
   scripts += 'fleet/programs'
 endif

@@ -1,6 +1,8 @@
 /* The settings of a shared quota, and the store's URL. */
-#include "fleet/options.h"
+#include <stdio.h>
+
 #include "fleet/address.h"
+#include "fleet/options.h"
 #include "fleet/with.h"
 #include "support/fake_clock.h"
 #include "support/suite.h"
@@ -19,6 +21,9 @@ static const struct {
     {"rediss://cache?ca_file=/a&client_cert=/b&client_key=/c", "cache:6379", "", "", 0},
     {"unix:///run/redis@1.sock", "/run/redis@1.sock", "", "", 0},
     {"redis+unix://me:p@w@/run/a%20b.sock?db=3", "/run/a b.sock", "me", "p@w", 3},
+    {"redis-socket:///run/redis.sock?database=3", "/run/redis.sock", "", "", 3},
+    {"redis://cache/1?db=2&username=me&password=p%40w", "cache:6379", "me", "p@w", 2},
+    {"rediss://cache?ssl_ca_certs=/a#1&ssl_cert_reqs=CERT_REQUIRED", "cache:6379", "", "", 0},
 };
 
 TEST_EACH(urls_are_read_as_people_write_them, good_urls)
@@ -26,10 +31,55 @@ TEST_EACH(urls_are_read_as_people_write_them, good_urls)
     ballast_address address;
     ballast_error error = {0};
     ck_assert_msg(ballast_address_parse(good_urls[_i].url, &address, &error), "%s", error.message);
-    ck_assert_str_eq(address.label, good_urls[_i].label);
-    ck_assert_str_eq(address.user, good_urls[_i].user);
-    ck_assert_str_eq(address.password, good_urls[_i].password);
+    ck_assert_str_eq(address.seeds->label, good_urls[_i].label);
+    ck_assert_str_eq(address.login.user, good_urls[_i].user);
+    ck_assert_str_eq(address.login.password, good_urls[_i].password);
     ck_assert_uint_eq(address.database, good_urls[_i].database);
+}
+
+#define PAIR "a:26379 b:26380 master=main db=2 login=:pw"
+
+static const struct {
+    const char *url, *meaning;
+} topologies[] = {
+    {"redis+cluster://a", "cluster a:6379 master= db=0 login=: sentinel=:"},
+    {"rediss://:pw@a:1,[::1]:2", "tls cluster a:1 [::1]:2 master= db=0 login=:pw sentinel=:"},
+    {"valkeys-cluster://a,b", "tls cluster a:6379 b:6379 master= db=0 login=: sentinel=:"},
+    /* go-redis */
+    {"redis://u:pw@a:1?addr=b%3A2", "cluster a:1 b:2 master= db=0 login=u:pw sentinel=:"},
+    {"redis://s:t@a/2?master_name=main&addr=b:26380&password=pw", "sentinel " PAIR " sentinel=s:t"},
+    /* Lettuce */
+    {"redis-sentinel://pw@a,b:26380/2#main", "sentinel " PAIR " sentinel=:"},
+    {"rediss-sentinel://pw@a,b:26380/2?sentinelMasterId=main", "tls sentinel " PAIR " sentinel=:"},
+    /* The libraries around redis-py */
+    {"redis+sentinel://:pw@a,b:26380/main/2?sentinel_username=s&sentinel_password=t",
+     "sentinel " PAIR " sentinel=s:t"},
+    /* Celery */
+    {"sentinel://:pw@a/2;sentinel://:pw@b:26380/2?master_name=main",
+     "sentinel " PAIR " sentinel=:"},
+    /* Symfony */
+    {"redis://pw@?host[a]&host[b:26380]&redis_sentinel=main&dbindex=2",
+     "sentinel " PAIR " sentinel=:"},
+    {"redis://?host[a]&auth=pw&redis_cluster=1",
+     "cluster a:6379 master= db=0 login=:pw sentinel=:"},
+};
+
+TEST_EACH(clusters_and_sentinels_are_written_as_for_other_clients, topologies)
+{
+    static const char *const kinds[] = {"server", "cluster", "sentinel"};
+    ballast_address address;
+    ballast_error error = {0};
+    ck_assert_msg(ballast_address_parse(topologies[_i].url, &address, &error), "%s", error.message);
+    char meaning[256] = "";
+    FILE *out = fmemopen(meaning, sizeof meaning, "w");
+    fprintf(out, "%s%s", address.tls ? "tls " : "", kinds[address.kind]);
+    for (size_t i = 0; i < address.seed_count; i++)
+        fprintf(out, " %s", address.seeds[i].label);
+    fprintf(out, " master=%s db=%u login=%s:%s sentinel=%s:%s", address.master, address.database,
+            address.login.user, address.login.password, address.sentinel_login.user,
+            address.sentinel_login.password);
+    fclose(out);
+    ck_assert_str_eq(meaning, topologies[_i].meaning);
 }
 
 static const struct {
@@ -39,7 +89,7 @@ static const struct {
     {"http://:s3cret@cache", "must start with redis://"},
     {"redis://", "host is missing"},
     {"redis://:s3cret@", "host is missing"},
-    {"redis://:s3cret@a,b", "host is missing or malformed"},
+    {"redis://:s3cret@a,", "host is missing or malformed"},
     {"redis://[::1", "host is missing or malformed"},
     {"redis://[::1]s3cret", "host is missing or malformed"},
     {"redis://me:s3cret", "port"},
@@ -52,7 +102,19 @@ static const struct {
     {"redis://:s3cret%00@cache", "control character"},
     {"redis://:s3cret\r\nPING@cache", "control character"},
     {"rediss://:s3cret@cache?ca_file=me@other", "%40"},
-    {"redis://cache?password=s3cret", "unknown option"},
+    {"redis://cache?pass=s3cret", "unknown option"},
+    {"redis://cache?s3cret", "unknown option"},
+    {"redis:s3cret@?host[a]", "must start with redis://"},
+    {"redis+s3cret://cache", "must start with redis://"},
+    {"sentinel+cluster://cache", "must start with redis://"},
+    {"redis://a,a,a,a,a,a,a,a,a,a,a,a,a,a,a,a,a", "over 16 hosts"},
+    {"redis+sentinel://:s3cret@a/0", "need the master's name"},
+    {"redis://a?master_name=", "name is empty"},
+    {"redis://a?sentinel_password=s3cret", "needs the master's name"},
+    {"redis+cluster://a?master_name=s3cret", "a Cluster has no master"},
+    {"redis+sentinel://a/main/s3cret", "database"},
+    {"unix:///a?addr=b", "one of several hosts"},
+    {"rediss://cache?ssl_cert_reqs=none", "always verified"},
     {"redis://cache?ca_file=/a", "for rediss://"},
     {"rediss://cache?client_key=/a", "needs client_cert"},
     {"unix://s3cret.sock", "absolute path"},
@@ -79,7 +141,7 @@ static const struct {
     const char *complaint;
 } builds[] = {
     {"redis://cache", WITH_HIREDIS, "-Dfleet=enabled"},
-    {"rediss://cache", WITH_HIREDIS_TLS, WITH_HIREDIS ? "has no TLS" : "-Dfleet=enabled"},
+    {"rediss://cache", WITH_HIREDIS, "-Dfleet=enabled"},
 };
 
 TEST_EACH(a_store_is_refused_only_if_the_build_cannot_reach_it, builds)

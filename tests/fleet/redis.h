@@ -21,8 +21,20 @@ redis redis_plan(const char *settings);
 void redis_start(redis *server);
 void redis_kill(redis *server);
 
-/* Runs a command in hiredis's format, as a user of the tests' own. The reply is given as text. */
+/* A Sentinel that knows `master` as "main", and needs no other to agree with it. */
+redis sentinel_start(const redis *master, const char *settings);
+
+/* A self-signed NAME.crt, and NAME.key, in the scratch folder. */
+void make_certificate(const char *name, const char *valid_for);
+
+/* Settings for TLS on that port as well, with the certificate named "store". */
+const char *tls_settings(int port);
+
+/* Runs a command in hiredis's format, as a user of the tests' own. Gives the reply's last item. */
 const char *redis_say(const redis *server, const char *format, ...);
+
+/* Whether the command's answer, which may be an error, contains `part`. */
+bool redis_answers_with(const redis *server, const char *command, const char *part);
 
 /* Stores the bucket of the guards named "test", with that many of `burst` tokens in it. */
 void redis_set_bucket(const redis *server, double rate, uint32_t burst, double tokens);

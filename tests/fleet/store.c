@@ -103,16 +103,20 @@ TEST(the_alert_says_why_and_ends_when_the_password_is_mended)
     redis_kill(&store);
 }
 
+/* The answers to INFO and SCRIPT LOAD. */
+#define INFO "$0\r\n\r\n"
 #define SHA "$40\r\n0123456789012345678901234567890123456789\r\n"
 
 static const struct {
     const char *says, *complaint;
 } impostors[] = {
-    {"HTTP/1.1 400 Bad Request\r\n\r\n", "not Redis"},
-    {"+OK\r\n", "not one that Redis would give"},
-    {SHA "*5\r\n:9\r\n:0\r\n:1\r\n:1\r\n:0\r\n", "not one that Redis would give"},
-    {SHA "*5\r\n:0\r\n:0\r\n:0\r\n:1\r\n:0\r\n", "not one that Redis would give"},
-    {SHA "-MOVED 1 127.0.0.1:1\r\n", "Cluster"},
+    {"HTTP/1.1 400 Bad Request\r\n\r\n", "HTTP, not Redis"},
+    {"SSH-2.0-OpenSSH\r\n", "is not Redis"},
+    {"\x15\x03\x03", "it uses TLS (write rediss://)"},
+    {INFO "+OK\r\n", "not one that Redis would give"},
+    {INFO SHA "*5\r\n:9\r\n:0\r\n:1\r\n:1\r\n:0\r\n", "not one that Redis would give"},
+    {INFO SHA "*5\r\n:0\r\n:0\r\n:0\r\n:1\r\n:0\r\n", "not one that Redis would give"},
+    {INFO SHA "-MOVED 1 ?:1\r\n", "redirects lead nowhere"},
     {"", "no answer in 500 ms"},
 };
 
@@ -136,14 +140,15 @@ TEST_EACH(a_server_that_is_not_a_store_is_reported, impostors)
 static bool serve_slowly(int client, ballast_guard *guard)
 {
     char request[8192];
-    const char *reply = SHA;
+    const char *const replies[] = {INFO, SHA, "*5\r\n:0\r\n:0\r\n:10000000\r\n:100\r\n:0\r\n"};
+    size_t next = 0;
     bool complained = false;
     while (!complained && recv(client, request, sizeof request, 0) > 0) {
         complained = strstr(status_of(guard).message, "its answers take over 100 ms") &&
                      alert_of(guard) == BALLAST_RULE_QUOTA_STORE;
         ballast_sleep_until(ballast_now() + 110 * MS, NULL);
-        fault_send(client, reply, strlen(reply));
-        reply = "*5\r\n:0\r\n:0\r\n:10000000\r\n:100\r\n:0\r\n";
+        fault_send(client, replies[next], strlen(replies[next]));
+        next += next + 1 < COUNT_OF(replies);
     }
     close(client);
     return complained;

@@ -6,7 +6,6 @@ cd "$BALLAST_SOURCE/tests" || exit
 
 every_suite_is_listed() {
     meson introspect --tests "$BALLAST_BUILT" | jq --raw-output '.[].name' >"$scratch/listed"
-    pkg-config --exists hiredis_ssl || echo fleet/tls >>"$scratch/listed" # run.sh says so
     grep -rlE --include='*.c' --include='*.cpp' --include='*.sh' '^(TEST(_[A-Z]+)?\(|finish$)' -- * |
         sed -E 's/\.(c|cpp|sh)$//' >"$scratch/written"
     grep -x core/guard/chain "$scratch/written"
