@@ -12,6 +12,7 @@
 #include <ballast/observer.h>
 #include <ballast/report.h>
 #include <ballast/retry.h>
+#include <ballast/route.h>
 #include <ballast/tenant.h>
 #include <ballast/wait.h>
 

@@ -18,6 +18,7 @@ typedef enum ballast_event_kind {
     BALLAST_EVENT_RELOADED,
     BALLAST_EVENT_LIMIT_CHANGED, /* the adaptive limit has been engaged, or released */
     BALLAST_EVENT_OBSERVED,      /* under `observe`: something that would have been done */
+    BALLAST_EVENT_ROUTE_CHANGED, /* as BREAKER_CHANGED, for one route's breaker */
 } ballast_event_kind;
 
 /* Valid only during the callback. Fields that do not concern its kind are zero. */
@@ -35,7 +36,7 @@ typedef struct ballast_event {
     ballast_reason reason; /* GAVE_UP, REFUSED, FALLBACK_USED */
     ballast_time duration; /* of the attempt, of the coming wait, or of the call that ended */
 
-    ballast_breaker_change breaker; /* BREAKER_CHANGED */
+    ballast_breaker_change breaker; /* BREAKER_CHANGED, ROUTE_CHANGED */
     ballast_alert alert;            /* ALERT_CHANGED */
     /* RELOADED: why nothing changed. ALERT_CHANGED: a new fault of the quota store. Or NULL. */
     const char *problem;
@@ -50,6 +51,9 @@ typedef struct ballast_event {
     /* ATTEMPT_ENDED: it had a made-up fault. Other events of a call: one of its attempts did. */
     bool injected;
     ballast_would would; /* OBSERVED, whose other fields are as they would have been */
+
+    uint32_t route_id; /* ROUTE_CHANGED, and events of a call whose `scope` is the route */
+    const char *route; /* ROUTE_CHANGED: its name, if calls have given one */
 } ballast_event;
 
 /*

@@ -41,7 +41,7 @@ typedef struct ballast_attempt {
     bool advanced;            /* it failed, but got further than any before: the retry is free */
 
     /* Also given to your function. */
-    bool probe; /* the breaker is half-open, and this attempt tests the dependency */
+    bool probe; /* a breaker is not closed, and this attempt tests the dependency or the route */
     bool hedge; /* it runs beside a slow attempt, and has the same `number` */
 
     /* Yours to set: it failed part way, and its retry can carry on only at the same endpoint. */
@@ -64,6 +64,12 @@ typedef ballast_verdict ballast_attempt_fn(ballast_attempt *attempt, void *user)
  */
 typedef bool ballast_fallback_fn(const ballast_result *result, void *user);
 
+/* A route that is known only by its id, so that no report can show its text. */
+typedef struct ballast_route_key {
+    uint32_t id;     /* 0 for none */
+    uint32_t family; /* is cut off as one if many different routes in it fail; 0 for none */
+} ballast_route_key;
+
 typedef struct ballast_call_options {
     ballast_time deadline;  /* an instant on the guard's clock, or BALLAST_OFF */
     ballast_cancel *cancel; /* must outlive the call */
@@ -72,10 +78,11 @@ typedef struct ballast_call_options {
     void *trace;      /* handed back in this call's events */
     uint32_t cost;    /* limiter tokens for each attempt */
     int64_t priority; /* in the queue for a slot: 0 is normal, and a higher one is served first */
-    ballast_balancer *balancer; /* chooses each attempt's endpoint; it must outlive the call */
-    const char *route;          /* the part of the dependency that it calls, or NULL */
-    const char *tenant;         /* whom it is made for, or NULL */
-    uint64_t reserved[2];
+    ballast_balancer *balancer;  /* chooses each attempt's endpoint; it must outlive the call */
+    const char *route;           /* the part of the dependency that it calls, or NULL */
+    const char *tenant;          /* whom it is made for, or NULL */
+    ballast_route_key route_key; /* used if `route` is NULL or "" */
+    uint64_t reserved[1];
 } ballast_call_options;
 
 BALLAST_API void ballast_guard_options_init(ballast_guard_options *options);
@@ -125,7 +132,7 @@ BALLAST_API bool ballast_guard_update(ballast_guard *guard, const ballast_policy
 /* Like the `breaker_force` setting. It holds until called again, or until that setting changes. */
 BALLAST_API void ballast_guard_force(ballast_guard *guard, ballast_force force);
 
-/* Closes the breaker and forgets its failures, unless it is forced. */
+/* Closes the breaker and those of the routes, and forgets their failures, unless it is forced. */
 BALLAST_API void ballast_guard_reset(ballast_guard *guard);
 
 /* Cancels every call, present and future. It does not wait for them to return. */

@@ -237,6 +237,12 @@ typedef struct ballast_http_request {
 BALLAST_API void ballast_http_request_init(ballast_http_request *request, const char *method,
                                            const char *url);
 
+/*
+ * The route of a request that names none, from its method and the path of `url`, which is a whole
+ * URL or a path as the server sees it. The query and what look like identifiers make no difference.
+ */
+BALLAST_API ballast_route_key ballast_http_route_key(const char *method, const char *url);
+
 /* Blocks until the call ends. Never NULL, even when out of memory; the caller frees it. */
 BALLAST_API const ballast_http_response *ballast_http_send(ballast_http *client,
                                                            const ballast_http_request *request);

@@ -22,6 +22,7 @@ typedef enum ballast_alert_rule {
     BALLAST_RULE_LASTING_RETRY_RATE, /* yellow */
     BALLAST_RULE_QUOTA_STORE,        /* yellow: the shared quota cannot be reached */
     BALLAST_RULE_OVERLOAD,           /* yellow: the adaptive limit is turning calls away */
+    BALLAST_RULE_ROUTE_OPEN,         /* yellow: a route is cut off, while others work */
 } ballast_alert_rule;
 
 typedef struct ballast_alert {
@@ -101,7 +102,11 @@ typedef struct ballast_snapshot {
     uint64_t injected_failures, injected_delays;
     uint64_t would[BALLAST_WOULD_KINDS];
 
-    uint64_t reserved[10];
+    uint64_t routes_open;    /* as ballast_guard_open_routes() counts them */
+    uint64_t route_openings; /* since the guard was made */
+    uint64_t route_refusals; /* calls that a route's breaker has ended, since the guard was made */
+
+    uint64_t reserved[7];
 } ballast_snapshot;
 
 /* BALLAST_OFF from BALLAST_LATENCY_BUCKETS on. */

@@ -14,7 +14,7 @@ static char event_names[1024];
 static struct {
     unsigned count;
     ballast_event last;
-} events[BALLAST_EVENT_OBSERVED + 1];
+} events[64];
 
 static void append_word(char *text, size_t size, const char *word)
 {

@@ -295,6 +295,19 @@ ballast_outage ballast_balancer_report(ballast_balancer *balancer, const ballast
     return outage;
 }
 
+void ballast_balancer_forgive(ballast_balancer *balancer, uint64_t endpoints)
+{
+    lock(balancer);
+    for (size_t i = 0; i < balancer->list.count; i++) {
+        replica *item = balancer->list.items[i];
+        if (endpoints & endpoint_bit(item->id)) {
+            item->score.failure_rate = 0;
+            item->score.failing = false;
+        }
+    }
+    ballast_mutex_unlock(&balancer->mutex);
+}
+
 /* Reading. */
 
 void ballast_balancer_visit(ballast_balancer *balancer, endpoint_visitor *visit, void *user,

@@ -11,6 +11,15 @@
 const ballast_endpoint *ballast_balancer_pick_since(ballast_balancer *balancer, uint32_t avoid,
                                                     ballast_time since, ballast_time now);
 
+/* For a set of endpoints in one word. In a long list, several share a bit. */
+static inline uint64_t endpoint_bit(uint32_t id)
+{
+    return UINT64_C(1) << id % 64;
+}
+
+/* Forgets the failures of that set of endpoints, which have turned out not to be theirs. */
+void ballast_balancer_forgive(ballast_balancer *balancer, uint64_t endpoints);
+
 typedef void endpoint_visitor(const ballast_endpoint_status *status, void *user);
 
 /* `visit` runs under the balancer's lock, for each endpoint in the list's order. */

@@ -16,6 +16,13 @@ enum {
     FREE_GROWTH = 4, /* times the first open time, which even a short spell may reach */
 };
 
+/* A few early probes may go at once. Any more are mostly wasted on a real outage, so they are rare.
+ */
+enum {
+    EARLY_BURST = 5,
+    REFUSALS_PER_EARLY_PROBE = 40,
+};
+
 static ballast_breaker_state state_of(breaker_phase phase)
 {
     if (phase <= PHASE_FORCED_CLOSED)
@@ -26,6 +33,11 @@ static ballast_breaker_state state_of(breaker_phase phase)
 static breaker_phase phase_now(ballast_breaker *breaker)
 {
     return breaker_phase_of(atomic_load(&breaker->word));
+}
+
+ballast_breaker_state ballast_breaker_last_state(ballast_breaker *breaker)
+{
+    return state_of(phase_now(breaker));
 }
 
 /* Every change of state happens between lock() and unlock(), which announces it. */
@@ -64,7 +76,7 @@ static uint64_t next_word(uint64_t word, breaker_phase phase)
 
 static bool owns(const ballast_breaker *breaker, const breaker_probe *probe)
 {
-    return probe->ticket >> 32 == breaker->id;
+    return breaker_ticket_owner(probe->ticket) == breaker->id;
 }
 
 static void enter(ballast_breaker *breaker, breaker_phase phase)
@@ -148,6 +160,7 @@ void ballast_breaker_trip(ballast_breaker *breaker, const ballast_permit *permit
     while (breaker_still_closed(breaker, permit) &&
            (trip != BALLAST_TRIP_FAILURES || should_open(breaker, word, now))) {
         breaker->opened_at = now;
+        atomic_store(&breaker->early_debt, 0);
         set_open_time(breaker, 0, now);
         if (atomic_compare_exchange_strong(&breaker->word, &word, next_word(word, PHASE_OPEN)))
             breaker->trip = trip;
@@ -213,10 +226,48 @@ static bool take_slot(ballast_breaker *breaker, ballast_permit *permit, ballast_
     }
     if (!vacant) /* others have the slots, and will not say when they free one */
         return false;
-    vacant->ticket = (uint64_t)breaker->id << 32 | ++breaker->last_serial;
+    breaker->last_serial = breaker->last_serial % UINT32_MAX + 1;
+    vacant->ticket = (uint64_t)breaker->id << 32 | breaker->last_serial;
     vacant->deadline = breaker_probe_expiry(now, deadline);
     permit->reserved[PERMIT_TICKET] = vacant->ticket;
     return true;
+}
+
+static void become_half_open(ballast_breaker *breaker)
+{
+    breaker->successes = 0;
+    atomic_store(&breaker->refuse_until, 0);
+    enter(breaker, PHASE_HALF_OPEN);
+}
+
+static void count_good_probe(ballast_breaker *breaker)
+{
+    if (++breaker->successes >= breaker->group->successes_needed)
+        enter(breaker, PHASE_CLOSED);
+}
+
+/* An early probe's ticket has the serial number 0. */
+static bool is_early(const ballast_permit *permit)
+{
+    return (uint32_t)permit->reserved[PERMIT_TICKET] == 0;
+}
+
+static bool takes_probes(ballast_breaker *breaker)
+{
+    breaker_phase phase = phase_now(breaker);
+    return phase == PHASE_OPEN || phase == PHASE_HALF_OPEN;
+}
+
+/* Other probes may fail while it is in flight, so it holds for as long as the spell of trouble. */
+static void record_early_probe(ballast_breaker *breaker, const ballast_permit *permit,
+                               ballast_health health)
+{
+    if (health != BALLAST_HEALTH_GOOD || !takes_probes(breaker) ||
+        permit->reserved[PERMIT_TIME] < breaker->opened_at)
+        return;
+    if (phase_now(breaker) == PHASE_OPEN)
+        become_half_open(breaker);
+    count_good_probe(breaker);
 }
 
 static void record_probe(ballast_breaker *breaker, const ballast_permit *permit,
@@ -232,18 +283,15 @@ static void record_probe(ballast_breaker *breaker, const ballast_permit *permit,
         return;
     }
     atomic_store(&breaker->refuse_until, 0);
-    if (health == BALLAST_HEALTH_GOOD && ++breaker->successes >= breaker->group->successes_needed)
-        enter(breaker, PHASE_CLOSED);
+    if (health == BALLAST_HEALTH_GOOD)
+        count_good_probe(breaker);
 }
 
 static bool admit_locked(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
                          ballast_time deadline)
 {
-    if (phase_now(breaker) == PHASE_OPEN && now >= breaker->open_until) {
-        breaker->successes = 0;
-        atomic_store(&breaker->refuse_until, 0);
-        enter(breaker, PHASE_HALF_OPEN);
-    }
+    if (phase_now(breaker) == PHASE_OPEN && now >= breaker->open_until)
+        become_half_open(breaker);
     uint64_t word = atomic_load(&breaker->word);
     permit->reserved[PERMIT_ERA] = breaker_era_of(word);
     if (breaker_phase_of(word) == PHASE_HALF_OPEN)
@@ -263,12 +311,37 @@ bool ballast_breaker_admit_slowly(ballast_breaker *breaker, ballast_permit *perm
         if (admitted)
             return true;
     }
-    /* Only an open time has a known end. A probe may report, or an operator act, at any moment. */
-    ballast_time until = ballast_breaker_open_until(breaker);
-    if (until <= now || until == BALLAST_OFF)
-        until = time_add(now, time_min(atomic_load(&breaker->group->first_open), LOOK_AGAIN));
-    permit->retry_at = until;
+    permit->retry_at = ballast_breaker_retry_at(breaker, now);
     return false;
+}
+
+/* Only an open time has a known end. A probe may report, or an operator act, at any moment. */
+ballast_time ballast_breaker_retry_at(ballast_breaker *breaker, ballast_time now)
+{
+    ballast_time until = ballast_breaker_open_until(breaker);
+    if (until > now && until != BALLAST_OFF)
+        return until;
+    return time_add(now, time_min(atomic_load(&breaker->group->first_open), LOOK_AGAIN));
+}
+
+bool ballast_breaker_admit_early(ballast_breaker *breaker, ballast_permit *permit,
+                                 early_claim claim, ballast_time now)
+{
+    uint64_t most_debt =
+        claim == EARLY_CLAIM_FULL ? (EARLY_BURST - 1) * REFUSALS_PER_EARLY_PROBE : 0;
+    bool wanted = claim != EARLY_CLAIM_NONE && takes_probes(breaker);
+    bool admitted;
+    uint64_t debt = atomic_load(&breaker->early_debt);
+    uint64_t next;
+    do {
+        admitted = wanted && debt <= most_debt;
+        next = admitted ? debt + REFUSALS_PER_EARLY_PROBE : debt - (debt > 0);
+    } while (next != debt && !atomic_compare_exchange_weak(&breaker->early_debt, &debt, next));
+    if (admitted) {
+        permit->reserved[PERMIT_TICKET] = (uint64_t)breaker->id << 32;
+        permit->reserved[PERMIT_TIME] = now;
+    }
+    return admitted;
 }
 
 bool ballast_breaker_admit(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
@@ -286,6 +359,8 @@ bool ballast_breaker_keep_slot(ballast_breaker *breaker, const ballast_permit *p
 {
     if (!breaker_is_probe(permit))
         return false;
+    if (is_early(permit))
+        return takes_probes(breaker);
     ballast_breaker_change change = lock(breaker, now);
     breaker_probe *slot = slot_held_by(breaker, permit);
     if (slot) {
@@ -310,7 +385,10 @@ bool ballast_breaker_record(ballast_breaker *breaker, const ballast_permit *perm
     if (!breaker_is_probe(permit))
         return record_closed(breaker, permit, health, now);
     ballast_breaker_change change = lock(breaker, now);
-    record_probe(breaker, permit, health, now);
+    if (is_early(permit))
+        record_early_probe(breaker, permit, health);
+    else
+        record_probe(breaker, permit, health, now);
     unlock(breaker, change);
     return false;
 }

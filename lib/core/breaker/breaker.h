@@ -33,7 +33,7 @@ enum {
 };
 
 typedef struct breaker_probe {
-    uint64_t ticket; /* its breaker's id above a serial number; 0 while the slot is free */
+    uint64_t ticket; /* its breaker's id above a serial number from 1; 0 while the slot is free */
     ballast_time deadline;
 } breaker_probe;
 
@@ -53,12 +53,13 @@ typedef struct breaker_group {
 } breaker_group;
 
 struct ballast_breaker {
-    /* Read with no lock. Only the streak, its two times and the refusals are written without it. */
+    /* Read with no lock. All but the phase and `refuse_until` are also written without it. */
     _Atomic uint64_t word;
     _Atomic ballast_time silent_since; /* the streak's first failure, moved on by idle time */
     _Atomic ballast_time last_failure;
     _Atomic ballast_time refuse_until; /* the open time, or while it has all the probes it may */
     _Atomic uint64_t refusals;         /* since the latest open time began */
+    _Atomic uint64_t early_debt;       /* the refusals that must pay for early probes */
     breaker_group *group;
     void *user; /* for the group's on_change */
 
@@ -77,6 +78,20 @@ ballast_time ballast_breaker_open_max(const ballast_breaker_options *options);
 void ballast_breaker_group_init(breaker_group *group, const ballast_breaker_options *options);
 void ballast_breaker_group_destroy(breaker_group *group);
 void ballast_breaker_init(ballast_breaker *breaker, breaker_group *group, void *user);
+
+/* How good a reason an attempt has to probe out of turn. */
+typedef enum early_claim {
+    EARLY_CLAIM_NONE,
+    EARLY_CLAIM_SPARE, /* only while nobody else has used any */
+    EARLY_CLAIM_FULL,
+} early_claim;
+
+/*
+ * After a refusal: true if `permit` may be an early probe. Those come at a bounded rate, and hold
+ * no slot. Their success counts as any probe's does, and their failure changes nothing.
+ */
+bool ballast_breaker_admit_early(ballast_breaker *breaker, ballast_permit *permit,
+                                 early_claim claim, ballast_time now);
 
 /* Admits again an attempt that has waited. A probe keeps its slot, with a new deadline. */
 bool ballast_breaker_renew(ballast_breaker *breaker, ballast_permit *permit, ballast_time now,
@@ -108,6 +123,12 @@ ballast_breaker_change ballast_breaker_force_quietly(ballast_breaker *breaker, b
 /* The instant before which it is sure to refuse: 0 unless open, BALLAST_OFF if forced open. */
 ballast_time ballast_breaker_open_until(ballast_breaker *breaker);
 
+/* When a caller that is refused now should ask again. */
+ballast_time ballast_breaker_retry_at(ballast_breaker *breaker, ballast_time now);
+
+/* The state as of its last change, so open even if the open time is up. It takes no lock. */
+ballast_breaker_state ballast_breaker_last_state(ballast_breaker *breaker);
+
 /* The rest of admit and report, for when the inline part is not enough. It counts no refusal. */
 bool ballast_breaker_admit_slowly(ballast_breaker *breaker, ballast_permit *permit,
                                   ballast_time now, ballast_time deadline);
@@ -127,6 +148,12 @@ static inline uint64_t breaker_era_of(uint64_t word)
 static inline bool breaker_is_probe(const ballast_permit *permit)
 {
     return permit->reserved[PERMIT_TICKET] != 0;
+}
+
+/* The id of the breaker that gave a probe this ticket. */
+static inline uint32_t breaker_ticket_owner(uint64_t ticket)
+{
+    return (uint32_t)(ticket >> 32);
 }
 
 /* When a probe that starts at `start` loses its slot. One with no deadline has a minute. */

@@ -1,17 +1,13 @@
 #include "core/guard/blame.h"
 
+#include "core/guard/routes.h"
+
 /* Timers count in milliseconds, and may ring that much early. */
 #define TIMER_SLACK (2 * BALLAST_MILLISECOND)
 
 static bool reached(ballast_time limit, ballast_time now)
 {
     return time_add(now, TIMER_SLACK) >= limit;
-}
-
-static bool was_connecting(ballast_cause cause)
-{
-    return cause == BALLAST_CAUSE_DNS || cause == BALLAST_CAUSE_CONNECT ||
-           cause == BALLAST_CAUSE_TLS;
 }
 
 ballast_cause ballast_blame_cause(const attempt_state *attempt, ballast_time now)
@@ -31,22 +27,17 @@ static bool timed_out(const attempt_state *attempt, ballast_time now)
     ballast_time connect_by = time_add(attempt->public.started, attempt->public.connect_timeout);
     if (attempt->verdict != BALLAST_TRANSIENT)
         return false;
-    if (was_connecting(attempt->cause))
+    if (cause_is_connecting(attempt->cause))
         return reached(time_min(attempt->public.deadline, connect_by), now);
     return attempt->cause == BALLAST_CAUSE_TIMEOUT;
-}
-
-static ballast_time longest_attempt(const ballast_rules *rules)
-{
-    return time_min(rules->attempt_timeout, rules->total_timeout);
 }
 
 /* The settings say what is too slow, whatever is normal. Nearly all of that time is as good. */
 static bool had_what_the_settings_allow(const attempt_state *attempt, ballast_time had)
 {
     const ballast_rules *rules = &attempt->call->rules;
-    ballast_time allowed = longest_attempt(rules);
-    if (was_connecting(attempt->cause))
+    ballast_time allowed = longest_attempt(attempt->call);
+    if (cause_is_connecting(attempt->cause))
         allowed = time_min(allowed, rules->connect_timeout);
     return had >= allowed - allowed / 10;
 }
@@ -87,7 +78,8 @@ ballast_endpoint_sign ballast_blame_endpoint(const attempt_state *attempt)
         return BALLAST_ENDPOINT_SUCCEEDED;
     if (attempt->verdict == BALLAST_REJECTED)
         return BALLAST_ENDPOINT_REJECTED;
-    if (attempt->verdict == BALLAST_LOCAL || attempt->call->excused || attempt->public.advanced)
+    if (attempt->verdict == BALLAST_LOCAL || attempt->call->excused || attempt->public.advanced ||
+        ballast_route_at_fault(attempt))
         return BALLAST_ENDPOINT_UNKNOWN;
     return BALLAST_ENDPOINT_FAILED;
 }
@@ -98,17 +90,20 @@ bool ballast_blame_only_endpoint(const attempt_state *attempt)
            attempt->cause != BALLAST_CAUSE_TOO_LARGE;
 }
 
-/*
- * True if the breaker's streak may be only the quick failures of a dependency that is slow. A
- * timeout or a slow answer is no quick failure: the attempts in flight are likely to end as it did.
- */
+/* After a timeout or a slow answer, the attempts in flight are likely to end the same way. */
+static bool failed_quickly(const attempt_state *attempt, ballast_time now)
+{
+    return !timed_out(attempt, now) && !attempt_answered(attempt);
+}
+
+/* True if the breaker's streak may be only the quick failures of a dependency that is slow. */
 static bool too_soon_to_open(const attempt_state *attempt, ballast_time now)
 {
     ballast_guard *guard = attempt->call->guard;
-    return !timed_out(attempt, now) && !attempt_answered(attempt) &&
+    return failed_quickly(attempt, now) &&
            ballast_breaker_outnumbered(&guard->breaker,
                                        ballast_concurrency_count(&guard->concurrency),
-                                       longest_attempt(&attempt->call->rules), now);
+                                       longest_attempt(attempt->call), now);
 }
 
 static bool counts_toward_rates(const attempt_state *attempt)
@@ -117,10 +112,37 @@ static bool counts_toward_rates(const attempt_state *attempt)
            breaker_still_closed(&attempt->call->guard->breaker, &attempt->permit);
 }
 
+/* `trip` is what a rule on rates has found. */
 static void trip_if(const attempt_state *attempt, ballast_trip trip, ballast_time now)
 {
-    if (trip != BALLAST_TRIP_NONE)
-        ballast_breaker_trip(&attempt->call->guard->breaker, &attempt->permit, trip, now);
+    ballast_guard *guard = attempt->call->guard;
+    if (trip == BALLAST_TRIP_NONE)
+        return;
+    if (ballast_route_takes_trip(attempt, trip, now))
+        ballast_rate_trip_clear(&guard->rate_trip);
+    else
+        ballast_breaker_trip(&guard->breaker, &attempt->permit, trip, now);
+}
+
+static bool is_failure(ballast_health health)
+{
+    return health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN;
+}
+
+/* Tells the route, and returns what is left for the dependency to learn. */
+static ballast_health blame_route(const attempt_state *attempt, ballast_health health,
+                                  ballast_time now)
+{
+    call_state *call = attempt->call;
+    if (is_failure(health)) {
+        ballast_route_failed(attempt, failed_quickly(attempt, now), now);
+        return ballast_route_at_fault(attempt) ? BALLAST_HEALTH_UNKNOWN : health;
+    }
+    if (health == BALLAST_HEALTH_GOOD && call_route_table(call))
+        ballast_route_answered(attempt, now);
+    else if (call->route.ticket)
+        ballast_route_end_probe(call, health, now);
+    return health;
 }
 
 void ballast_blame_assign(const attempt_state *attempt, ballast_time now)
@@ -128,14 +150,16 @@ void ballast_blame_assign(const attempt_state *attempt, ballast_time now)
     call_state *call = attempt->call;
     ballast_guard *guard = call->guard;
     ballast_health health = health_of(attempt, now);
-    bool failed = health == BALLAST_HEALTH_BAD || health == BALLAST_HEALTH_BAD_AGAIN;
+    if (call->uses & USES_ROUTE)
+        health = blame_route(attempt, health, now);
+    bool failed = is_failure(health);
     if (!failed)
         breaker_report(&guard->breaker, &attempt->permit, health, now);
     else if (call->outage != BALLAST_OUTAGE_TOTAL) /* opening would shut out those that work */
         breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_UNKNOWN, now);
     else if (ballast_breaker_record(&guard->breaker, &attempt->permit, health, now) &&
              !too_soon_to_open(attempt, now))
-        trip_if(attempt, BALLAST_TRIP_FAILURES, now);
+        ballast_breaker_trip(&guard->breaker, &attempt->permit, BALLAST_TRIP_FAILURES, now);
 
     if (counts_toward_rates(attempt) && health != BALLAST_HEALTH_UNKNOWN &&
         call->outage != BALLAST_OUTAGE_ISOLATED) {

@@ -18,7 +18,7 @@ ballast_endpoint_sign ballast_blame_endpoint(const attempt_state *attempt);
 /* True if another endpoint may not be BROKEN as this is. A reply is too large from any of them. */
 bool ballast_blame_only_endpoint(const attempt_state *attempt);
 
-/* Reports the attempt to the breaker and to the rules on rates, either of which may open it. */
+/* Reports the attempt to its route, the breaker and the rules on rates. A breaker may open. */
 void ballast_blame_assign(const attempt_state *attempt, ballast_time now);
 
 /* Tells the rule on the retry rate that the budget refused a retry of this attempt. */

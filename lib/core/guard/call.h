@@ -12,6 +12,7 @@ enum {
     HOLDS_PENDING = 8,        /* a claim that the quota has yet to answer */
     HOLDS_PLACE = 16,         /* in the queue for slots, and then nothing else */
     HOLDS_SLOT = 32,          /* that the queue has given it */
+    HOLDS_ROUTE = 64,         /* the turn to probe its route */
     HOLDS_TENANT_PLACE = 128, /* in its tenant's queue for slots, and then nothing shared */
 
     /* An attempt with one of these waits for news, and not only for time to pass. */
@@ -55,6 +56,13 @@ typedef struct __attribute__((may_alias)) attempt_state {
     bool is_retry, is_hedge, injected;
 } attempt_state;
 
+typedef struct call_route {
+    uint32_t id, family; /* as in a ballast_route_key */
+    uint64_t ticket;     /* while it is a probe of its route or family, and otherwise 0 */
+    uint32_t refused_by; /* which of the two, once it has been refused */
+    bool has_failed;     /* it has added to the route's streak */
+} call_route;
+
 typedef struct __attribute__((may_alias)) call_state {
     attempt_state attempt;
     ballast_result result;
@@ -92,6 +100,7 @@ typedef struct __attribute__((may_alias)) call_state {
     tenant_state *tenant;
     tenant_hold from_tenant;
     shadow_call *shadow; /* NULL if there was no memory for one */
+    call_route route;
 } call_state;
 
 static inline ballast_waits call_waits(const call_state *call)
@@ -102,6 +111,17 @@ static inline ballast_waits call_waits(const call_state *call)
 static inline bool call_cancelled(const call_state *call)
 {
     return cancel_requested(call->cancel) || cancel_requested(&call->guard->shutdown);
+}
+
+static inline ballast_time longest_attempt(const call_state *call)
+{
+    return time_min(call->rules.attempt_timeout, call->rules.total_timeout);
+}
+
+static inline bool cause_is_connecting(ballast_cause cause)
+{
+    return cause == BALLAST_CAUSE_DNS || cause == BALLAST_CAUSE_CONNECT ||
+           cause == BALLAST_CAUSE_TLS;
 }
 
 /* For one that has ended. A "no" is an answer too. */

@@ -1,5 +1,5 @@
 /*
- * The chain, in its own order: the gates (deadline, queue, tenant, breaker, pause, limiter,
+ * The chain, in its own order: the gates (deadline, queue, tenant, route, breaker, pause, limiter,
  * concurrency), the endpoint, the attempt, the retry and the fallback; and then hedging, which runs
  * two attempts through those steps. The gates and the retry only give an answer; follow() is what
  * acts on it.
@@ -9,6 +9,7 @@
 #include "core/balance/balancer.h"
 #include "core/guard/blame.h"
 #include "core/guard/record.h"
+#include "core/guard/routes.h"
 
 static_assert(sizeof(call_state) <= sizeof(ballast_call), "the public size is fixed");
 static_assert(sizeof(attempt_state) <= sizeof(ballast_hedge), "the public size is fixed");
@@ -79,6 +80,8 @@ static void give_back(attempt_state *attempt, ballast_time now)
     }
     if (attempt->holds & HOLDS_PERMIT)
         ballast_breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_UNKNOWN, now);
+    if (attempt->holds & HOLDS_ROUTE)
+        ballast_route_end_probe(attempt->call, BALLAST_HEALTH_UNKNOWN, now);
     attempt->holds = 0;
 }
 
@@ -129,7 +132,7 @@ static HOT answer queue_gate(const call_state *call, attempt_state *attempt, uin
     return attempt->holds ? pass() : refuse(BALLAST_REASON_TOO_BUSY, 0);
 }
 
-/* The breaker. */
+/* The breakers. The route's is first, so that one that is cut off wastes no probe of the other. */
 
 static ballast_time probe_deadline(const call_state *call, ballast_time start)
 {
@@ -142,13 +145,40 @@ static ballast_time latest_permit(const call_state *call, ballast_time since)
     return time_min(time_add(since, call_waits(call).breaker_max_wait), call->deadline - 1);
 }
 
+static answer wait_for_breaker(attempt_state *attempt, ballast_time retry_at, ballast_time now)
+{
+    attempt->at_breaker_since = time_min(attempt->at_breaker_since, now);
+    attempt->at_limiter_since = BALLAST_OFF; /* a wait here does not use up rate_max_wait */
+    return hold_up(attempt, BALLAST_REASON_BREAKER_OPEN, retry_at,
+                   latest_permit(attempt->call, attempt->at_breaker_since), now);
+}
+
+static __attribute__((noinline)) answer ask_route(call_state *call, attempt_state *attempt,
+                                                  ballast_time now)
+{
+    ballast_time retry_at;
+    bool admitted = ballast_route_admit(call, now, probe_deadline(call, now), &retry_at);
+    attempt->holds |= call->route.ticket ? HOLDS_ROUTE : 0;
+    if (admitted)
+        return pass();
+    answer given = wait_for_breaker(attempt, retry_at, now);
+    if (given.kind == REFUSE)
+        ballast_route_refused(call);
+    return given;
+}
+
+/* A hedge has been asked for only if the route is closed. */
+static HOT answer route_gate(call_state *call, attempt_state *attempt, uint8_t uses,
+                             ballast_time now)
+{
+    bool asks = uses & USES_ROUTE && call_route_table(call) && !attempt->is_hedge;
+    return asks ? ask_route(call, attempt, now) : pass();
+}
+
 static answer meet_open_breaker(attempt_state *attempt, ballast_time now)
 {
     attempt->holds &= (uint8_t)~HOLDS_PERMIT;
-    attempt->at_breaker_since = time_min(attempt->at_breaker_since, now);
-    attempt->at_limiter_since = BALLAST_OFF; /* a wait here does not use up rate_max_wait */
-    answer given = hold_up(attempt, BALLAST_REASON_BREAKER_OPEN, attempt->permit.retry_at,
-                           latest_permit(attempt->call, attempt->at_breaker_since), now);
+    answer given = wait_for_breaker(attempt, attempt->permit.retry_at, now);
     if (given.kind == REFUSE)
         breaker_count_refusal(&attempt->call->guard->breaker);
     return given;
@@ -164,7 +194,8 @@ static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, u
             ? ballast_breaker_renew(breaker, permit, now, probe_deadline(call, now))
             : breaker_admit_closed(breaker, permit, now) ||
                   ballast_breaker_admit_slowly(breaker, permit, now, probe_deadline(call, now));
-    if (UNLIKELY(!admitted))
+    if (UNLIKELY(!admitted) && !(call->uses & USES_ROUTE && !attempt->is_hedge &&
+                                 ballast_route_probes_dependency(call, permit, now)))
         return meet_open_breaker(attempt, now);
     attempt->holds |= HOLDS_PERMIT;
     return pass();
@@ -173,10 +204,12 @@ static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, u
 /* For later gates. A probe keeps its slot as it waits, or every caller would queue behind it. */
 static answer wait_with_permit(attempt_state *attempt, ballast_time until, ballast_time now)
 {
-    const call_state *call = attempt->call;
+    call_state *call = attempt->call;
+    ballast_time expiry = breaker_probe_expiry(until, probe_deadline(call, until));
+    if (attempt->holds & HOLDS_ROUTE && call->route.ticket)
+        ballast_route_keep_slot(call, now, expiry);
     if (breaker_is_probe(&attempt->permit) &&
-        !ballast_breaker_renew(&call->guard->breaker, &attempt->permit, now,
-                               breaker_probe_expiry(until, probe_deadline(call, until))))
+        !ballast_breaker_renew(&call->guard->breaker, &attempt->permit, now, expiry))
         return meet_open_breaker(attempt, now);
     return wait_until(until);
 }
@@ -423,6 +456,7 @@ static HOT answer ask_gates(call_state *call, attempt_state *attempt, uint8_t us
         return last.kind == PASS ? pass_unchecked(call, attempt, now) : last;
     last = last.kind == PASS ? queue_gate(call, attempt, held, now) : last;
     last = last.kind == PASS && uses & USES_TENANT ? tenant_gate(call, attempt, now) : last;
+    last = last.kind == PASS ? route_gate(call, attempt, uses, now) : last;
     last = last.kind == PASS ? breaker_gate(call, attempt, held, now) : last;
     last = last.kind == PASS ? pause_gate(call, attempt, now) : last;
     last = last.kind == PASS ? limiter_gate(call, attempt, held, now) : last;
@@ -489,7 +523,7 @@ static HOT void start_attempt(call_state *call, attempt_state *attempt, uint32_t
         .connect_timeout = call->rules.connect_timeout,
         .read_timeout = call->rules.read_timeout,
         .repeatable = true,
-        .probe = breaker_is_probe(&attempt->permit),
+        .probe = breaker_is_probe(&attempt->permit) || (uses & USES_ROUTE && call->route.ticket),
         .hedge = attempt->is_hedge,
     };
     if (UNLIKELY(call->balancer))
@@ -554,7 +588,8 @@ static void report_load(const call_state *call, const attempt_state *attempt, ba
     if (attempt_answered(attempt))
         sample.sign = BALLAST_LOAD_SUCCEEDED;
     if (attempt->verdict == BALLAST_TRANSIENT && attempt->cause == BALLAST_CAUSE_TIMEOUT &&
-        !call->excused && !public->advanced && call->outage != BALLAST_OUTAGE_ISOLATED)
+        !call->excused && !public->advanced && call->outage != BALLAST_OUTAGE_ISOLATED &&
+        !ballast_route_at_fault(attempt))
         sample.sign = BALLAST_LOAD_TIMED_OUT;
     ballast_concurrency_report(&call->guard->concurrency, &attempt->in_flight, &sample, now);
 }
@@ -587,7 +622,8 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     if (UNLIKELY(guard->options.on_event))
         emit_attempt_ended(call, attempt, now);
 
-    if (LIKELY(succeeded && !call->rules.judges_successes))
+    if (LIKELY(succeeded && !call->rules.judges_successes &&
+               !(uses & USES_ROUTE && call_route_table(call))))
         breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_GOOD, now);
     else
         ballast_blame_assign(attempt, now);
@@ -604,7 +640,7 @@ static ballast_time wait_asked_by(const attempt_state *failed)
 static void pause_everyone(const call_state *call, const attempt_state *failed, ballast_time now)
 {
     ballast_time length = time_min(wait_asked_by(failed), call_waits(call).rate_pause_max);
-    if (length == 0)
+    if (length == 0 || (failed->verdict == BALLAST_TRANSIENT && ballast_route_at_fault(failed)))
         return;
     ballast_guard_pause(call->guard, time_add(now, length));
     ballast_quota *quota = atomic_load(&call->guard->quota);
@@ -672,13 +708,15 @@ static bool pay_for_retry(call_state *call, const attempt_state *failed, ballast
     if (failed->public.advanced || fails_over_for_free(call, failed))
         return true;
     call->history.retries++;
+    /* A broken route leaves half of the budget to the others. */
+    double part = ballast_route_at_fault(failed) ? 0.5 : 1;
     /* The budget is for the dependency's faults, but even an excused call must end. */
     if (call->excused ||
         (call->outage == BALLAST_OUTAGE_ISOLATED && fails_over_at_once(call, failed)))
         return true;
     if (call->uses & USES_TENANT)
         call->from_tenant.retry = true;
-    return ballast_retrier_spend(&call->guard->retrier, now);
+    return ballast_retrier_spend(&call->guard->retrier, part, now);
 }
 
 static answer retry(call_state *call, const attempt_state *failed, ballast_time now)
@@ -705,6 +743,11 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
         return refuse(BALLAST_REASON_BREAKER_OPEN, asked);
     if (!forced && open_until > latest_permit(call, wake_at))
         return refuse(BALLAST_REASON_BREAKER_OPEN, time_sub(open_until, now));
+    open_until = call->uses & USES_ROUTE ? ballast_route_open_until(call) : 0;
+    if (open_until > latest_permit(call, wake_at)) {
+        ballast_route_refused(call);
+        return refuse(BALLAST_REASON_BREAKER_OPEN, time_sub(open_until, now));
+    }
 
     if (!pay_for_retry(call, failed, now)) {
         ballast_metrics_count(guard_metrics(call->guard, now), COUNTER_retries_refused);
@@ -800,6 +843,7 @@ static bool admit_hedge(call_state *call, attempt_state *hedge, ballast_time now
 {
     ballast_guard *guard = call->guard;
     if (!breaker_admit_closed(&guard->breaker, &hedge->permit, now) ||
+        (call->uses & USES_ROUTE && !ballast_route_is_closed(call)) ||
         ballast_concurrency_read(&guard->concurrency, now).adapting ||
         !ballast_hedger_spend(&guard->hedger))
         return false;
@@ -952,6 +996,14 @@ static ballast_step begin_observed(call_state *call, const ballast_call_options 
     return follow(call, given, call->uses, now);
 }
 
+static answer open_route(call_state *call, const ballast_call_options *options)
+{
+    if (ballast_route_open(call, options))
+        return pass();
+    call->result.cause = BALLAST_CAUSE_INVALID;
+    return refuse(BALLAST_REASON_LOCAL, 0);
+}
+
 /* For any call but the plainest. */
 static __attribute__((noinline)) ballast_step
 begin_with_features(call_state *call, const ballast_call_options *options, ballast_time now)
@@ -961,6 +1013,7 @@ begin_with_features(call_state *call, const ballast_call_options *options, balla
         return begin_observed(call, options, now);
     call->uses |= call->rules.uses & USES_INJECTOR;
     answer last = call->cost > 0 ? pass() : refuse_cost(call);
+    last = last.kind == PASS ? open_route(call, options) : last;
     last = last.kind == PASS && options->tenant ? open_tenant(call, options->tenant, now) : last;
     last = last.kind == PASS ? ask_gates(call, &call->attempt, call->uses, now) : last;
     return follow(call, last, call->uses, now);
@@ -974,7 +1027,8 @@ ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,
     call_state *self = open_call(call, guard, options, now);
     self->wake = wake;
     self->wake_user = user;
-    if (options->route || options->tenant || UNLIKELY(self->cost == 0 || self->rules.uses))
+    if (options->route || options->route_key.id || options->tenant ||
+        UNLIKELY(self->cost == 0 || self->rules.uses))
         return begin_with_features(self, options, now);
     return follow(self, ask_gates(self, &self->attempt, 0, now), 0, now);
 }
@@ -1180,10 +1234,12 @@ ballast_time ballast_attempt_extend(ballast_attempt *attempt, ballast_time more,
     attempt->deadline += more;
 
     /* A probe that is being served has its answer, and the others need not wait for its end. */
-    if (ballast_breaker_keep_slot(breaker, &self->permit, now,
-                                  time_add(attempt->deadline, REPORT_GRACE)) &&
-        attempt->advanced)
+    ballast_time expiry = time_add(attempt->deadline, REPORT_GRACE);
+    if (ballast_breaker_keep_slot(breaker, &self->permit, now, expiry) && attempt->advanced)
         ballast_breaker_report(breaker, &self->permit, BALLAST_HEALTH_GOOD, now);
+    if (self->call->uses & USES_ROUTE && self->call->route.ticket &&
+        ballast_route_keep_slot(self->call, now, expiry) && attempt->advanced)
+        ballast_route_end_probe(self->call, BALLAST_HEALTH_GOOD, now);
     return more;
 }
 

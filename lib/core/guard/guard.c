@@ -48,6 +48,49 @@ static void breaker_changed(const ballast_breaker_change *change, void *user)
         ballast_guard_advance(guard, change->time);
 }
 
+void ballast_guard_route_changed(ballast_guard *guard, const route_change *change)
+{
+    bool opened = change->breaker.to == BALLAST_BREAKER_OPEN;
+    if (opened)
+        ballast_metrics_count(&guard->metrics, COUNTER_route_openings);
+    emit(guard, (ballast_event){.kind = BALLAST_EVENT_ROUTE_CHANGED,
+                                .time = change->breaker.time,
+                                .breaker = change->breaker,
+                                .scope = BALLAST_SCOPE_ROUTE,
+                                .route_id = change->id,
+                                .route = *change->name ? change->name : NULL});
+    if (opened)
+        ballast_guard_advance(guard, change->breaker.time);
+}
+
+bool ballast_guard_make_routes(ballast_guard *guard)
+{
+    ballast_mutex_lock(&guard->updating);
+    ballast_breaker_options options = ballast_policy_breaker(&guard->policy);
+    if (!atomic_load(&guard->routes))
+        atomic_store(&guard->routes, ballast_route_table_new(&options));
+    ballast_mutex_unlock(&guard->updating);
+    return atomic_load(&guard->routes) != NULL;
+}
+
+/* Call it after the guard's own breaker has changed, which stops older attempts from counting. */
+static void forget_routes(ballast_guard *guard, ballast_time now)
+{
+    route_table *table = atomic_load(&guard->routes);
+    for (size_t i = 0; table && i < BALLAST_MAX_ROUTES; i++) {
+        route_change change = ballast_route_table_forget(table, i, now);
+        if (change.breaker.from != change.breaker.to)
+            ballast_guard_route_changed(guard, &change);
+    }
+}
+
+size_t ballast_guard_open_routes(ballast_guard *guard, ballast_route_status *statuses,
+                                 size_t capacity)
+{
+    route_table *table = atomic_load(&guard->routes);
+    return table ? ballast_route_table_list(table, statuses, capacity, guard_now(guard)) : 0;
+}
+
 static void limit_changed(ballast_concurrency_status status, ballast_time now, void *guard)
 {
     emit(guard,
@@ -141,6 +184,9 @@ static void apply(ballast_guard *guard, const ballast_policy *given)
 
     ballast_mutex_lock(&guard->updating);
     ballast_breaker_update(&guard->breaker, &breaker, NULL);
+    route_table *routes = atomic_load(&guard->routes);
+    if (routes) /* they share their thresholds */
+        ballast_breaker_update(&routes->entries[0].breaker, &breaker, NULL);
     atomic_store(&guard->slow_call, policy->breaker_slow_call);
     if (policy->rate_limit != BALLAST_RATE_OFF) {
         ballast_limiter_update(&guard->limiter, policy->rate_limit, ballast_policy_burst(policy),
@@ -158,7 +204,8 @@ static void apply(ballast_guard *guard, const ballast_policy *given)
 
     /* An unrelated change must not undo what an operator forced by hand. */
     ballast_breaker_change change = {0};
-    if (policy->breaker_force != guard->policy.breaker_force)
+    bool forces = policy->breaker_force != guard->policy.breaker_force;
+    if (forces)
         change = ballast_breaker_force_quietly(&guard->breaker, policy->breaker_force, now);
     bool released = ballast_concurrency_configure(&guard->concurrency, policy->max_concurrent,
                                                   policy->adaptive_concurrency, now);
@@ -173,6 +220,8 @@ static void apply(ballast_guard *guard, const ballast_policy *given)
         ballast_guard_reset(guard);
     if (change.to != change.from)
         breaker_changed(&change, guard);
+    if (forces && policy->breaker_force != BALLAST_FORCE_OFF)
+        forget_routes(guard, now);
     if (released)
         limit_changed(ballast_concurrency_read(&guard->concurrency, now), now, guard);
 }
@@ -236,6 +285,7 @@ void ballast_guard_free(ballast_guard *guard)
         ballast_guard_detach_balancer(guard, guard->balancers->balancer);
     ballast_shadow_free(atomic_load(&guard->shadow));
     ballast_observers_release(&guard->observers);
+    ballast_route_table_free(atomic_load(&guard->routes));
     ballast_metrics_destroy(&guard->metrics);
     ballast_tally_destroy(&guard->rate_trip.tally);
     ballast_tenants_destroy(&guard->own_tenants);
@@ -296,15 +346,21 @@ static ballast_guard *twin_of(ballast_guard *guard)
 
 void ballast_guard_force(ballast_guard *guard, ballast_force force)
 {
-    for (; guard; guard = twin_of(guard))
-        ballast_breaker_force(&guard->breaker, force, catch_up(guard));
+    for (; guard; guard = twin_of(guard)) {
+        ballast_time now = catch_up(guard);
+        ballast_breaker_force(&guard->breaker, force, now);
+        if (force != BALLAST_FORCE_OFF)
+            forget_routes(guard, now);
+    }
 }
 
 void ballast_guard_reset(ballast_guard *guard)
 {
     for (; guard; guard = twin_of(guard)) {
         ballast_rate_trip_clear(&guard->rate_trip);
-        ballast_breaker_reset(&guard->breaker, catch_up(guard));
+        ballast_time now = catch_up(guard);
+        ballast_breaker_reset(&guard->breaker, now);
+        forget_routes(guard, now);
     }
 }
 
@@ -324,6 +380,7 @@ void ballast_guard_snapshot(ballast_guard *guard, ballast_snapshot *snapshot)
     ballast_metrics_read(&guard->metrics, snapshot);
     snapshot->time = now;
     snapshot->breaker = ballast_breaker_read(&guard->breaker, now);
+    snapshot->routes_open = ballast_guard_open_routes(guard, NULL, 0);
     snapshot->concurrency = ballast_concurrency_read(&guard->concurrency, now);
     snapshot->tenants = ballast_tenants_count(guard->tenants);
     snapshot->paused_until = atomic_load(&guard->paused_until);

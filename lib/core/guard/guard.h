@@ -15,6 +15,7 @@
 #include "core/guard/injector.h"
 #include "core/guard/observers.h"
 #include "core/guard/rate_trip.h"
+#include "core/guard/route_table.h"
 #include "core/guard/rules.h"
 #include "core/guard/shadow.h"
 #include "core/guard/tenant_table.h"
@@ -40,6 +41,7 @@ struct ballast_guard {
     tenant_table *tenants;            /* its own, or for a shadow those of the real guard */
     _Atomic(ballast_shadow *) shadow; /* from the first call under `observe` on */
     ballast_injector injector;
+    _Atomic(route_table *) routes; /* NULL until a route fails */
 
     /* Each starts a cache line, so that writing to one does not slow the readers of another. */
     alignas(CACHE_LINE) ballast_breaker breaker;
@@ -68,6 +70,11 @@ void ballast_guard_advance(ballast_guard *guard, ballast_time now);
 
 /* Makes it if need be. NULL when out of memory. */
 ballast_shadow *ballast_guard_shadow(ballast_guard *guard);
+
+/* Makes the table of routes, if there is none yet. False when out of memory. */
+bool ballast_guard_make_routes(ballast_guard *guard);
+
+void ballast_guard_route_changed(ballast_guard *guard, const route_change *change);
 
 static inline ballast_time guard_now(const ballast_guard *guard)
 {

@@ -8,6 +8,8 @@ core_sources += files(
   'observers.c',
   'policy.c',
   'rate_trip.c',
+  'route_table.c',
+  'routes.c',
   'rules.c',
   'run.c',
   'serve.c',

@@ -18,6 +18,7 @@ static inline ballast_event call_event(const call_state *call, ballast_event_kin
         .code = call->result.code,
         .reason = call->result.reason,
         .scope = call->result.scope,
+        .route_id = call->result.scope == BALLAST_SCOPE_ROUTE ? call->route.refused_by : 0,
         .duration = duration,
         .queued_for = call->result.queued_for,
         .tenant = call->uses & USES_TENANT ? call->tenant->name : NULL,

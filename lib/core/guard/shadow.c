@@ -238,7 +238,8 @@ shadow_call *ballast_shadow_begin(ballast_shadow *shadow, const ballast_call_opt
     *call = (shadow_call){
         .shadow = shadow,
         .began = now,
-        .real = {.route = hash_bytes(HASH_START, route, strlen(route)), .took = BALLAST_OFF},
+        .real = {.route = hash_bytes(HASH_START, route, strlen(route)) ^ options->route_key.id,
+                 .took = BALLAST_OFF},
         .progress = now,
         .credited = now,
         .driven = true,

@@ -15,6 +15,7 @@ static const struct {
     [BALLAST_RULE_LASTING_RETRY_RATE] = {"lasting_retry_rate", BALLAST_ALERT_YELLOW},
     [BALLAST_RULE_QUOTA_STORE] = {"quota_store", BALLAST_ALERT_YELLOW},
     [BALLAST_RULE_OVERLOAD] = {"overload", BALLAST_ALERT_YELLOW},
+    [BALLAST_RULE_ROUTE_OPEN] = {"route_open", BALLAST_ALERT_YELLOW},
 };
 static_assert(COUNT_OF(rules) == ALERT_RULE_COUNT, "each rule needs a row, and to be counted");
 
@@ -45,6 +46,7 @@ void ballast_alerts_observe(ballast_alerts *alerts, const ballast_policy *policy
         [BALLAST_RULE_LASTING_RETRY_RATE] = retrying && lasted,
         [BALLAST_RULE_QUOTA_STORE] = symptoms->quota_trouble,
         [BALLAST_RULE_OVERLOAD] = symptoms->shedding,
+        [BALLAST_RULE_ROUTE_OPEN] = symptoms->route_open,
     };
     /* A rule clears after a whole quiet window, so a rate that hovers at its limit cannot flap. */
     for (unsigned rule = 0; rule < ALERT_RULE_COUNT; rule++)

@@ -6,12 +6,12 @@
 #include <ballast/policy.h>
 
 enum {
-    ALERT_RULE_COUNT = BALLAST_RULE_OVERLOAD + 1
+    ALERT_RULE_COUNT = BALLAST_RULE_ROUTE_OPEN + 1
 };
 
 typedef struct ballast_symptoms {
     double retry_rate, error_rate;
-    bool breaker_open, quota_trouble, shedding;
+    bool breaker_open, route_open, quota_trouble, shedding;
 } ballast_symptoms;
 
 /* All zeros is a valid, quiet start. */

@@ -77,6 +77,11 @@ void ballast_metrics_call(ballast_metrics *metrics, const ballast_result *result
     }
     if (result->reason == BALLAST_REASON_TOO_BUSY && result->scope != BALLAST_SCOPE_TENANT)
         count(&metrics->too_busy);
+    if (result->scope == BALLAST_SCOPE_ROUTE)
+        ballast_metrics_count(metrics, COUNTER_route_refusals);
+    else if (result->reason == BALLAST_REASON_BREAKER_OPEN &&
+             !atomic_load(&metrics->breaker_refused))
+        atomic_store(&metrics->breaker_refused, true);
     if (excused || result->verdict == BALLAST_LOCAL || result->reason == BALLAST_REASON_CANCELLED)
         return; /* it says nothing final about the dependency */
 
@@ -154,30 +159,28 @@ static rates current_rates(const ballast_metrics *metrics)
     return now;
 }
 
-static uint64_t ended_as(const ballast_metrics *metrics, ballast_reason reason)
-{
-    return atomic_load(&metrics->calls[BALLAST_FAILED][reason]) +
-           atomic_load(&metrics->calls[BALLAST_DEGRADED][reason]);
-}
-
 static void observe(ballast_metrics *metrics, ballast_conditions conditions, ballast_time when)
 {
     /* A breaker that was open only between two looks, or is refusing while it probes, counts. */
-    uint64_t trouble = atomic_load(&metrics->counters[COUNTER_breaker_openings]) +
-                       ended_as(metrics, BALLAST_REASON_BREAKER_OPEN);
+    uint64_t openings = atomic_load(&metrics->counters[COUNTER_breaker_openings]);
+    bool refused = atomic_exchange(&metrics->breaker_refused, false);
+    uint64_t route_trouble = atomic_load(&metrics->counters[COUNTER_route_openings]) +
+                             atomic_load(&metrics->counters[COUNTER_route_refusals]);
     uint64_t too_busy = atomic_load(&metrics->too_busy);
     rates recent = current_rates(metrics);
     ballast_symptoms symptoms = {
         .retry_rate = recent.retry,
         .error_rate = recent.error,
         .breaker_open =
-            when < conditions.breaker_open_until || trouble != metrics->breaker_trouble_seen,
+            when < conditions.breaker_open_until || openings != metrics->openings_seen || refused,
+        .route_open = route_trouble != metrics->route_trouble_seen,
         .quota_trouble = conditions.quota_trouble,
         .shedding = too_busy != metrics->too_busy_seen &&
                     conditions.concurrency_limit < metrics->policy.max_concurrent,
     };
     metrics->too_busy_seen = too_busy;
-    metrics->breaker_trouble_seen = trouble;
+    metrics->openings_seen = openings;
+    metrics->route_trouble_seen = route_trouble;
     ballast_alerts_observe(&metrics->alerts, &metrics->policy, &symptoms, when);
 }
 

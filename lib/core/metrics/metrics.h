@@ -43,12 +43,13 @@ typedef struct ballast_metrics {
     _Atomic uint64_t too_busy;     /* calls that ended so at a limit that all tenants share */
     _Atomic uint64_t last_failure; /* its cause above its code, so that the two always match */
     _Atomic ballast_time last_failure_time;
+    atomic_bool breaker_refused; /* the dependency's own has, since the last look */
 
     ballast_mutex mutex;
     ballast_policy policy;
     ballast_window window;
-    uint64_t filed[COUNTER_COUNT]; /* the counters, as of the last _advance */
-    uint64_t breaker_trouble_seen; /* openings and refusals, as of the last look */
+    uint64_t filed[COUNTER_COUNT];              /* the counters, as of the last _advance */
+    uint64_t openings_seen, route_trouble_seen; /* as of the last look */
     uint64_t too_busy_seen;
     ballast_time latest, next_rotation;
     ballast_histogram call_latency, attempt_latency;

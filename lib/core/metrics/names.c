@@ -54,7 +54,7 @@ const char *ballast_event_name(ballast_event_kind kind)
     static const char *const names[] = {
         "attempt_ended", "retry_scheduled", "gave_up",           "refused",
         "fallback_used", "breaker_changed", "certificate_error", "alert_changed",
-        "reloaded",      "limit_changed",   "observed",
+        "reloaded",      "limit_changed",   "observed",          "route_changed",
     };
     return NAME_IN(names, kind);
 }

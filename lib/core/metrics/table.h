@@ -51,6 +51,12 @@
             "1 while the breaker is held open or closed by hand.")                                \
     COUNTER(ballast_breaker_openings_total, breaker_openings, "breaker.openings",                 \
             "Times that the breaker has opened.")                                                 \
+    READING(ballast_routes_open, gauge, unlabelled, snapshot->routes_open, NULL,                  \
+            "Routes whose breaker is open or half-open.")                                         \
+    COUNTER(ballast_route_openings_total, route_openings, NULL,                                   \
+            "Times that the breaker of a route has opened.")                                      \
+    COUNTER(ballast_route_refusals_total, route_refusals, NULL,                                   \
+            "Calls that the breaker of a route has ended.")                                       \
     READING(ballast_paused, gauge, unlabelled, snapshot->paused_until > snapshot->time, NULL,     \
             "1 while a Retry-After holds every caller.")                                          \
     READING(ballast_concurrency_limit, gauge, unlabelled, limit_of(&snapshot->concurrency), NULL, \

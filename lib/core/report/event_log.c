@@ -109,6 +109,7 @@ static void write_details(ballast_json *json, const ballast_event *event)
         write_attempt(json, event);
         break;
     case BALLAST_EVENT_BREAKER_CHANGED:
+    case BALLAST_EVENT_ROUTE_CHANGED:
         ballast_json_text(json, "from", ballast_breaker_state_name(event->breaker.from));
         ballast_json_text(json, "to", ballast_breaker_state_name(event->breaker.to));
         ballast_json_text(json, "trip", ballast_trip_name(event->breaker.trip));
@@ -147,6 +148,10 @@ static bool write_line(const ballast_event_log *log, const ballast_event *event,
         ballast_json_text(&json, "dependency", event->dependency);
     if (event->tenant)
         ballast_json_text(&json, "tenant", event->tenant);
+    if (event->route_id)
+        ballast_json_text(&json, "route_id", ballast_route_id_text(event->route_id).text);
+    if (event->route)
+        ballast_json_text(&json, "route", event->route);
     write_details(&json, event);
     if (event->problem)
         ballast_json_text(&json, "problem", event->problem);

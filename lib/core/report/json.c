@@ -1,5 +1,8 @@
 #include "core/report/json.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "core/base/utf8.h"
 #include "core/metrics/alerts.h"
 
@@ -150,4 +153,11 @@ void ballast_json_limit(ballast_json *json, const ballast_concurrency_status *st
     else
         ballast_json_count(json, "limit", status->limit);
     ballast_json_bool(json, "adapting", status->adapting);
+}
+
+route_id_text ballast_route_id_text(uint32_t id)
+{
+    route_id_text hex;
+    snprintf(hex.text, sizeof hex.text, "%08" PRIx32, id);
+    return hex;
 }

@@ -36,6 +36,12 @@ void ballast_json_time(ballast_json *json, const char *key, ballast_time time);
 /* The members `level`, `rule` and `firing`. */
 void ballast_json_alert(ballast_json *json, const ballast_alert *alert);
 
+/* A route's id, as eight hex digits. */
+typedef struct route_id_text {
+    char text[9];
+} route_id_text;
+route_id_text ballast_route_id_text(uint32_t id);
+
 /* The members `limit` and `adapting`. */
 void ballast_json_limit(ballast_json *json, const ballast_concurrency_status *status);
 

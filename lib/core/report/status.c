@@ -1,7 +1,9 @@
 /* The JSON status. */
+#include <ballast/route.h>
 #include <stdlib.h>
 
 #include "core/base/arith.h"
+#include "core/base/fail.h"
 #include "core/report/guard_list.h"
 #include "core/report/json.h"
 #include "core/report/reading.h"
@@ -16,17 +18,21 @@ static void write_metrics(ballast_json *json, const char *object, const ballast_
                               *ballast_reading_values(reading, metric));
 }
 
+static void write_next_probe(ballast_json *json, ballast_time next_probe, ballast_time now)
+{
+    ballast_json_duration(json, "next_probe_ms",
+                          next_probe == BALLAST_OFF ? BALLAST_OFF : time_sub(next_probe, now));
+}
+
 static void write_breaker(ballast_json *json, const ballast_snapshot *snapshot,
                           const ballast_reading *reading)
 {
     const ballast_breaker_status *breaker = &snapshot->breaker;
-    bool probes = breaker->next_probe != BALLAST_OFF;
     ballast_json_open(json, "breaker");
     ballast_json_text(json, "state", ballast_breaker_state_name(breaker->state));
     ballast_json_text(json, "trip", ballast_trip_name(breaker->trip));
     ballast_json_bool(json, "forced", breaker->force != BALLAST_FORCE_OFF);
-    ballast_json_duration(json, "next_probe_ms",
-                          probes ? time_sub(breaker->next_probe, snapshot->time) : BALLAST_OFF);
+    write_next_probe(json, breaker->next_probe, snapshot->time);
     ballast_json_count(json, "streak", breaker->streak);
     write_metrics(json, "breaker.", reading);
     ballast_json_close(json);
@@ -134,6 +140,32 @@ static void write_endpoints(ballast_json *json, ballast_guard *guard)
     free(endpoints.items);
 }
 
+static void write_open_routes(ballast_json *json, ballast_guard *guard,
+                              const ballast_snapshot *snapshot)
+{
+    size_t room = snapshot->routes_open;
+    if (room == 0 || ballast_writer_failed(&json->out))
+        return;
+    ballast_route_status *routes = calloc(room, sizeof *routes);
+    if (!routes) {
+        ballast_out_of_memory(&json->out.error);
+        return;
+    }
+    size_t count = ballast_guard_open_routes(guard, routes, room);
+    ballast_json_open(json, "open_routes");
+    for (size_t i = 0; i < count && i < room; i++) {
+        const ballast_breaker_status *breaker = &routes[i].breaker;
+        ballast_json_open(json, ballast_route_id_text(routes[i].id).text);
+        ballast_json_text(json, "name", *routes[i].name ? routes[i].name : NULL);
+        ballast_json_text(json, "state", ballast_breaker_state_name(breaker->state));
+        ballast_json_text(json, "trip", ballast_trip_name(breaker->trip));
+        write_next_probe(json, breaker->next_probe, snapshot->time);
+        ballast_json_close(json);
+    }
+    ballast_json_close(json);
+    free(routes);
+}
+
 static void write_dependency(ballast_json *json, ballast_guard *guard)
 {
     ballast_snapshot snapshot;
@@ -154,6 +186,7 @@ static void write_dependency(ballast_json *json, ballast_guard *guard)
     if (*reading.ballast_observing > 0)
         write_would(json, &snapshot);
     write_endpoints(json, guard);
+    write_open_routes(json, guard, &snapshot);
     ballast_json_close(json);
 }
 

@@ -94,15 +94,15 @@ ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballas
     return *wait < time_left ? BALLAST_RETRY_GRANTED : BALLAST_RETRY_PAST_DEADLINE;
 }
 
-bool ballast_retrier_spend(ballast_retrier *retrier, ballast_time now)
+bool ballast_retrier_spend(ballast_retrier *retrier, double part, ballast_time now)
 {
     ballast_window *window = ballast_tally_lock(&retrier->budget, now);
     /* The oldest slot is only partly inside the window: count its retries, not its successes. */
     ballast_counts recent = ballast_window_sum(window, 0, WINDOW_SLOTS);
     uint64_t retries = recent.of[RETRIES] + ballast_window_sum(window, WINDOW_SLOTS, 1).of[RETRIES];
-    bool allowed =
-        retrier->share == BALLAST_RATE_OFF ||
-        (double)(retries + 1) <= retrier->share * (double)recent.of[SUCCESSES] + retrier->reserve;
+    bool allowed = retrier->share == BALLAST_RATE_OFF ||
+                   (double)(retries + 1) <=
+                       part * (retrier->share * (double)recent.of[SUCCESSES] + retrier->reserve);
     ballast_window_current(window)[RETRIES] += allowed;
     ballast_tally_unlock(&retrier->budget);
     return allowed;
@@ -122,7 +122,7 @@ ballast_retry_answer ballast_retrier_next(ballast_retrier *retrier, ballast_retr
     ballast_retry_answer answer = ballast_retrier_plan(
         retrier, &retrier->backoff, &history, time_sub(deadline, now), retry_after, &retry->wait);
     retry->reserved[0] = history.previous_draw;
-    if (answer == BALLAST_RETRY_GRANTED && !ballast_retrier_spend(retrier, now))
+    if (answer == BALLAST_RETRY_GRANTED && !ballast_retrier_spend(retrier, 1, now))
         return BALLAST_RETRY_OVER_BUDGET;
     retry->retries += answer == BALLAST_RETRY_GRANTED;
     return answer;

@@ -31,7 +31,8 @@ typedef struct retry_history {
 ballast_retry_answer ballast_retrier_plan(ballast_retrier *retrier, const ballast_backoff *backoff,
                                           retry_history *history, ballast_time time_left,
                                           ballast_time retry_after, ballast_time *wait);
-bool ballast_retrier_spend(ballast_retrier *retrier, ballast_time now);
+/* It may draw on only that `part` of the budget, from 0 to 1. */
+bool ballast_retrier_spend(ballast_retrier *retrier, double part, ballast_time now);
 
 /* For a retry that was paid for and then not made. */
 void ballast_retrier_refund(ballast_retrier *retrier, ballast_time now);

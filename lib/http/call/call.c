@@ -113,6 +113,8 @@ static bool prepare(http_call *call, ballast_error *error)
         return false;
     if (request->tenant && name_too_long(request->tenant))
         return FAIL_INVALID(error, "tenant: the name is over %d bytes (shorten it)", LONGEST_NAME);
+    if (request->route && name_too_long(request->route))
+        return FAIL_INVALID(error, "route: the name is over %d bytes (shorten it)", LONGEST_NAME);
     call->url = ballast_bases_resolve(call->targets.bases, request->url ? request->url : "",
                                       request->anywhere, error);
     call->configured = request->hooks.configure != NULL;
@@ -195,6 +197,8 @@ ballast_call_options ballast_http_call_options(http_call *call)
     options.cost = call->request->cost;
     options.priority = call->request->priority;
     options.route = call->request->route;
+    if (call->url && !(options.route && *options.route))
+        options.route_key = ballast_http_route_key(call->request->method, call->url);
     options.tenant = call->request->tenant;
     options.balancer = call->targets.balancer;
     return options;

@@ -8,6 +8,7 @@ ballast_sources += files(
   'reply.c',
   'response.c',
   'retry_after.c',
+  'route.c',
   'status.c',
   'url.c',
   'verdict.c',

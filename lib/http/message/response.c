@@ -143,6 +143,8 @@ void ballast_response_conclude(http_response *response, const ballast_result *re
     size_t used = strlen(response->remark.text);
     const char *phrase =
         result->reason < COUNT_OF(why_it_ended) ? why_it_ended[result->reason] : NULL;
+    if (result->scope == BALLAST_SCOPE_ROUTE)
+        phrase = "the breaker of this route is open";
     if (result->reason == BALLAST_REASON_TOO_BUSY && result->scope != BALLAST_SCOPE_TENANT)
         phrase = why_too_busy(result, guard);
     if (result->reason == BALLAST_REASON_LOCAL && used == 0)

@@ -6,6 +6,13 @@ foreach name : [
 endforeach
 suites += {'core/guard/observe': [rule_suite, declare_dependency(sources: files('../../../lib/core/base/heap.c'))]}
 suites += {'core/guard/memory': [rule_suite, failing_allocations]}
+suites += {
+  'core/guard/routes': [rule_suite, failing_allocations],
+  'core/guard/route_outages': [
+    rule_suite, failing_allocations,
+    declare_dependency(compile_args: '-Wno-missing-field-initializers'),
+  ],
+}
 if 'quickstart' in examples
   scripts += 'core/guard/examples'
 endif

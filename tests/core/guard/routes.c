@@ -1,0 +1,525 @@
+/* The rules of route breakers, one at a time. route_outages.c has them under traffic. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "support/allocation.h"
+#include "support/scripted.h"
+
+static ballast_result call(const char *route, const char *script)
+{
+    options.route = route;
+    return run(script);
+}
+
+static ballast_result call_member(uint32_t id, uint32_t family, const char *script)
+{
+    options.route_key = (ballast_route_key){id, family};
+    return call(NULL, script);
+}
+
+/* Five failures over two seconds, with `healthy` answering between them if it is given. */
+static void break_route(const char *route, const char *healthy)
+{
+    for (int i = 0; i < 5; i++) {
+        now += i ? 500 * MS : 0;
+        if (healthy)
+            call(healthy, "success");
+        call(route, "lost");
+    }
+}
+
+static size_t open_routes(void)
+{
+    return ballast_guard_open_routes(guard, NULL, 0);
+}
+
+#define assert_refused(result, scope_name)                                \
+    do {                                                                  \
+        ballast_result refused_ = (result);                               \
+        assert_ends(refused_, "breaker_open", 0);                         \
+        ck_assert_str_eq(ballast_scope_name(refused_.scope), scope_name); \
+    } while (0)
+
+TEST(a_route_that_fails_while_another_works_is_cut_off_alone)
+{
+    given("");
+    break_route("search", "items");
+    ballast_event changed = last_event(BALLAST_EVENT_ROUTE_CHANGED);
+    ck_assert_int_eq(changed.breaker.to, BALLAST_BREAKER_OPEN);
+    ck_assert_uint_eq(changed.route_id, ballast_route_id("search"));
+
+    ballast_result result = call("search", "success");
+    assert_refused(result, "route");
+    ck_assert_uint_eq(result.retry_after, 100 * MS);
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_REFUSED).route_id, ballast_route_id("search"));
+    assert_ends(call("items", "success"), "none", 1);
+    assert_ends(call(NULL, "success"), "none", 1);
+    assert_ends(call("", "success"), "none", 1);
+
+    ballast_snapshot seen = snapshot();
+    ck_assert_uint_eq(seen.breaker_openings, 0);
+    ck_assert_uint_eq(seen.routes_open, 1);
+    ck_assert_uint_eq(seen.route_openings, 1);
+    ck_assert_uint_eq(seen.route_refusals, 1);
+    ck_assert_uint_eq(seen.alert.firing, 1U << BALLAST_RULE_ROUTE_OPEN);
+    ck_assert_int_eq(seen.alert.level, BALLAST_ALERT_YELLOW);
+
+    ballast_route_status status;
+    ck_assert_uint_eq(ballast_guard_open_routes(guard, &status, 1), 1);
+    ck_assert_str_eq(status.name, "search");
+    ck_assert_int_eq(status.breaker.trip, BALLAST_TRIP_FAILURES);
+
+    now += 100 * MS;
+    assert_ends(call("search", "success"), "none", 1);
+    ck_assert(dependency.seen[0].probe);
+    ck_assert_int_eq(last_event(BALLAST_EVENT_ROUTE_CHANGED).breaker.to, BALLAST_BREAKER_CLOSED);
+    now += 11 * SEC;
+    ck_assert_uint_eq(snapshot().alert.firing + open_routes(), 0);
+}
+
+static const char *const any_settings[] = {
+    "",
+    "breaker_silence=0s breaker_successes=3 breaker_failures=2",
+    "breaker_failure_rate=50% breaker_retry_rate=30% window_min_calls=5 breaker_max_wait=300ms",
+};
+
+static ballast_verdict fail_by_chance(ballast_attempt *attempt, void *seed)
+{
+    unsigned failing = *(unsigned *)seed % 3 ? 19 : 6; /* of 20 */
+    unsigned drawn = *(unsigned *)seed + attempt->number;
+    attempt->cause = rand_r(&drawn) % 4 ? BALLAST_CAUSE_STATUS : BALLAST_CAUSE_CONNECT;
+    return (unsigned)rand_r(&drawn) % 20 < failing ? BALLAST_TRANSIENT : BALLAST_SUCCESS;
+}
+
+TEST_EACH(a_guard_with_one_route_acts_as_one_with_none, any_settings)
+{
+    fake_time clocks[2] = {0};
+    ballast_guard *guards[] = {fake_clock_guard(&clocks[0], any_settings[_i]),
+                               fake_clock_guard(&clocks[1], any_settings[_i])};
+    ballast_call_options_init(&options);
+    unsigned seed = 1;
+    for (int i = 0; i < 3000; i++) {
+        ballast_time gap = (unsigned)rand_r(&seed) % 200 * MS;
+        ballast_result results[2];
+        for (int routed = 0; routed < 2; routed++) {
+            options.route_key = (ballast_route_key){routed * 7, routed * 8};
+            clocks[routed] += gap;
+            ballast_guard_run(guards[routed], fail_by_chance, &seed, &options, &results[routed]);
+        }
+        ck_assert(results[0].reason == results[1].reason && results[0].scope == results[1].scope &&
+                  results[0].attempts == results[1].attempts && clocks[0] == clocks[1]);
+    }
+    ballast_snapshot routed;
+    ballast_guard_snapshot(guards[1], &routed);
+    ck_assert_uint_gt(routed.breaker_openings, 0);
+    ck_assert_uint_eq(routed.route_openings, 0);
+    ballast_guard_free(guards[0]);
+    ballast_guard_free(guards[1]);
+}
+
+TEST(a_route_that_has_not_failed_probes_an_open_dependency_at_once)
+{
+    given("");
+    break_route("search", NULL);
+    assert_refused(call("search", "success"), "dependency");
+    assert_ends(call("items", "success"), "none", 1);
+    ck_assert(dependency.seen[0].probe);
+    assert_breaker("closed");
+    assert_ends(call("search", "lost"), "not_repeatable", 1);
+    assert_refused(call("search", "success"), "route");
+}
+
+TEST(early_probes_come_at_a_bounded_rate_and_leave_the_open_time_alone)
+{
+    given("");
+    break_route("search", NULL);
+    ballast_time next_probe = snapshot().breaker.next_probe;
+    unsigned attempts = 0;
+    for (uint32_t id = 1; id <= 300; id++)
+        attempts += call_member(id, 0, "lost").attempts;
+    ck_assert_uint_eq(attempts, 5 + 295 / 41);
+    ck_assert_uint_eq(snapshot().breaker.next_probe, next_probe);
+    ck_assert_uint_eq(snapshot().breaker_openings, 1);
+}
+
+TEST(an_early_probe_is_one_of_the_successes_that_are_needed)
+{
+    given("breaker_successes=2 rate_limit=1/s rate_burst=6 rate_max_wait=2s");
+    break_route("search", NULL);
+    options.cost = 4; /* so that it waits */
+    assert_ends(call("items", "success"), "none", 1);
+    assert_breaker("half_open");
+    options.cost = 1;
+    call("items", "success");
+    assert_breaker("closed");
+}
+
+TEST(an_early_probe_from_an_earlier_outage_closes_nothing)
+{
+    given("total_timeout=off attempt_timeout=off breaker_silence=0s");
+    break_route("search", NULL);
+    ballast_call early;
+    options.route = "items";
+    ck_assert_int_eq(begin(&early), BALLAST_STEP_ATTEMPT);
+    ballast_guard_reset(guard);
+    break_route("search", NULL);
+    report(&early, BALLAST_SUCCESS);
+    assert_breaker("open");
+}
+
+static const ballast_cause unreachable[] = {BALLAST_CAUSE_DNS, BALLAST_CAUSE_CONNECT,
+                                            BALLAST_CAUSE_TLS, BALLAST_CAUSE_CERTIFICATE};
+
+TEST_EACH(a_failure_to_reach_the_dependency_is_no_route_s, unreachable)
+{
+    given("");
+    if (_i % 2) /* so that there is a table */
+        call("other", "lost success");
+    dependency.cause = unreachable[_i];
+    break_route("search", "items");
+    ck_assert_uint_eq(open_routes(), 0);
+    call("items", "success");
+    break_route("search", NULL);
+    assert_refused(call("items", "success"), "dependency");
+}
+
+TEST(when_the_other_routes_fail_too_the_dependency_opens)
+{
+    given("");
+    break_route("search", "items");
+    break_route("items", NULL);
+    assert_breaker("open");
+    ck_assert_uint_eq(open_routes(), 1);
+    assert_ends(call("search", "lost"), "not_repeatable", 1); /* it might have healed by now */
+    assert_refused(call("search", "success"), "dependency");
+    assert_refused(call("items", "success"), "dependency");
+}
+
+TEST(one_call_s_retries_do_not_cut_a_route_off)
+{
+    given("max_retries=9 jitter=none base_delay=400ms multiplier=1");
+    ballast_call retried;
+    options.route = "search";
+    for (ballast_step step = begin(&retried); step != BALLAST_STEP_DONE; call("items", "success"))
+        step = step == BALLAST_STEP_WAIT ? wake(&retried) : report(&retried, BALLAST_TRANSIENT);
+    assert_ends(*ballast_call_result(&retried), "retries_exhausted", 10);
+    ck_assert_uint_eq(open_routes(), 0);
+}
+
+TEST(a_route_waits_for_answers_in_flight_before_it_opens)
+{
+    given("");
+    ballast_call slow[6];
+    options.route = "search";
+    for (size_t i = 0; i < COUNT_OF(slow); i++)
+        begin(&slow[i]);
+    break_route("search", "items");
+    ck_assert_uint_eq(open_routes(), 0);
+    for (size_t i = 0; i < COUNT_OF(slow); i++)
+        report(&slow[i], BALLAST_SUCCESS);
+}
+
+TEST(a_failure_from_before_a_route_closed_does_not_count)
+{
+    given("breaker_failures=2 breaker_silence=0s");
+    ballast_call late[2];
+    options.route = "search";
+    begin(&late[0]);
+    begin(&late[1]);
+    break_route("search", "items");
+    now += 2 * SEC;
+    call("search", "success");
+    for (size_t i = 0; i < COUNT_OF(late); i++) {
+        ballast_call_attempt(&late[i])->repeatable = false;
+        call("items", "success");
+        report(&late[i], BALLAST_TRANSIENT);
+    }
+    ck_assert_uint_eq(open_routes(), 0);
+}
+
+TEST(a_route_has_one_probe_at_a_time_and_a_neutral_one_frees_its_turn)
+{
+    given("");
+    break_route("search", "items");
+    now += 100 * MS;
+    ballast_call probe;
+    ck_assert_int_eq(begin(&probe), BALLAST_STEP_ATTEMPT);
+    assert_refused(call("search", "success"), "route");
+    report(&probe, BALLAST_LOCAL);
+    assert_ends(call("search", "lost"), "not_repeatable", 1);
+    ck_assert_uint_eq(call("search", "success").retry_after, 200 * MS);
+}
+
+TEST(a_route_s_probe_keeps_its_turn_while_it_waits_and_gives_it_back_if_refused)
+{
+    given("");
+    break_route("search", "items");
+    update("rate_limit=1/s rate_burst=1 rate_max_wait=0s");
+    now += 100 * MS;
+    call("items", "success");
+    assert_ends(call("search", "success"), "rate_limited", 0);
+    update("rate_max_wait=2s");
+    ballast_call probe;
+    ck_assert_int_eq(begin(&probe), BALLAST_STEP_WAIT);
+    assert_refused(call("search", "success"), "route");
+    ck_assert_int_eq(wake(&probe), BALLAST_STEP_ATTEMPT);
+    report(&probe, BALLAST_SUCCESS);
+    ck_assert_uint_eq(open_routes(), 0);
+}
+
+TEST(a_route_s_probe_that_is_being_served_closes_it)
+{
+    given("");
+    break_route("search", "items");
+    now += 100 * MS;
+    ballast_call probe;
+    begin(&probe);
+    ballast_attempt_extend(ballast_call_attempt(&probe), SEC, now);
+    ck_assert_uint_eq(open_routes(), 1);
+    ballast_call_attempt(&probe)->advanced = true;
+    ballast_attempt_extend(ballast_call_attempt(&probe), SEC, now);
+    ck_assert_uint_eq(open_routes(), 0);
+    report(&probe, BALLAST_SUCCESS);
+}
+
+TEST(a_call_waits_for_its_route_under_breaker_max_wait)
+{
+    given("breaker_max_wait=1s");
+    break_route("search", "items");
+    ballast_result result = call("search", "success");
+    assert_ends(result, "none", 1);
+    ck_assert_uint_eq(result.elapsed, 100 * MS);
+    ck_assert_int_eq(result.scope, BALLAST_SCOPE_DEPENDENCY);
+}
+
+TEST(a_route_that_is_cut_off_is_not_hedged)
+{
+    given("hedge_after=10ms");
+    ballast_call read;
+    ballast_hedge hedge;
+    options.route = "items";
+    for (int i = 0; i < 200; i++) { /* they earn the budget */
+        begin(&read);
+        ballast_call_plan_hedge(&read);
+        report(&read, BALLAST_SUCCESS);
+    }
+    break_route("search", "items");
+    now += 100 * MS;
+    for (int healthy = 0; healthy < 2; healthy++) {
+        options.route = healthy ? "items" : "search";
+        begin(&read);
+        now = ballast_call_plan_hedge(&read);
+        ck_assert_int_eq(ballast_call_hedge(&read, &hedge, now) != NULL, healthy);
+        ballast_call_cancel(&read, now);
+    }
+}
+
+TEST(a_broken_route_leaves_half_the_retry_budget_and_pauses_nobody)
+{
+    given("retry_reserve=20 retry_budget=0% max_retries=1 base_delay=1ms rate_pause_max=1s");
+    for (int i = 0; i < 30; i++) {
+        call("search", i < 5 ? "lost" : "transient");
+        call("items", "success");
+    }
+    ck_assert_uint_eq(snapshot().retries, 10);
+    dependency.retry_after = SEC;
+    call("search", "transient");
+    ck_assert_uint_lt(snapshot().paused_until, now);
+    dependency.retry_after = 0;
+    for (int i = 0; i < 10; i++)
+        assert_ends(call("items", "transient success"), "none", 2);
+}
+
+TEST_ROUNDS(forcing_and_resetting_cover_routes, 3)
+{
+    given("");
+    break_route("search", "items");
+    ballast_guard_force(guard, BALLAST_FORCE_OFF);
+    ck_assert_uint_eq(open_routes(), 1);
+    if (_i == 0)
+        ballast_guard_reset(guard);
+    else if (_i == 1)
+        ballast_guard_force(guard, BALLAST_FORCE_CLOSED);
+    else
+        update("breaker_force=closed");
+    ck_assert_int_eq(last_event(BALLAST_EVENT_ROUTE_CHANGED).breaker.to, BALLAST_BREAKER_CLOSED);
+    assert_ends(call("search", "success"), "none", 1);
+    break_route("search", "items");
+    ck_assert_uint_eq(open_routes(), _i == 0);
+
+    ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+    assert_refused(call("new", "success"), "dependency");
+}
+
+TEST(a_probe_that_outlives_a_reset_changes_nothing)
+{
+    given("");
+    break_route("search", "items");
+    now += 100 * MS;
+    ballast_call probe;
+    begin(&probe);
+    ballast_guard_reset(guard);
+    ballast_attempt_extend(ballast_call_attempt(&probe), SEC, now);
+    report(&probe, BALLAST_BROKEN);
+    ck_assert_uint_eq(open_routes(), 0);
+}
+
+TEST(the_breaker_s_settings_are_the_routes_too)
+{
+    given("breaker_failures=off");
+    size_t allocations = allocation_count();
+    break_route("search", "items");
+    ck_assert_uint_eq(allocation_count(), allocations);
+    update("breaker_failures=20");
+    break_route("search", "items");
+    ck_assert_uint_eq(open_routes(), 0);
+    update("breaker_failures=6 breaker_open=1s");
+    call("search", "lost");
+    ck_assert_uint_eq(call("search", "success").retry_after, SEC);
+}
+
+TEST(slow_calls_cut_off_their_own_route)
+{
+    given("breaker_slow_call=400ms");
+    for (int i = 0; i < 6; i++) {
+        dependency.latency = 500 * MS;
+        call("report", "success");
+        dependency.latency = 0;
+        call("items", "success");
+    }
+    ck_assert_uint_eq(open_routes(), 1);
+    assert_breaker("closed");
+}
+
+TEST(a_family_is_cut_off_by_many_routes_and_never_by_one)
+{
+    given("");
+    for (int i = 0; i < 20; i++, now += 500 * MS) {
+        call_member(1, 100, "lost");
+        call("other", "success");
+    }
+    assert_ends(call_member(2, 100, "success"), "none", 1);
+    ck_assert(!dependency.seen[0].probe);
+
+    for (uint32_t id = 9; id < 15; id++) {
+        now += 500 * MS;
+        call("other", "success");
+        call_member(id, 100, "lost");
+    }
+    assert_refused(call_member(14, 100, "success"), "route");
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_REFUSED).route_id, 100);
+    assert_ends(call_member(2, 100, "success"), "none", 1); /* it has not failed itself */
+    assert_ends(call_member(14, 100, "success"), "none", 1);
+}
+
+TEST(endless_failing_paths_do_not_push_out_a_route_that_is_failing_or_cut_off)
+{
+    given("");
+    break_route("open", "items");
+    call("failing", "lost");
+    uint32_t id = 1;
+    for (int i = 0; i < 4; i++, now += 500 * MS) {
+        call("failing", "lost");
+        for (int flood = 0; flood < 1000; flood++) {
+            call_member(id++, 0, "lost");
+            call("items", "success");
+        }
+    }
+    call("failing", "lost");
+    ck_assert_uint_eq(open_routes(), 2);
+}
+
+TEST(routes_that_are_cut_off_fill_the_table_until_they_are_idle)
+{
+    given("breaker_failures=2 breaker_silence=0s");
+    for (int round = 0; round < 2; round++, now += 2 * BALLAST_MINUTE) {
+        ck_assert_uint_eq(open_routes(), 0);
+        for (uint32_t id = 1; id <= 2 * BALLAST_MAX_ROUTES; id++)
+            for (int i = 0; i < 2; i++) {
+                call_member(1000 * round + id, 0, "lost");
+                call("items", "success");
+            }
+        ballast_route_status first;
+        ck_assert_uint_eq(ballast_guard_open_routes(guard, &first, 1), BALLAST_MAX_ROUTES);
+        ck_assert_str_eq(first.name, "");
+    }
+}
+
+TEST(a_name_that_is_too_long_ends_the_call_as_local)
+{
+    given("");
+    char name[BALLAST_MAX_ROUTE_NAME + 2] = "";
+    memset(name, 'x', BALLAST_MAX_ROUTE_NAME);
+    break_route(name, "items");
+    ballast_route_status status;
+    ballast_guard_open_routes(guard, &status, 1);
+    ck_assert_str_eq(status.name, name);
+    name[BALLAST_MAX_ROUTE_NAME] = 'x';
+    ballast_result result = call(name, "success");
+    assert_ends(result, "local", 0);
+    ck_assert_int_eq(result.cause, BALLAST_CAUSE_INVALID);
+}
+
+TEST(healthy_routes_allocate_nothing)
+{
+    given("");
+    size_t allocations = allocation_count();
+    call("search", "success");
+    call_member(1, 2, "rejected");
+    ck_assert_uint_eq(allocation_count(), allocations);
+}
+
+TEST_ROUNDS(without_memory_a_route_loses_its_breaker_or_only_its_name, 2)
+{
+    given("");
+    allocation_fail(1 + _i, FAIL_FROM_THEN_ON);
+    break_route("search", "items");
+    bool failed = allocation_failed();
+    allocation_recover();
+    ballast_route_status status = {0};
+    ck_assert_uint_eq(ballast_guard_open_routes(guard, &status, 1), _i);
+    ck_assert_str_eq(status.name, "");
+    ck_assert(failed);
+}
+
+static ballast_verdict fail_most_routes(ballast_attempt *attempt, void *route)
+{
+    attempt->repeatable = false;
+    return *(unsigned *)route % 4 ? BALLAST_TRANSIENT : BALLAST_SUCCESS;
+}
+
+static void *call_all_kinds(void *shared)
+{
+    ballast_call_options own;
+    ballast_call_options_init(&own);
+    ballast_route_status statuses[4];
+    for (unsigned i = 0; i < 5000; i++, now += MS) {
+        unsigned route = i % 2 ? i % 8 : i % 400;
+        char name[16];
+        snprintf(name, sizeof name, "%u", route);
+        own.route = i % 3 ? name : NULL;
+        own.route_key = (ballast_route_key){route + 1, route % 4 + 1000};
+        ballast_guard_run(shared, fail_most_routes, &route, &own, NULL);
+        if (i % 100 == 0)
+            ballast_guard_open_routes(shared, statuses, COUNT_OF(statuses));
+        if (i % 2000 == 0)
+            ballast_guard_reset(shared);
+    }
+    return NULL;
+}
+
+TEST(threads_share_the_table)
+{
+    ballast_guard *shared = fake_clock_guard(&now, "breaker_silence=0s");
+    pthread_t threads[4];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, call_all_kinds, shared);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    ballast_snapshot seen;
+    ballast_guard_snapshot(shared, &seen);
+    ck_assert_uint_eq(seen.calls, 20000);
+    ck_assert_uint_gt(seen.route_refusals, 0);
+    ballast_guard_free(shared);
+}
