@@ -12,11 +12,11 @@ layers='
 .              lib < tools
 lib            core < http fleet < config < registry
 lib/core       base < limiter breaker retry concurrency balance metrics context < guard < report wait
-lib/http       message < body < curl < fallback < client < call < transfer < loop *
+lib/http       message < body < curl < fallback < client < call < transfer < loop perform *
 tools/ballast  * < common < trace < sim < show < check fetch simulate tune < main.c
 '
 network='^(sys/(socket|un|e?poll|select|event[a-z]*|timerfd)|poll|netdb|ifaddrs)\.h$'
-network+='|^(net|netinet|arpa|curl|hiredis)/|^ballast/(http|fleet|config|registry)[a-z_]*\.h$'
+network+='|^(net|netinet|arpa|curl|hiredis)/|^ballast/(http|curl|fleet|config|registry)[a-z_]*\.h$'
 # lib/core/wait blocks on a descriptor of the program's, and needs these two for it.
 waiting='^lib/core/wait/.*:(poll|sys/eventfd)\.h$'
 

@@ -1,4 +1,4 @@
-foreach part : ['message', 'body', 'curl', 'fallback', 'client', 'call', 'transfer', 'loop']
+foreach part : ['message', 'body', 'curl', 'fallback', 'client', 'call', 'transfer', 'loop', 'perform']
   subdir(part)
 endforeach
 ballast_sources += files('send.c')

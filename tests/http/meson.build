@@ -6,7 +6,7 @@ endif
 terse = lenient + '-Wno-missing-field-initializers'
 http_needs = [core_suite, servers, ballast_internals]
 http_suite = declare_dependency(
-  link_with: static_library('rig', 'rig.c', dependencies: http_needs),
+  link_with: static_library('rig', 'rig.c', 'perform/program.c', dependencies: http_needs),
   compile_args: terse, dependencies: http_needs,
 )
 
@@ -32,6 +32,8 @@ foreach name : [
   'fallback/stale',
   'loop/loop',
   'message/idn',
+  'perform/replies',
+  'perform/writes',
   'transfer/abrupt',
   'transfer/faults',
   'transfer/proxies',
@@ -46,6 +48,7 @@ suites += {
   'http/body/form': [http_suite, dependency('jansson')],
   'http/call/blame': [http_suite, rule_suite],
   'http/call/memory': [http_suite, failing_allocations],
+  'http/perform/handles': [http_suite, stub_resolver, failing_allocations],
   'http/transfer/hedging': [http_suite, failing_allocations],
   'http/client/addresses': [http_suite, stub_resolver],
   'http/client/dns': [http_suite, stub_resolver],

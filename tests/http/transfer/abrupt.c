@@ -2,7 +2,7 @@
 #include <curl/curl.h>
 #include <signal.h>
 
-#include "http/rig.h"
+#include "http/perform/program.h"
 #include "support/nginx.h"
 
 static pid_t server;
@@ -93,6 +93,53 @@ BOTH_WAYS_EACH(a_post_is_sent_again_only_if_the_server_says_that_it_did_nothing,
             ck_assert_str_eq(response->reply.body, text("%zu", size));
         rig_close(caller);
     }
+    close_all(test);
+}
+
+static program *program_posting_to(const rig *test, const char *settings)
+{
+    program *app = program_open(test->options.url, settings);
+    curl_easy_setopt(app->easy, CURLOPT_CAINFO, test->options.ca_file);
+    program_use_method(app, "POST");
+    return app;
+}
+
+static CURLcode perform_at(program *app, const char *path)
+{
+    curl_easy_setopt(app->easy, CURLOPT_URL, text("%s%s", app->rig->options.url, path));
+    return program_perform(app);
+}
+
+TEST(a_programs_own_post_is_repeated_only_after_a_refusal_that_is_sure)
+{
+    rig *test = rig_for(0, "h2", "");
+    program *app = program_posting_to(test, "");
+    ck_assert_int_eq(perform_at(app, "/http1/1"), CURLE_OK);
+    ck_assert_uint_eq(logged("/http1/1"), 2);
+    program_close(app);
+
+    /* On a reused connection it looks like a loss, and libcurl keeps its note for a later one. */
+    app = program_posting_to(test, "breaker_force=closed");
+    ck_assert_int_eq(perform_at(app, "/ok"), CURLE_OK);
+    ck_assert_int_eq(perform_at(app, "/refuse/1"), CURLE_GOT_NOTHING);
+    curl_easy_setopt(app->easy, CURLOPT_FRESH_CONNECT, 1L);
+    ck_assert_int_ne(perform_at(app, "/drop/1"), CURLE_OK);
+    ck_assert_uint_eq(logged("/drop/1"), 1);
+    program_close(app);
+    close_all(test);
+}
+
+TEST(a_programs_own_handle_leaves_a_connection_that_timed_out)
+{
+    rig *test = rig_for(0, "h2", "");
+    program *app = program_posting_to(test, "read_timeout=300ms");
+    ck_assert_int_eq(perform_at(app, "/hold"), CURLE_OPERATION_TIMEDOUT);
+    ck_assert(ballast_guard_update(app->rig->guard, (ballast_policy[]){policy_from("")}, NULL));
+    for (long connects = 1; connects >= 0; connects--) {
+        ck_assert_int_eq(perform_at(app, "/ok"), CURLE_OK);
+        ck_assert_int_eq(program_info(app, CURLINFO_NUM_CONNECTS), connects);
+    }
+    program_close(app);
     close_all(test);
 }
 

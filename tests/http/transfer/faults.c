@@ -1,5 +1,5 @@
-/* What servers do wrong, and how each call must end: one table, through both drivers. */
-#include "http/rig.h"
+/* What servers do wrong, and how each call must end: one table, through every driver. */
+#include "http/perform/program.h"
 
 typedef struct fault_case {
     const char *name;
@@ -112,28 +112,31 @@ static const fault_case cases[] = {
     {"not gzip", "GET", "", {{.status = 200, .headers = "Content-Encoding: gzip\r\n", .body = "plain words, and enough of them"}},
      {"failed broken protocol", 1, 1, "maybe_sent", 0}},
     {"no such status", "GET", "", {STATUS(799)}, {"failed broken status", 1, 1, "answered", 799}},
+
+    {"redirects", "GET", "", {MOVE(301, "/a"), MOVE(302, "b"), MOVE(307, "../c"), MOVE(308, "?d"), OK},
+     {"ok", 1, 5, "answered", 200, "fine"}},
+    {"redirect loop", "GET", "", {MOVE(302, "/again")}, {"failed broken redirect", 1, 11, "answered", 302}},
+    {"redirects off", "GET", "redirects=off", {MOVE(302, "/a")}, {"ok", 1, 1, "answered", 302}},
+    {"redirect to a file", "GET", "redirects=any", {MOVE(302, "file:///dev/null")},
+     {"failed rejected redirect", 1, 1, "answered", 302}},
+    {"redirect to an escaped control character", "GET", "redirects=any", {MOVE(302, "http://127.0.0.1%7F/")},
+     {"failed rejected redirect", 1, 1, "answered", 302}},
+};
+
+/* These need what only a client has: its caps, its own redirects and its fallbacks. */
+static const fault_case client_cases[] = {
     {"at the cap", "GET", "max_response=4B", {OK}, {"ok", 1, 1, "answered", 200, "fine"}},
     {"over the cap", "GET", "max_response=3B fallback_body=x", {OK},
      {"failed local too_large", 1, 1, "maybe_sent", 0, "", "max_response"}},
     {"chunks over the cap", "GET", "max_response=5B",
      {RAW("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nfour\r\n4\r\nmore\r\n0\r\n\r\n")},
      {"failed local too_large", 1, 1, "maybe_sent", 0}},
-
-    {"redirects", "GET", "", {MOVE(301, "/a"), MOVE(302, "b"), MOVE(307, "../c"), MOVE(308, "?d"), OK},
-     {"ok", 1, 5, "answered", 200, "fine"}},
-    {"redirect loop", "GET", "", {MOVE(302, "/again")}, {"failed broken redirect", 1, 11, "answered", 302}},
-    {"redirects off", "GET", "redirects=off", {MOVE(302, "/a")}, {"ok", 1, 1, "answered", 302}},
     {"another origin", "GET", "", {MOVE(302, "http://127.0.0.1:1/")},
      {"failed rejected redirect", 1, 1, "answered", 302, NULL, "set redirects to any"}},
-    {"redirect to a file", "GET", "redirects=any", {MOVE(302, "file:///dev/null")},
-     {"failed rejected redirect", 1, 1, "answered", 302}},
     {"redirect to nowhere", "GET", "", {STATUS(302)}, {"failed rejected redirect", 1, 1, "answered", 302}},
     {"POST sent back to itself", "POST", "", {MOVE(307, "/path#again")}, {"failed rejected redirect", 1, 1, "answered", 307}},
-    {"redirect to an escaped control character", "GET", "redirects=any", {MOVE(302, "http://127.0.0.1%7F/")},
-     {"failed rejected redirect", 1, 1, "answered", 302}},
     {"a lost result does not undo delivery", "POST", "max_retries=1", {MOVE(303, "/result"), DROP},
      {"failed retries_exhausted connection_lost", 2, 3, "answered", 0}},
-
     {"fallback", "GET", "fallback_body=spare fallback_status=203", {STATUS(503)},
      {"degraded retries_exhausted status", 5, 5, "answered", 203, "spare"}},
     {"fallback for HEAD", "HEAD", ONCE "fallback_body=spare", {STATUS(503)},
@@ -143,9 +146,11 @@ static const fault_case cases[] = {
 };
 /* clang-format on */
 
-BOTH_WAYS_EACH(each_fault_ends_as_it_should, cases)
+TEST_ROUNDS(each_fault_ends_as_it_should, 2 * (COUNT_OF(cases) + COUNT_OF(client_cases)))
 {
-    const fault_case *row = &cases[ROW];
+    size_t place = ROW;
+    const fault_case *row =
+        place < COUNT_OF(cases) ? &cases[place] : &client_cases[place - COUNT_OF(cases)];
     rig *test = rig_serve(_i, fault_server_start(row->script), row->settings);
     ballast_http_request request = request_for(row->method, "/path");
     request.headers = HEADERS(row->header);
@@ -166,6 +171,60 @@ BOTH_WAYS_EACH(each_fault_ends_as_it_should, cases)
     ck_assert((response->result.outcome == BALLAST_OK) == (response->message[0] == '\0'));
     ck_assert(!strstr(response->message, "127.0.0.1") && !strstr(response->message, "/path"));
     rig_close(test);
+}
+
+static program *program_for(const fault_case *row)
+{
+    program *app = program_serve(fault_server_start(row->script), row->settings);
+    program_use_method(app, row->method);
+    curl_easy_setopt(app->easy, CURLOPT_FOLLOWLOCATION,
+                     (long)!strstr(row->settings, "redirects=off"));
+    curl_easy_setopt(app->easy, CURLOPT_MAXREDIRS, 10L);
+    curl_easy_setopt(app->easy, CURLOPT_ACCEPT_ENCODING, "");
+    return app;
+}
+
+TEST_EACH(each_fault_ends_the_same_on_a_programs_own_handle, cases)
+{
+    const fault_case *row = &cases[_i];
+    program *app = program_for(row);
+    ballast_curl_options *options = program_give_callbacks(app);
+    options->reset = program_reset;
+    options->fixed_body = true;
+    options->idempotent = row->header && strcmp(row->header, "Idempotency-Key: ") != 0;
+    CURLcode code = program_perform(app);
+    fault_server_await(app->rig->server, row->expect.requests);
+
+    ck_assert_str_eq(text("%s: %s, %d", row->name, program_ending(app), app->result.code),
+                     text("%s: %s, %u attempts, %u requests, %d", row->name, row->expect.ending,
+                          row->expect.attempts, row->expect.requests, row->expect.status));
+    bool whole = row->expect.status != 0 && app->result.cause != BALLAST_CAUSE_REDIRECT;
+    ck_assert_msg((code == CURLE_OK) == whole, "%s: code %d", row->name, code);
+    if (whole && row->expect.body)
+        ck_assert_str_eq(app->body, row->expect.body);
+    program_close(app);
+}
+
+/* With no options, nothing is retried once a reply has begun or a body has gone out. */
+TEST_EACH(each_fault_is_safe_on_a_programs_own_handle_with_no_options, cases)
+{
+    const fault_case *row = &cases[_i];
+    program *app = program_for(row);
+    program_perform(app);
+    bool stops = row->script[0].status || row->script[0].raw || row->method[0] == 'P';
+    if (stops && row->expect.attempts > 1) {
+        ck_assert_contains(program_ending(app), "failed not_repeatable");
+        ck_assert_contains(program_ending(app), "1 attempts, 1 requests");
+    } else {
+        fault_server_await(app->rig->server, row->expect.requests);
+        ck_assert_contains(program_ending(app), text("%u attempts, %u requests",
+                                                     row->expect.attempts, row->expect.requests));
+        /* Only a header callback can see that a reply has ended inside its headers. */
+        const char *cause = strrchr(row->expect.ending, ' ');
+        if (strcmp(row->name, "cut in the headers") != 0)
+            ck_assert_contains(program_ending(app), text("%s,", cause ? cause : "ok"));
+    }
+    program_close(app);
 }
 
 static const struct {
@@ -194,6 +253,20 @@ BOTH_WAYS_EACH(retry_after_is_waited_for_or_handed_back, retry_afters)
     else
         ck_assert_uint_eq(response->result.retry_after, wait);
     rig_close(test);
+}
+
+TEST_EACH(retry_after_holds_on_a_programs_own_handle, retry_afters)
+{
+    ballast_time wait = retry_afters[_i].wait;
+    program *app = program_serve(
+        FAULT_SERVER({.status = 503, .headers = retry_afters[_i].headers}, OK), "jitter=none");
+    program_give_callbacks(app);
+    program_perform(app);
+    if (wait < 30 * SEC)
+        ck_assert_uint_eq(app->rig->last_wait, wait + 200 * MS);
+    else
+        ck_assert_uint_eq(app->result.retry_after, wait);
+    program_close(app);
 }
 
 BOTH_WAYS(retry_after_on_a_redirect_is_not_carried_over)

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "http/rig.h"
+#include "http/perform/program.h"
 
 /* The proxy answers for it, so nothing listens there. */
 static const char *behind(const char *scheme)
@@ -39,6 +39,21 @@ BOTH_WAYS_EACH(an_http_proxys_refusal_is_named, refusals)
     ck_assert_uint_eq(fault_server_count(proxy), refusals[ROW].requests);
     ck_assert((response->delivery == BALLAST_NOT_SENT) == (response->reply.status == 0));
     rig_close(test);
+}
+
+TEST_EACH(a_proxys_refusal_ends_the_same_on_a_programs_own_handle, refusals)
+{
+    fault_server *proxy = FAULT_SERVER(
+        {.status = refusals[_i].status, .headers = "Proxy-Authenticate: Basic realm=x\r\n"});
+    program *app = program_open(behind(refusals[_i].scheme), "");
+    app->rig->server = proxy;
+    curl_easy_setopt(app->easy, CURLOPT_PROXY, fault_server_url(proxy));
+    program_use_method(app, "POST");
+    program_give_callbacks(app);
+    program_perform(app);
+    ck_assert_contains(program_ending(app), refusals[_i].ending);
+    ck_assert_uint_eq(fault_server_count(proxy), refusals[_i].requests);
+    program_close(app);
 }
 
 #define BYTES(literal) literal, sizeof(literal) - 1
