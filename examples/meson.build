@@ -21,6 +21,7 @@ if with_http and microhttpd.found()
   subdir('support')
   programs += {
     'demo': [ballast_dep],
+    'existing_curl': [ballast_dep, libcurl],
     'http_get': [ballast_dep],
     'retuned': [ballast_dep, service_dep],
     'monitored': [ballast_dep, service_dep],

@@ -28,6 +28,8 @@ typedef enum subject {
     EAPACHE,
     BREAKER,
     BREAKER_PAIR,
+    PERFORM_WITH_WRITE,
+    PERFORM,
     CURL_EASY,
     BLOCKING,
     RETRYABLEHTTP,
@@ -55,6 +57,9 @@ static const struct {
     [BREAKER_PAIR] = {"breaker, 2 threads", "./core", "breaker_given_time", 8000000, 2},
     [EAPACHE] = {"eapache/go-resiliency", "./peers", "eapache", 4000000, 1},
     [BLOCKING] = {"blocking HTTP", "./http", "blocking", 3000, 1},
+    [PERFORM] = {"guarded libcurl", "./http", "perform", 3000, 1},
+    [PERFORM_WITH_WRITE] = {"guarded libcurl, given write", "./http", "perform_with_write", 3000,
+                            1},
     [CURL_EASY] = {"libcurl easy", "./http", "curl_easy", 3000, 1},
     [RETRYABLEHTTP] = {"go-retryablehttp", "./peers", "retryablehttp", 3000, 1},
     [CURL_MULTI] = {"libcurl multi, 64 in flight", "./http", "curl_multi", 15000, 64},
@@ -72,13 +77,14 @@ static const struct {
     {BREAKER, EAPACHE, 0.7},     {BREAKER_PAIR, BREAKER, 1.2},
     {BLOCKING, CURL_EASY, 1.1},  {BLOCKING, RETRYABLEHTTP, 1},
     {LOOP_64, CURL_MULTI, 1.15}, {LOOP_5000, LOOP_64, 1.5},
+    {PERFORM, CURL_EASY, 1.03},  {PERFORM_WITH_WRITE, CURL_EASY, 1.03},
 };
 
 static double samples[SUBJECTS][ROUNDS];
 
 static double measure(subject which, long count, const char *url)
 {
-    bool networked = which >= CURL_EASY;
+    bool networked = which >= PERFORM_WITH_WRITE;
     const char *output = scratch("command.log");
     unlink(output);
     process_run((const char *const[]){subjects[which].program, subjects[which].name,

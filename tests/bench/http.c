@@ -1,6 +1,6 @@
 /* usage: http NAME COUNT IN_FLIGHT URL. Prints the nanoseconds of CPU that one GET takes. */
+#include <ballast/curl.h>
 #include <ballast/http_loop.h>
-#include <curl/curl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,6 +129,19 @@ static void run_easy(void)
         note_transfer(easy, curl_easy_perform(easy));
 }
 
+/* The same handle, guarded. */
+static void run_perform(bool gives_callback)
+{
+    ballast_guard *guard = ballast_guard_new("bench", NULL, NULL);
+    ballast_curl_options options;
+    ballast_curl_options_init(&options);
+    options.write = discard;
+    CURL *easy = new_easy();
+    for (long i = 0; i < warm_up + count; i++)
+        note_transfer(easy,
+                      ballast_curl_perform(guard, easy, gives_callback ? &options : NULL, NULL));
+}
+
 static CURLM *multi;
 static int poller;
 static long timeout = -1;
@@ -193,6 +206,8 @@ int main(int argc, char **argv)
     warm_up = 200 + 2 * in_flight;
     if (strcmp(argv[1], "curl_easy") == 0)
         run_easy();
+    else if (strcmp(argv[1], "perform") == 0 || strcmp(argv[1], "perform_with_write") == 0)
+        run_perform(strcmp(argv[1], "perform") != 0);
     else if (strcmp(argv[1], "curl_multi") == 0)
         run_multi();
     else

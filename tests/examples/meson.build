@@ -1,5 +1,5 @@
 if 'gateway' in examples
-  scripts += ['examples/demo', 'examples/gateway', 'examples/http_get', 'examples/storefront']
+  scripts += ['examples/demo', 'examples/existing_curl', 'examples/gateway', 'examples/http_get', 'examples/storefront']
 endif
 if 'postgres' in examples
   scripts += 'examples/postgres'

@@ -13,7 +13,7 @@
 
 enum {
     CONNECTIONS_PER_HANDLE = 5, /* libcurl's default */
-    FEWEST_CACHES_KEPT = 32
+    FEWEST_CACHES_KEPT = 64
 };
 
 typedef struct handle_cache {

@@ -78,7 +78,7 @@ TEST(a_failed_call_does_not_cost_a_handle_its_addresses)
 TEST(few_connections_are_kept_until_the_handles_show_that_they_are_alive)
 {
     enum {
-        HANDLES = 2 * FEWEST_CACHES_KEPT
+        HANDLES = FEWEST_CACHES_KEPT * 3 / 2
     };
     allow_descriptors(1024);
     program *app = program_serve(FAULT_SERVER(fine), "");
@@ -282,6 +282,8 @@ TEST(a_failed_lookup_is_retried_and_a_hung_one_does_not_outlast_the_timeout)
     program *app = program_open(text("http://stock.test:%d", port), "");
     app->rig->server = server;
     program_use_method(app, "POST");
+    /* Or libcurl 8.16 would remember that there is no such name. */
+    curl_easy_setopt(app->easy, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
     failures_left = 2;
     ck_assert_int_eq(program_perform(app), CURLE_OK);
     ck_assert_str_eq(program_ending(app), "ok, 3 attempts, 1 requests");
