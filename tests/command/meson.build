@@ -7,6 +7,10 @@ suites += {
   'command/simulate/promises': [core_suite, command_internals],
   'command/simulate/reality': [core_suite, command_internals, servers],
   'command/tune/trace': [core_suite, command_internals],
-  'command/tune/nginx': [core_suite, command_internals, servers],
+  'command/tune/formats': [core_suite, command_internals],
+  'command/tune/proxies': [core_suite, command_internals, servers],
 }
-scripts += ['command/simulate/command', 'command/tune/command']
+scripts += ['command/simulate/command', 'command/tune/command', 'command/tune/logs']
+
+# Debian has no Traefik, so only .ci/conda_forge.sh runs this one.
+executable('traefik_logs', 'tune/traefik.c', dependencies: [core_suite, command_internals, servers])

@@ -1,9 +1,14 @@
-/* Any bytes read as a trace give a sound one, and replaying it ends every call once. */
+/*
+ * Any bytes read as a trace give a sound one, and replaying it ends every call once. Their first
+ * line is also tried as the log_format of the rest.
+ */
 #undef NDEBUG
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "core/base/name.h"
 #include "sim/sim.h"
 #include "trace/read.h"
 
@@ -39,6 +44,16 @@ static void check_replay(const trace *recording)
     assert(variant.figures.p99 <= policy.total_timeout);
 }
 
+static void check_names(trace_upstreams *upstreams)
+{
+    size_t named = trace_upstreams_name(upstreams);
+    for (size_t i = 0; i < named; i++) {
+        assert(ballast_name_check(upstreams->all[i].name, NULL));
+        for (size_t other = 0; other < i; other++)
+            assert(strcmp(upstreams->all[i].name, upstreams->all[other].name) != 0);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (size == 0)
@@ -48,20 +63,29 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         trace_take_flag(&options, FLAG_FIELD, "duration=request.took_ms");
         trace_take_flag(&options, FLAG_MATCH, "status=200");
     }
-    char *bytes = memcpy(cli_must(malloc(size)), data, size);
-    FILE *stream = cli_must(fmemopen(bytes, size, "r"));
-    trace *recording = trace_read(stream, &options);
+    trace_log log = {.options = &options};
+    char *format = cli_must(strndup((const char *)data, size));
+    format[strcspn(format, "\n")] = '\0';
+    log.log_formats = trace_log_formats_parse(format, &options);
+    assert(log.log_formats.count || log.log_formats.problem);
+    free(format);
+
+    FILE *file = cli_must(tmpfile());
+    assert(fwrite(data, 1, size, file) == size && fseek(file, 0, SEEK_SET) == 0);
+    trace_file read = trace_read(&log, dup(fileno(file)), "fuzz");
+    fclose(file);
 
     uint64_t skipped = 0;
     for (trace_skip skip = 0; skip < TRACE_SKIP_COUNT; skip++)
-        skipped += recording->skipped[skip].count;
-    assert(skipped + (recording->count > 0) <= recording->lines);
-    if (recording->count) {
+        skipped += log.tally.skipped[skip].count;
+    assert(skipped + read.used <= read.lines && (read.used > 0) == (log.upstreams.count > 0));
+    check_names(&log.upstreams);
+    if (read.used) {
+        trace *recording = trace_upstreams_take(log.upstreams.all, log.upstreams.count);
         check_attempts(recording);
         check_replay(recording);
+        trace_free(recording);
     }
-    trace_free(recording);
-    fclose(stream);
-    free(bytes);
+    trace_log_clear(&log);
     return 0;
 }

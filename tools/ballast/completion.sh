@@ -52,7 +52,7 @@ _ballast() {
         _ballast_offer "$word" < <(printf '%s\n' steady flaky blip outage hang overload brownout \
             surge slowdown mix herd replica restart tail all)
         ;;
-    --format) _ballast_offer "$word" < <(printf '%s\n' ballast nginx envoy caddy) ;;
+    --format) _ballast_offer "$word" < <(printf '%s\n' ballast nginx envoy caddy haproxy alb traefik) ;;
     -X | --request) _ballast_offer "$word" < <(printf '%s\n' GET HEAD POST PUT PATCH DELETE) ;;
     *)
         local takes=" $flag(, --[a-z-]+)? ([A-Z']+)"

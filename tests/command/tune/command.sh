@@ -144,13 +144,13 @@ a_useless_file_gets_its_cause() {
     refused 'it is empty' - </dev/null
     refused 'one object on each line' - <<<'127.0.0.1 - - "GET / HTTP/1.1" 200'
     refused 'one JSON array' <(jq -s . trace.jsonl)
-    refused 'compressed' <(gzip <trace.jsonl)
+    refused 'compressed' <(gzip <trace.jsonl | gzip)
     refused 'UTF-16' <(iconv -t UTF-16 trace.jsonl)
     refused '--field duration=' - <<<'{"time":1,"took":2,"status":200}'
     refused 'unit of the duration' - --field duration=took <<<'{"time":1,"took":2,"status":200}'
     refused '--field time=' - <<<'{"at":1,"duration_ms":2,"status":200}'
     refused 'left out by --match' trace.jsonl --match dependency=stock
-    refused '--match dependency=NAME' <(jq -c '.dependency = .verdict' trace.jsonl)
+    refused '--match dependency=NAME' --dep stock <(jq -c '.dependency = .verdict' trace.jsonl)
     refused 'Is a directory' .
 }
 

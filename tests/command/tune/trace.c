@@ -1,52 +1,11 @@
 /* Reading traces as they really come, and playing them back. In these lines ' stands for ". */
 #include <stdlib.h>
 
+#include "command/tune/reading.h"
 #include "sim/sim.h"
 #include "support/fake_clock.h"
 #include "support/suite.h"
-#include "trace/read.h"
 #include "trace/value.h"
-
-static char *with_quotes(const char *text)
-{
-    char *copy = strdup(text);
-    for (char *quote = strchr(copy, '\''); quote; quote = strchr(quote, '\''))
-        *quote = '"';
-    return copy;
-}
-
-/* `flag` may be 0. */
-static trace *read_with(const char *text, int flag, const char *value)
-{
-    trace_options options = {0};
-    ck_assert(!flag || trace_take_flag(&options, flag, value));
-    char *copy = with_quotes(text);
-    FILE *stream = fmemopen(copy, strlen(copy), "r");
-    trace *recording = trace_read(stream, &options);
-    fclose(stream);
-    free(copy);
-    return recording;
-}
-
-/* Like "success 20, retry timed_out 5000 at 20", in milliseconds. It frees the trace. */
-static const char *summary(trace *recording)
-{
-    static const char *const endings[] = {NULL, "timed_out", "abandoned"};
-    static char text[400];
-    FILE *out = fmemopen(text, sizeof text, "w");
-    text[0] = '\0';
-    for (size_t i = 0; i < recording->count; i++) {
-        const trace_attempt *attempt = &recording->attempts[i];
-        fprintf(out, "%s%s%s %g", i ? ", " : "", attempt->retry ? "retry " : "",
-                attempt->ending ? endings[attempt->ending] : ballast_verdict_name(attempt->verdict),
-                attempt->microseconds / 1e3);
-        if (i)
-            fprintf(out, " at %g", (double)attempt->start / MS);
-    }
-    fclose(out);
-    trace_free(recording);
-    return text;
-}
 
 #define RECORD(rest) "{'time':1700000000.5," rest "}\n"
 #define NGINX(rest) "{'msec':'1700000000.500'," rest "}\n"
@@ -66,6 +25,7 @@ static const struct {
      "'verdict':'success','cause':'none','status':200,'duration_ms':7}\n",
      .expected = "transient 12.001, retry success 7 at 100"},
     {RECORD("'duration_ms':20,'status':200,'verdict':'success'"), .expected = "success 20"},
+    {RECORD("'duration_ms':20,'status':200,'injected':false"), .expected = "success 20"},
     {RECORD("'duration_ms':'20.5','status':'429'"), .expected = "throttled 20.5"},
     {RECORD("'duration_ms':20,'status':200,'verdict':'transient'"), .expected = "transient 20"},
     {RECORD("'duration_ms':20,'status':0,'verdict':'success'"), .expected = "success 20"},
@@ -85,7 +45,7 @@ static const struct {
     {NGINX("'status':404,'request_time':0.02"), .expected = "rejected 20"},
     {NGINX("'status':302,'request_time':0.02"), .expected = "success 20"},
     {NGINX("'upstream_status':'504, 502 : 200','upstream_response_time':'1.000, 0.001 : 0.020'"),
-     .expected = "timed_out 1000, retry transient 1 at 1000, retry success 20 at 1001"},
+     .expected = "timed_out 1000, retry transient 1 at 1000, success 20 at 1001"},
     {NGINX("'status':'200','upstream_response_time':'0.001, 0.020'"),
      .expected = "transient 1, retry success 20 at 1"},
     {NGINX("'status':'499','upstream_status':'-','upstream_response_time':'0.300'"),
@@ -127,7 +87,7 @@ TEST_EACH(lines_are_read_as_they_were_meant, readable)
 {
     trace *recording = read_with(readable[_i].lines, readable[_i].flag, readable[_i].value);
     for (trace_skip skip = TRACE_OTHER_EVENT; skip < TRACE_SKIP_COUNT; skip++)
-        ck_assert_uint_eq(recording->skipped[skip].count, 0);
+        ck_assert_uint_eq(recording->tally.skipped[skip].count, 0);
     ck_assert_str_eq(summary(recording), readable[_i].expected);
 }
 
@@ -136,11 +96,14 @@ static const struct {
     trace_skip why;
 } unreadable[] = {
     {"{'time':1700000000.7,'duration_ms':2", TRACE_CUT_SHORT},
-    {"127.0.0.1 - - GET /\n", TRACE_NOT_JSON},
-    {"[1]\n", TRACE_NOT_JSON},
+    {"127.0.0.1 - - GET /\n", TRACE_UNKNOWN},
+    {"[1]\n", TRACE_UNKNOWN},
     {RECORD("'event':'retry_scheduled','verdict':'transient'"), TRACE_OTHER_EVENT},
     {RECORD("'event':'attempt_ended','attempt':1,'hedge':true,'duration_ms':5,'status':200"),
      TRACE_OTHER_EVENT},
+    {RECORD("'event':'attempt_ended','injected':true,'duration_ms':0,'verdict':'transient'"),
+     TRACE_INJECTED},
+    {RECORD("'event':'retry_scheduled','injected':true"), TRACE_INJECTED},
     {"{'ts':1.5,'logger':'http.log.error','status':502,'duration':0.1}\n", TRACE_OTHER_EVENT},
     {"{'ts':1.5,'msg':'serving initial configuration'}\n", TRACE_OTHER_EVENT},
     {RECORD("'duration_ms':1,'verdict':'local','cause':'invalid'"), TRACE_NOT_SENT},
@@ -165,8 +128,8 @@ TEST_EACH(a_line_that_gives_nothing_is_counted_with_its_reason, unreadable)
     char text[300];
     snprintf(text, sizeof text, GOOD "\n%s", unreadable[_i].line);
     trace *recording = read_with(text, 0, NULL);
-    ck_assert_uint_eq(recording->skipped[unreadable[_i].why].count, 1);
-    ck_assert_uint_eq(recording->skipped[unreadable[_i].why].first, 3);
+    ck_assert_uint_eq(recording->tally.skipped[unreadable[_i].why].count, 1);
+    ck_assert_uint_eq(recording->tally.skipped[unreadable[_i].why].first, 3);
     ck_assert_str_eq(summary(recording), "success 20");
 }
 
@@ -177,7 +140,7 @@ TEST(a_huge_line_is_skipped_whole)
     memset(text, '[', size);
     memcpy(text + size, "\n" GOOD, sizeof("\n" GOOD));
     trace *recording = read_with(text, 0, NULL);
-    ck_assert_uint_eq(recording->skipped[TRACE_TOO_LONG].count, 1);
+    ck_assert_uint_eq(recording->tally.skipped[TRACE_TOO_LONG].count, 1);
     ck_assert_str_eq(summary(recording), "success 20");
     free(text);
 }

@@ -13,7 +13,7 @@
 #include "show/scoreboard.h"
 #include "show/terminal.h"
 #include "target.h"
-#include "trace/read.h"
+#include "trace/load.h"
 
 enum {
     MOST_VERSUS = 9
@@ -21,7 +21,7 @@ enum {
 
 static const char help[] =
     "Usage: ballast simulate --scenario NAME [OPTIONS]\n"
-    "       ballast simulate --trace FILE [OPTIONS]\n"
+    "       ballast simulate --trace FILE... [OPTIONS]\n"
     "\n"
     "Runs real guards on virtual time, and shows your settings beside no guard and plain\n"
     "retries. The same seed gives the same output.\n"
@@ -91,7 +91,6 @@ static const ballast_field numbers[] = {
 
 enum {
     FLAG_SCENARIO = FLAG_AFTER_TRACE,
-    FLAG_TRACE,
     FLAG_VS,
     FLAG_REPORT,
     FLAG_CHART,
@@ -128,7 +127,7 @@ static const struct option flags[] = {
 };
 
 typedef struct simulate_options {
-    const char *scenario, *trace, *report, *chart;
+    const char *scenario, *report, *chart;
     const char *numbers[COUNT_OF(numbers)]; /* as typed, until the scenario is known */
     const char *versus[MOST_VERSUS];
     size_t versus_count;
@@ -141,9 +140,6 @@ static bool take_flag(void *opaque, int code, const char *value)
     switch (code) {
     case FLAG_SCENARIO:
         options->scenario = value;
-        return true;
-    case FLAG_TRACE:
-        options->trace = value;
         return true;
     case FLAG_REPORT:
         options->report = value;
@@ -344,16 +340,16 @@ static int compare(const simulate_options *options, const cli_arguments *argumen
 
 static bool check_usage(const simulate_options *options, const cli_arguments *arguments)
 {
-    if (arguments->operand_count)
+    if (arguments->operand_count && !options->reading.path_count)
         return cli_complain("unexpected \"%s\" (put --scenario or --trace before it)",
                             arguments->operands[0]);
-    if (options->reading.given && !options->trace)
-        return cli_complain("--format, --field and --match need --trace");
+    if (options->reading.given && !options->reading.path_count)
+        return cli_complain("--format, --log-format, --field and --match need --trace");
     if (wants_all(options) && (options->versus_count || options->chart))
         return cli_complain(
             "--vs and --chart need one scenario (with all, use --set and --report)");
-    return trace_is_spared(options->trace, options->report) &&
-           trace_is_spared(options->trace, options->chart);
+    return trace_is_spared(&options->reading, arguments, options->report) &&
+           trace_is_spared(&options->reading, arguments, options->chart);
 }
 
 static int run(void *opaque, const cli_arguments *arguments)
@@ -364,8 +360,8 @@ static int run(void *opaque, const cli_arguments *arguments)
     cli_target target;
     trace *recording = NULL;
     bool ready = cli_target_open(&target, arguments);
-    if (ready && options->trace) {
-        recording = trace_load(options->trace, &options->reading);
+    if (ready && options->reading.path_count) {
+        recording = trace_load(&options->reading, arguments);
         ready = recording != NULL;
     }
     int status = ready ? compare(options, arguments, &target, recording) : EXIT_USAGE;

@@ -11,8 +11,9 @@
 
 static uint64_t tie_breaker(const trace_attempt *attempt)
 {
-    return (uint64_t)attempt->retry << 48 | (uint64_t)attempt->microseconds << 16 |
-           (uint64_t)attempt->verdict << 8 | attempt->ending;
+    return (uint64_t)attempt->coarse << 49 | (uint64_t)attempt->retry << 48 |
+           (uint64_t)attempt->microseconds << 16 | (uint64_t)attempt->verdict << 8 |
+           attempt->ending;
 }
 
 /* Ties are broken, so that the order of the lines changes nothing. */
@@ -35,9 +36,15 @@ static void spread_over_seconds(trace *recording)
 {
     ballast_random random;
     ballast_random_init(&random, 0);
-    for (size_t i = 0; i < recording->count; i++)
-        recording->attempts[i].start += time_scale(BALLAST_SECOND, ballast_random_unit(&random));
-    sort(recording);
+    bool moved = false;
+    for (size_t i = 0; i < recording->count; i++) {
+        trace_attempt *attempt = &recording->attempts[i];
+        if (attempt->coarse)
+            attempt->start += time_scale(BALLAST_SECOND, ballast_random_unit(&random));
+        moved |= attempt->coarse;
+    }
+    if (moved)
+        sort(recording);
 }
 
 static void study_answers(trace *recording)
@@ -102,8 +109,7 @@ static void study_arrivals(trace *recording)
 void trace_digest(trace *recording)
 {
     sort(recording);
-    if (!recording->has_fractions)
-        spread_over_seconds(recording);
+    spread_over_seconds(recording);
     study_arrivals(recording);
     study_answers(recording);
     study_failures(recording);

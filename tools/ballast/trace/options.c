@@ -5,9 +5,11 @@
 #include "core/base/fields.h"
 #include "trace/value.h"
 
-const char *const trace_format_names[] = {"auto", "ballast", "nginx", "envoy", "caddy", NULL};
+const char *const trace_format_names[] = {"auto",    "ballast", "nginx",   "envoy", "caddy",
+                                          "haproxy", "alb",     "traefik", NULL};
 
-static const char *const role_names[] = {"time", "end", "duration", "status", "verdict", NULL};
+static const char *const role_names[] = {"time",    "end",      "duration", "status",
+                                         "verdict", "upstream", NULL};
 
 static bool choose(const char *flag, const char *const *choices, const char *text, void *choice)
 {
@@ -53,9 +55,29 @@ static bool take_match(trace_options *options, const char *text)
     return true;
 }
 
+static bool take_path(trace_options *options, const char *path)
+{
+    if (options->path_count == TRACE_MOST_PATHS)
+        return cli_complain("--trace: give it once, followed by all the files");
+    options->paths[options->path_count++] = path;
+    return true;
+}
+
+static bool take_log_format(trace_options *options, const char *text)
+{
+    if (options->log_format)
+        return cli_complain("--log-format: give it once (a file may hold several formats)");
+    options->log_format = text;
+    return true;
+}
+
 bool trace_take_flag(trace_options *options, int code, const char *value)
 {
+    if (code == FLAG_TRACE)
+        return take_path(options, value);
     options->given = true;
+    if (code == FLAG_LOG_FORMAT)
+        return take_log_format(options, value);
     if (code == FLAG_FORMAT)
         return choose("--format", trace_format_names, value, &options->format);
     return code == FLAG_FIELD ? take_field(options, value) : take_match(options, value);

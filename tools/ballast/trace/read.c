@@ -1,87 +1,62 @@
 #include "trace/read.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <zlib.h>
 
 #include "common/progress.h"
 #include "common/text.h"
-#include "trace/digest.h"
+#include "trace/formats.h"
 #include "trace/line.h"
+#include "trace/wrapper.h"
 
 enum {
-    LONGEST_LINE = 1 << 20,
     LINES_FOR_PROGRESS = 50000,
 };
 
-static const struct {
-    const char *key, *why, *cure;
-} skips[TRACE_SKIP_COUNT] = {
-    [TRACE_UNMATCHED] = {"unmatched", "left out by --match", "check the field's name and value"},
-    [TRACE_OTHER_EVENT] = {"other_event", "a hedge, or an event other than an attempt",
-                           "record attempts, or name their fields with --field"},
-    [TRACE_NOT_SENT] = {"not_sent", "not answered by the dependency (served locally, or upgraded)",
-                        "if nginx is itself the dependency, add --field duration=request_time"},
-    [TRACE_NOT_JSON] = {"not_json", "not a JSON object",
-                        "a trace has one object on each line, as `jq -c` writes them"},
-    [TRACE_CUT_SHORT] = {"cut_short", "cut short by the end of the file", "record for longer"},
-    [TRACE_TOO_LONG] = {"too_long", "over 1 MiB long", "a trace has one object on each line"},
-    [TRACE_NO_DURATION] = {"no_duration", "no duration between 0 and 1 hour",
-                           "give --format, or name the field like --field duration=took:ms"},
-    [TRACE_NO_UNIT] = {"no_unit", "the unit of the duration is not known",
-                       "add it like --field duration=took:ms"},
-    [TRACE_NO_TIME] = {"no_time", "no time in Unix seconds or ISO 8601",
-                       "name the field with --field time=NAME or --field end=NAME"},
-    [TRACE_NO_STATUS] = {"no_status", "no HTTP status or verdict",
-                         "name the field with --field status=NAME"},
-};
+typedef struct file_reader {
+    trace_log *log;
+    trace_file file;
+    gzFile stream;
+    trace_unwrapper *unwrapper;
+    trace_layout *layouts[TRACE_TEXT_FORMATS]; /* of trace_text_formats */
+    bool after_return;                         /* so a line feed belongs to the last line */
 
-/* Reading. */
-
-typedef struct line_buffer {
-    size_t length; /* LONGEST_LINE + 1 if the rest did not fit */
+    /* The present line. */
+    size_t length; /* TRACE_LONGEST_LINE + 1 if the rest did not fit */
     bool ended;    /* by a line break */
-    char text[LONGEST_LINE + 2];
-} line_buffer;
+    char text[TRACE_LONGEST_LINE + 2];
+} file_reader;
 
-static bool next_line(FILE *stream, line_buffer *line)
+/* Bytes. */
+
+static bool next_line(file_reader *reader)
 {
+    gzFile stream = reader->stream;
     size_t length = 0;
-    int c;
-    while ((c = getc_unlocked(stream)) != EOF && c != '\n' && c != '\r')
-        if (length <= LONGEST_LINE)
-            line->text[length++] = (char)c;
-    int next = c == '\r' ? getc_unlocked(stream) : '\n';
-    if (next != '\n')
-        ungetc(next, stream);
-    line->text[length] = '\0';
-    line->length = length;
-    line->ended = c != EOF;
-    return line->ended || length > 0;
+    int c = gzgetc(stream);
+    if (c == '\n' && reader->after_return)
+        c = gzgetc(stream);
+    for (; c != EOF && c != '\n' && c != '\r'; c = gzgetc(stream))
+        if (length <= TRACE_LONGEST_LINE)
+            reader->text[length++] = (char)c;
+    reader->after_return = c == '\r';
+    reader->text[length] = '\0';
+    reader->length = length;
+    reader->ended = c != EOF;
+    return reader->ended || length > 0;
 }
 
-/* nginx logs a header's bytes raw, or as \xFF. Neither is JSON, and neither matters here. */
-static void mend(char *text, size_t length)
+static trace_file_end end_of(gzFile stream)
 {
-    for (size_t i = 0; i < length; i++) {
-        if ((unsigned char)text[i] >= 0x80 || (text[i] == '\\' && text[i + 1] == 'x'))
-            text[i] = '?';
-        else if (text[i] == '\\')
-            i++;
-    }
-}
-
-static json_t *parse(char *text, size_t length)
-{
-    const size_t flags = JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL;
-    json_t *value = json_loadb(text, length, flags, NULL);
-    if (value)
-        return value;
-    mend(text, length);
-    length -= text[length - 1] == ','; /* cut out of an array */
-    return json_loadb(text, length, flags, NULL);
+    int code;
+    gzerror(stream, &code);
+    if (code == Z_MEM_ERROR)
+        cli_must(NULL);
+    if (code == Z_OK || code == Z_BUF_ERROR)
+        return code == Z_OK ? FILE_WHOLE : FILE_CUT;
+    return code == Z_ERRNO ? FILE_FAILED : FILE_DAMAGED;
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -89,147 +64,145 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static const char *misfit(const line_buffer *first)
+static const char *misfit(const char *text, size_t length)
 {
-    const char *text = first->text;
-    if (starts_with(text, "\x1f\x8b"))
-        return "it is compressed (pipe it in: zcat FILE | ballast tune -)";
+    if (starts_with(text, "\x28\xb5\x2f\xfd") || starts_with(text, "\xfd\x37zXZ") ||
+        starts_with(text, "BZh") || starts_with(text, "PK\3\4") || starts_with(text, "\x1f\x8b"))
+        return "it is compressed, and not just by gzip (unpack it, or pipe it in as -)";
     if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff") ||
-        (first->length > 1 && (!text[0] || !text[1])))
+        (length > 1 && (!text[0] || !text[1])))
         return "it is UTF-16 or binary (save it as UTF-8)";
     if (text[0] == '[' && strchr("{ ", text[1]))
         return "it is one JSON array (put each object on a line: jq -c '.[]' FILE)";
     return NULL;
 }
 
-static trace_skip take_line(trace *recording, line_buffer *line, const trace_options *options)
+/* Lines. Each of these gives TRACE_UNKNOWN if the line is not of its kind. */
+
+static trace_skip take_fields(trace_log *log, trace_layout *layout, trace_format format)
 {
-    if (line->length > LONGEST_LINE)
-        return TRACE_TOO_LONG;
-    size_t mark = starts_with(line->text, "\xef\xbb\xbf") ? 3 : 0;
-    if (mark + strspn(line->text + mark, " \t") == line->length)
-        return TRACE_USED;
-    json_t *value = parse(line->text + mark, line->length - mark);
-    trace_skip skip = !line->ended && line->text[mark] == '{' ? TRACE_CUT_SHORT : TRACE_NOT_JSON;
-    if (json_is_object(value))
-        skip = trace_add_line(recording, value, options);
+    return trace_add_line(&log->upstreams, trace_layout_fields(layout), format, true, log->options);
+}
+
+static trace_skip take_log_format(trace_log *log, const char *text)
+{
+    for (size_t i = 0; i < log->log_formats.count; i++)
+        if (trace_layout_fits(log->log_formats.layouts[i], text))
+            return take_fields(log, log->log_formats.layouts[i], FORMAT_NGINX);
+    return TRACE_UNKNOWN;
+}
+
+static trace_skip take_json(trace_log *log, char *text, size_t length)
+{
+    json_t *value = trace_parse(text, length);
+    if (!value)
+        return TRACE_UNKNOWN;
+    trace_format format = log->options->format;
+    format = format == FORMAT_AUTO ? trace_recognise(value, log->options) : format;
+    trace_skip skip = trace_add_line(&log->upstreams, value, format, false, log->options);
     json_decref(value);
     return skip;
 }
 
-trace *trace_read(FILE *stream, const trace_options *options)
+static trace_skip take_text(file_reader *reader, const char *text)
 {
-    trace *recording = cli_must(calloc(1, sizeof *recording));
-    line_buffer *line = cli_must(malloc(sizeof *line));
-    while (next_line(stream, line)) {
-        if (++recording->lines == 1)
-            recording->misfit = misfit(line);
-        trace_skip skip = take_line(recording, line, options);
-        if (skip && recording->skipped[skip].count++ == 0)
-            recording->skipped[skip].first = recording->lines;
-        if (recording->lines % LINES_FOR_PROGRESS == 0)
-            show_progress(text_of("Reading: %s lines", text_count(recording->lines).text).text);
+    trace_format wanted = reader->log->options->format;
+    for (size_t i = 0; i < TRACE_TEXT_FORMATS; i++) {
+        trace_format format = trace_text_formats[i].format;
+        bool allowed = wanted == FORMAT_AUTO || format == FORMAT_AUTO || format == wanted;
+        if (allowed && trace_layout_fits(reader->layouts[i], text))
+            return format == FORMAT_AUTO ? TRACE_UNTIMED
+                                         : take_fields(reader->log, reader->layouts[i], format);
     }
-    free(line);
-    if (recording->count)
-        trace_digest(recording);
-    if (recording->lines >= LINES_FOR_PROGRESS)
+    return TRACE_UNKNOWN;
+}
+
+static trace_skip take_layer(file_reader *reader, char *text, const char *end)
+{
+    size_t length = (size_t)(end - text);
+    /* The stump of a line may fit a layout, with part of a number for its last field. */
+    bool sound = strlen(text) == length && (reader->ended || end_of(reader->stream) == FILE_WHOLE);
+    trace_skip skip = sound ? take_log_format(reader->log, text) : TRACE_UNKNOWN;
+    if (skip == TRACE_UNKNOWN && *text == '{')
+        skip = take_json(reader->log, text, length);
+    else if (skip == TRACE_UNKNOWN && sound)
+        skip = take_text(reader, text);
+    reader->file.used += skip == TRACE_USED;
+    return skip;
+}
+
+static trace_skip take_line(file_reader *reader)
+{
+    if (reader->length > TRACE_LONGEST_LINE)
+        return TRACE_TOO_LONG;
+    trace_layers layers = trace_unwrap(reader->unwrapper, reader->text, reader->length);
+    if (layers.too_long)
+        return TRACE_TOO_LONG;
+    if (layers.count == 0 || layers.starts[0] == layers.end)
+        return TRACE_USED;
+    trace_skip skip = TRACE_UNKNOWN;
+    for (size_t i = layers.count; i > 0 && skip == TRACE_UNKNOWN; i--)
+        skip = take_layer(reader, layers.starts[i - 1], layers.end);
+    /* A stump may also look like the common log format, which others begin with. */
+    bool unread = skip == TRACE_UNKNOWN || skip == TRACE_UNTIMED;
+    bool was_promising = reader->file.used || *layers.starts[0] == '{';
+    return unread && !reader->ended && was_promising ? TRACE_CUT_SHORT : skip;
+}
+
+static void count(file_reader *reader, trace_skip skip)
+{
+    trace_tally *tally = &reader->log->tally;
+    if (skip && tally->skipped[skip].count++ == 0) {
+        tally->skipped[skip].first = reader->file.lines;
+        tally->skipped[skip].file = reader->file.name;
+    }
+}
+
+static void take_lines(file_reader *reader)
+{
+    trace_tally *tally = &reader->log->tally;
+    while (next_line(reader)) {
+        if (++reader->file.lines == 1)
+            reader->file.misfit = misfit(reader->text, reader->length);
+        count(reader, take_line(reader));
+        if (++tally->lines % LINES_FOR_PROGRESS == 0)
+            show_progress(text_of("Reading: %s lines", text_count(tally->lines).text).text);
+    }
+    reader->file.error = errno;
+    if (trace_unwrapper_is_waiting(reader->unwrapper))
+        count(reader, TRACE_CUT_SHORT);
+    if (tally->lines >= LINES_FOR_PROGRESS)
         show_progress("");
-    return recording;
 }
 
-void trace_free(trace *recording)
+trace_file trace_read(trace_log *log, int descriptor, const char *name)
 {
-    if (!recording)
-        return;
-    free(recording->attempts);
-    free(recording->dependency);
-    free(recording->another);
-    free(recording);
+    file_reader *reader = cli_must(calloc(1, sizeof *reader));
+    reader->log = log;
+    reader->file.name = name;
+    reader->stream = cli_must(gzdopen(descriptor, "r"));
+    reader->unwrapper = trace_unwrapper_new(log->options->fields[ROLE_DURATION].name);
+    for (size_t i = 0; i < TRACE_TEXT_FORMATS; i++)
+        reader->layouts[i] =
+            trace_layout_new(trace_text_formats[i].pattern, trace_text_formats[i].escaped);
+
+    take_lines(reader);
+    trace_upstreams_end_file(&log->upstreams);
+    trace_file file = reader->file;
+    file.end = end_of(reader->stream);
+    file.bytes = (uint64_t)gztell(reader->stream);
+    log->tally.cut_files += file.end == FILE_CUT;
+
+    for (size_t i = 0; i < TRACE_TEXT_FORMATS; i++)
+        trace_layout_free(reader->layouts[i]);
+    trace_unwrapper_free(reader->unwrapper);
+    gzclose(reader->stream);
+    free(reader);
+    return file;
 }
 
-/* Reporting. */
-
-static void report_skips(const trace *recording, const char *path)
+void trace_log_clear(trace_log *log)
 {
-    for (trace_skip skip = TRACE_UNMATCHED; skip < TRACE_SKIP_COUNT; skip++) {
-        uint64_t count = recording->skipped[skip].count;
-        if (count)
-            cli_complain("%s: skipped %s line%s %" PRIu64 "): %s", path, text_count(count).text,
-                         count == 1 ? " (line" : "s (the first is line",
-                         recording->skipped[skip].first, skips[skip].why);
-    }
-}
-
-/* The lines that --match left out are not the trouble, unless they are all there is. */
-static bool explain_emptiness(const trace *recording, const char *path)
-{
-    if (recording->misfit)
-        return cli_complain("%s: no line can be used: %s", path, recording->misfit);
-    trace_skip main = TRACE_USED;
-    for (trace_skip skip = TRACE_OTHER_EVENT; skip < TRACE_SKIP_COUNT; skip++)
-        if (recording->skipped[skip].count > recording->skipped[main].count)
-            main = skip;
-    bool unread = main == TRACE_USED || (main >= TRACE_NOT_JSON && main <= TRACE_TOO_LONG);
-    if (unread && recording->skipped[TRACE_UNMATCHED].count)
-        main = TRACE_UNMATCHED;
-    if (main == TRACE_USED)
-        return cli_complain("%s: it is empty", path);
-    report_skips(recording, path);
-    return cli_complain("%s: no line can be used (%s)", path, skips[main].cure);
-}
-
-static bool is_usable(const trace *recording, const char *path)
-{
-    if (recording->count == 0)
-        return explain_emptiness(recording, path);
-    if (recording->another)
-        return cli_complain("%s: it holds several dependencies, among them \"%s\" and \"%s\" (pick "
-                            "one with --match dependency=NAME)",
-                            path, text_tame(recording->dependency).text,
-                            text_tame(recording->another).text);
-    report_skips(recording, path);
-    return true;
-}
-
-trace *trace_load(const char *path, const trace_options *options)
-{
-    bool piped = strcmp(path, "-") == 0;
-    FILE *stream = piped ? stdin : fopen(path, "r");
-    trace *recording = stream ? trace_read(stream, options) : NULL;
-    bool usable = stream && !ferror(stream)
-                      ? is_usable(recording, piped ? "standard input" : path)
-                      : cli_complain("cannot read %s: %s", path, strerror(errno));
-    if (stream && !piped)
-        fclose(stream);
-    if (usable)
-        return recording;
-    trace_free(recording);
-    return NULL;
-}
-
-bool trace_is_spared(const char *path, const char *output)
-{
-    struct stat in;
-    struct stat out;
-    bool same = path && output && stat(path, &in) == 0 && stat(output, &out) == 0 &&
-                in.st_dev == out.st_dev && in.st_ino == out.st_ino;
-    return !same || cli_complain("%s is the trace itself (write to another file)", output);
-}
-
-json_t *trace_json(const trace *recording)
-{
-    const trace_facts *facts = &recording->facts;
-    json_t *skipped = json_object();
-    for (trace_skip skip = TRACE_UNMATCHED; skip < TRACE_SKIP_COUNT; skip++)
-        if (recording->skipped[skip].count)
-            json_object_set_new(skipped, skips[skip].key,
-                                json_integer((json_int_t)recording->skipped[skip].count));
-    return json_pack("{ss sI sI sI sI sI sI so so so so}", "format", recording->format, "attempts",
-                     (json_int_t)recording->count, "calls", (json_int_t)facts->calls, "answers",
-                     (json_int_t)facts->answers.count, "failures", (json_int_t)facts->failures,
-                     "timed_out", (json_int_t)facts->timeouts.count, "abandoned",
-                     (json_int_t)facts->abandoned, "span_ms", cli_json_ms(facts->span), "p50_ms",
-                     cli_json_ms(histogram_quantile(&facts->answers, 0.5)), "p99_ms",
-                     cli_json_ms(histogram_quantile(&facts->answers, 0.99)), "skipped", skipped);
+    trace_log_formats_clear(&log->log_formats);
+    trace_upstreams_clear(&log->upstreams);
 }

@@ -1,21 +1,38 @@
-/* A trace file: its lines, and what to say about those that gave nothing. */
+/* The lines of one file, whether it is plain or gzip. */
 #ifndef BALLAST_COMMAND_TRACE_READ_H
 #define BALLAST_COMMAND_TRACE_READ_H
 
-#include "trace/trace.h"
+#include "trace/log_format.h"
+#include "trace/upstreams.h"
 
-/* Reads a file, or standard input for "-", and reports skipped lines. NULL after complaining. */
-trace *trace_load(const char *path, const trace_options *options);
+/* All that has been read. Zero it, and set `options`, to begin. */
+typedef struct trace_log {
+    const trace_options *options;
+    trace_log_formats log_formats;
+    trace_upstreams upstreams;
+    size_t named; /* of the upstreams, once all is read; they come first */
+    trace_tally tally;
+} trace_log;
 
-/* The same from a stream, with no complaints. The trace may be empty. */
-trace *trace_read(FILE *stream, const trace_options *options);
+typedef enum trace_file_end {
+    FILE_WHOLE,
+    FILE_CUT,     /* in the middle of its gzip data */
+    FILE_DAMAGED, /* so even the lines that came out may be wrong */
+    FILE_FAILED,
+} trace_file_end;
 
-void trace_free(trace *recording);
+typedef struct trace_file {
+    const char *name;
+    trace_file_end end;
+    int error;             /* the errno of FILE_FAILED */
+    uint64_t lines, bytes; /* unpacked */
+    uint64_t used;         /* of the lines */
+    const char *misfit;    /* what the file seems to be, if not a log */
+} trace_file;
 
-/* False, after complaining, if writing `output` would destroy the trace. Either may be NULL. */
-bool trace_is_spared(const char *path, const char *output);
+/* Reads and closes `descriptor`, with no complaints. `name` must outlast the log and its traces. */
+trace_file trace_read(trace_log *log, int descriptor, const char *name);
 
-/* What was read and what was skipped, for --json. */
-json_t *trace_json(const trace *recording);
+void trace_log_clear(trace_log *log);
 
 #endif

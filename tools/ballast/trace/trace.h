@@ -1,4 +1,4 @@
-/* A record of real attempts, read from JSON Lines. docs/traces.md describes the formats. */
+/* A record of real attempts, read from logs. docs/traces.md describes the formats. */
 #ifndef BALLAST_COMMAND_TRACE_TRACE_H
 #define BALLAST_COMMAND_TRACE_TRACE_H
 
@@ -22,6 +22,7 @@ typedef struct trace_attempt {
     uint8_t verdict; /* a ballast_verdict */
     uint8_t ending;  /* a trace_ending */
     bool retry;      /* so not a new call */
+    bool coarse;     /* its file gives times in whole seconds */
 } trace_attempt;
 
 /* Why a line gave no attempt. */
@@ -30,11 +31,13 @@ typedef enum trace_skip {
     /* Sound lines that are about something else. */
     TRACE_UNMATCHED,
     TRACE_OTHER_EVENT,
+    TRACE_INJECTED,
     TRACE_NOT_SENT,
     /* Lines that cannot be used. */
-    TRACE_NOT_JSON,
+    TRACE_UNKNOWN,
     TRACE_CUT_SHORT,
     TRACE_TOO_LONG,
+    TRACE_UNTIMED,
     TRACE_NO_DURATION,
     TRACE_NO_UNIT,
     TRACE_NO_TIME,
@@ -60,20 +63,23 @@ typedef struct trace_facts {
     ballast_time quantiles[TRACE_QUANTILES]; /* of the answers, evenly spaced */
 } trace_facts;
 
-typedef struct trace {
-    trace_attempt *attempts; /* in order of time */
-    size_t count, capacity;
-    trace_facts facts;
-
-    const char *format;
-    char *dependency;   /* that its lines name, or NULL */
-    char *another;      /* a second one */
-    bool has_fractions; /* some time is finer than a second */
-    const char *misfit; /* what the file seems to be, if not JSON Lines */
-    uint64_t lines;     /* blank ones included */
+/* What became of the lines of all the files. */
+typedef struct trace_tally {
+    uint64_t lines; /* blank ones included */
     struct {
         uint64_t count, first;
+        const char *file; /* of the first */
     } skipped[TRACE_SKIP_COUNT];
+    uint64_t cut_files;
+} trace_tally;
+
+typedef struct trace {
+    trace_attempt *attempts; /* in order of time */
+    size_t count;
+    trace_facts facts;
+    const char *format;
+    char *dependency; /* that its lines name, or NULL */
+    trace_tally tally;
 } trace;
 
 static inline ballast_time trace_duration(const trace_attempt *attempt)

@@ -11,6 +11,28 @@
 
 #define LAST_SECOND 4.2e9 /* in 2103 */
 
+/* nginx logs a header's bytes raw, or as \xFF. Neither is JSON, and neither matters here. */
+static void mend(char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        if ((unsigned char)text[i] >= 0x80 || (text[i] == '\\' && text[i + 1] == 'x'))
+            text[i] = '?';
+        else if (text[i] == '\\')
+            i++;
+    }
+}
+
+json_t *trace_parse(char *text, size_t length)
+{
+    const size_t flags = JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL;
+    json_t *value = json_loadb(text, length, flags, NULL);
+    if (value)
+        return value;
+    mend(text, length);
+    length -= text[length - 1] == ','; /* cut out of an array */
+    return json_loadb(text, length, flags, NULL);
+}
+
 json_t *trace_field(json_t *line, const char *name)
 {
     json_t *value;
@@ -75,6 +97,7 @@ static bool take_item(const char **at, double *number)
 bool trace_numbers(const json_t *value, trace_list *list)
 {
     list->count = 1;
+    list->redirects = 0;
     list->items[0] = json_is_number(value) ? json_number_value(value) : NAN;
     const char *at = json_string_value(value);
     if (!at || trace_is_blank(value))
@@ -86,8 +109,23 @@ bool trace_numbers(const json_t *value, trace_list *list)
         /* With no space after it, a comma could be a decimal mark. */
         if ((*at != ',' && *at != ':') || at[1] != ' ')
             return *at == '\0';
+        if (*at == ':' && at[2] == '\0') /* a redirect that led to no upstream */
+            return true;
+        list->redirects |= (uint32_t)((uint64_t)(*at == ':') << list->count);
     }
     return false;
+}
+
+double trace_number_in(json_t *line, const char *name)
+{
+    trace_list list;
+    return trace_numbers(json_object_get(line, name), &list) ? list.items[0] : NAN;
+}
+
+const char *trace_text_in(json_t *line, const char *name)
+{
+    json_t *value = json_object_get(line, name);
+    return json_is_string(value) && !trace_is_blank(value) ? json_string_value(value) : NULL;
 }
 
 /* Counting years from March puts the leap day last. */

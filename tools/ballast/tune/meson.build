@@ -1,1 +1,1 @@
-command_sources += files('evidence.c', 'notes.c', 'search.c', 'trials.c', 'tune.c')
+command_sources += files('evidence.c', 'notes.c', 'output.c', 'search.c', 'trials.c', 'tune.c')

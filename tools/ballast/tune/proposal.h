@@ -26,6 +26,7 @@ enum {
 
 typedef struct proposal {
     /* Given. */
+    const char *name;
     const trace_facts *facts;
     const trials *trials;
     const cli_target *target;

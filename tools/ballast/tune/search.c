@@ -147,7 +147,9 @@ static void consider(search *state, const ballast_policy *candidate)
     proposal *plan = state->plan;
     if (!passes_review(plan, candidate))
         return;
-    show_progress(text_of("Searching: candidate %u", ++plan->candidates).text);
+    show_progress(
+        text_of("Searching: candidate %u for %.40s", ++plan->candidates, text_tame(plan->name).text)
+            .text);
     double cost = trials_cost(plan->trials, candidate);
     if (cost < state->cost - WORTHWHILE || state->cost == HUGE_VAL) {
         plan->after = *candidate;

@@ -8,27 +8,22 @@
 #include "core/base/arith.h"
 #include "core/base/fields.h"
 #include "core/base/name.h"
-#include "show/page.h"
-#include "show/terminal.h"
 #include "target.h"
-#include "trace/read.h"
+#include "trace/load.h"
 #include "tune/evidence.h"
 #include "tune/notes.h"
+#include "tune/output.h"
 #include "tune/search.h"
 
 #define LEAST_USER_WAIT (3 * BALLAST_MILLISECOND)
 
-enum {
-    EVIDENCE_COLUMN = 28,
-    ROW_NAME_WIDTH = 15
-};
-
 static const char help[] =
-    "Usage: ballast tune TRACE [OPTIONS]\n"
+    "Usage: ballast tune TRACE... [OPTIONS]\n"
     "\n"
     "Proposes settings for the traffic in TRACE, as YAML with the evidence for each value.\n"
-    "TRACE is JSON Lines from `ballast fetch --record`, or an access log of nginx, Envoy or\n"
-    "Caddy; - is standard input. Your present settings are the \"before\" in its figures.\n"
+    "TRACE is from `ballast fetch --record`, or is an access log of nginx, ingress-nginx, Envoy,\n"
+    "Istio, HAProxy, Traefik, Caddy or AWS's ALB. It may be gzip; - is standard input. Each\n"
+    "upstream gets a section, unless --dep picks one. Your present settings are the \"before\".\n"
     "\n"
     "  --user-wait DURATION how long your own user will wait; a call gets a third of it\n"
     "  --report FILE        write an HTML page with charts, before and after\n"
@@ -59,15 +54,6 @@ typedef struct tune_options {
     trace_options reading;
 } tune_options;
 
-/* All that there is to show. */
-typedef struct tuning {
-    const char *name;
-    const trace *recording;
-    proposal plan;
-    sim_variant variants[TRIAL_COUNT][2];
-    comparison results[TRIAL_COUNT];
-} tuning;
-
 static bool take_flag(void *opaque, int code, const char *value)
 {
     tune_options *options = opaque;
@@ -89,124 +75,13 @@ static bool take_flag(void *opaque, int code, const char *value)
     }
 }
 
-/* The output. */
-
-static ballast_value value_of(const proposal *plan, size_t setting)
-{
-    ballast_value value;
-    ballast_policy_get(&plan->after, plan->settings[setting].key, &value);
-    return value;
-}
-
-/* YAML reads a JSON string. Of what JSON leaves bare, it would take only these for line breaks. */
-static void write_name(FILE *out, const char *name)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789.-";
-    if (strspn(name, plain) == strlen(name) && *name != '-') {
-        fputs(name, out);
-        return;
-    }
-    bool breaks = strstr(name, "\u2028") || strstr(name, "\u2029");
-    json_t *string = cli_must(json_string(text_tame(name).text));
-    json_dumpf(string, out, JSON_ENCODE_ANY | (breaks ? JSON_ENSURE_ASCII : 0));
-    json_decref(string);
-}
-
-static void write_settings(FILE *out, const tuning *result)
-{
-    const proposal *plan = &result->plan;
-    fprintf(out, "# From %s attempt%s over %s (%s calls a second); the best of %u candidates.\n",
-            text_count(result->recording->count).text, result->recording->count == 1 ? "" : "s",
-            text_time(plan->facts->span).text, text_number(plan->facts->rate).text,
-            plan->candidates);
-    for (size_t i = 0; i < plan->note_count; i++)
-        fprintf(out, "# %s\n", plan->notes[i].text);
-    fputs("dependencies:\n  ", out);
-    write_name(out, result->name);
-    fputs(":\n", out);
-    for (size_t i = 0; i < plan->setting_count; i++)
-        fprintf(out, "    %-*s # %s\n", EVIDENCE_COLUMN - 4,
-                text_of("%s: %s", plan->settings[i].key, value_of(plan, i).text).text,
-                plan->settings[i].evidence.text);
-}
-
-/* As comments, so that all of the output is a settings file. */
-static void print_figures(const tuning *result)
-{
-    putchar('\n');
-    print_headings(stdout, MAIN_TABLE, "# ", ROW_NAME_WIDTH);
-    for (trial which = 0; which < TRIAL_COUNT; which++) {
-        for (size_t i = 0; i < 2; i++) {
-            const sim_variant *variant = &result->variants[which][i];
-            const char *scenario = i == 0 ? result->results[which].scenario->name : "";
-            print_row(stdout, MAIN_TABLE, "# ", ROW_NAME_WIDTH,
-                      text_of("%-9s%s", scenario, variant->name).text, &variant->figures);
-        }
-    }
-}
-
-static json_t *before_and_after(const comparison *runs)
-{
-    return json_pack("{so so}", "before", figures_json(runs->scenario, &runs->variants[0]), "after",
-                     figures_json(runs->scenario, &runs->variants[1]));
-}
-
-static void print_json(const tuning *result)
-{
-    const proposal *plan = &result->plan;
-    json_t *settings = json_object();
-    json_t *evidence = json_object();
-    json_t *notes = json_array();
-    json_t *faults = json_object();
-    for (size_t i = 0; i < plan->setting_count; i++) {
-        ballast_value value = value_of(plan, i);
-        json_object_set_new(settings, plan->settings[i].key, cli_json_value(&value));
-        json_object_set_new(evidence, plan->settings[i].key,
-                            json_string(plan->settings[i].evidence.text));
-    }
-    for (size_t i = 0; i < plan->note_count; i++)
-        json_array_append_new(notes, json_string(plan->notes[i].text));
-    for (const comparison *runs = &result->results[TRIAL_FLAKY];
-         runs < result->results + TRIAL_COUNT; runs++)
-        json_object_set_new(faults, runs->scenario->name, before_and_after(runs));
-
-    json_t *object =
-        json_pack("{so so so}", "settings", settings, "evidence", evidence, "notes", notes);
-    json_object_update_new(object, before_and_after(&result->results[TRIAL_TRACE]));
-    json_object_set_new(object, "scenarios", faults);
-    json_object_set_new(object, "trace", trace_json(result->recording));
-    cli_print_json(object);
-}
-
-static bool save_report(const char *path, const tuning *result)
-{
-    char *yaml = NULL;
-    size_t size;
-    FILE *memory = cli_must(open_memstream(&yaml, &size));
-    write_settings(memory, result);
-    fclose(memory);
-    bool saved = save_page(path, text_of("Settings for %s", result->name).text, cli_must(yaml),
-                           result->results, TRIAL_COUNT);
-    free(yaml);
-    return saved;
-}
-
-static int show(const tuning *result, const tune_options *options, const cli_arguments *arguments)
-{
-    if (arguments->json) {
-        print_json(result);
-    } else {
-        write_settings(stdout, result);
-        print_figures(result);
-    }
-    return !options->report || save_report(options->report, result) ? EXIT_OK : EXIT_FAILED;
-}
-
-/* The work. */
+/* One dependency. */
 
 /* The search may have seen only an excerpt; these figures are for the whole trace. */
-static bool measure(tuning *result, const sim_scenario *replay, const cli_target *target)
+static bool measure(tuning *result)
 {
+    const sim_scenario *replay = &result->replay;
+    const cli_target *target = &result->target;
     const proposal *plan = &result->plan;
     bool measured = true;
     show_progress("Replaying the trace");
@@ -244,52 +119,164 @@ static ballast_time patience(ballast_time user_wait, const ballast_policy *polic
     return time_max(3 * BALLAST_SECOND, time_max(allowed, slow));
 }
 
-static int tune(const trace *recording, const tune_options *options, const cli_arguments *arguments,
-                const cli_target *target)
+/* `result` has its name, trace and target. False after complaining. */
+static bool tune(tuning *result, const tune_options *options)
 {
-    sim_scenario replay = sim_scenario_replay(recording);
-    replay.clients = options->clients ? options->clients : replay.clients;
-    replay.seed = options->seeded ? options->seed : replay.seed;
+    const trace_facts *facts = &result->recording->facts;
+    const ballast_policy *before = &result->target.policy;
+    sim_scenario *replay = &result->replay;
+    *replay = sim_scenario_replay(result->recording);
+    replay->clients = options->clients ? options->clients : replay->clients;
+    replay->seed = options->seeded ? options->seed : replay->seed;
     ballast_time user_wait = options->user_wait ? options->user_wait : BALLAST_OFF;
-    trials *suite = trials_new(&replay, patience(user_wait, &target->policy, &recording->facts));
-
-    tuning *result = cli_must(calloc(1, sizeof *result));
-    result->name = name_for(recording, target, arguments);
-    result->recording = recording;
-    result->plan = (proposal){.facts = &recording->facts,
-                              .trials = suite,
-                              .target = target,
-                              .clients = replay.clients,
+    result->suite = trials_new(replay, patience(user_wait, before, facts));
+    result->plan = (proposal){.name = result->name,
+                              .facts = facts,
+                              .trials = result->suite,
+                              .target = &result->target,
+                              .clients = replay->clients,
                               .user_wait = user_wait,
-                              .before = target->policy};
+                              .before = *before};
     proposal_search(&result->plan);
-    int status = EXIT_USAGE;
-    if (measure(result, &replay, target)) {
-        proposal_explain(&result->plan, result->results);
-        proposal_add_notes(&result->plan, result->results);
-        status = show(result, options, arguments);
-    }
+    if (!measure(result))
+        return false;
+    proposal_explain(&result->plan, result->results);
+    proposal_add_notes(&result->plan, result->results);
+    return true;
+}
+
+static void tuning_free(tuning *result)
+{
     for (trial which = 0; which < TRIAL_COUNT; which++)
         comparison_clear(&result->results[which]);
+    if (result->suite)
+        trials_free(result->suite);
+    trace_free(result->recording);
+    cli_target_close(&result->target);
     free(result);
-    trials_free(suite);
-    return status;
+}
+
+/* The log. */
+
+typedef struct job {
+    const tune_options *options;
+    const cli_arguments *arguments;
+    ballast_config *settings; /* all of them, before the log says which are wanted */
+    trace_log log;
+    tunings found;
+} job;
+
+/* Mistakes in the settings should not wait until a long log has been read. */
+static bool load_settings(job *work)
+{
+    const cli_arguments *arguments = work->arguments;
+    ballast_config_options options;
+    ballast_config_options_init(&options);
+    options.overrides = arguments->sets;
+    options.only = arguments->dep || arguments->config ? arguments->dep : "default";
+    work->settings = ballast_config_load(arguments->config, &options, NULL);
+    if (work->settings)
+        return true;
+    options.on_problem = cli_print_problem;
+    ballast_config_free(ballast_config_load(arguments->config, &options, NULL));
+    return false;
+}
+
+static tuning *add_tuning(job *work)
+{
+    return work->found.all[work->found.count++] = cli_must(calloc(1, sizeof(tuning)));
+}
+
+static bool tune_as_one(job *work)
+{
+    tuning *result = add_tuning(work);
+    if (!cli_target_open(&result->target, work->arguments))
+        return false;
+    result->recording = trace_log_choose(&work->log, work->arguments->dep);
+    if (!result->recording)
+        return false;
+    result->name = name_for(result->recording, &result->target, work->arguments);
+    return tune(result, work->options);
+}
+
+/* It starts from the settings of the dependency that has its name, or else from the defaults. */
+static bool tune_upstream(job *work, size_t index)
+{
+    const trace_upstream *upstream = &work->log.upstreams.all[index];
+    tuning *result = add_tuning(work);
+    result->name = upstream->name;
+    result->upstream = upstream->label;
+    result->recording = trace_log_take(&work->log, index);
+    cli_arguments own = *work->arguments;
+    own.dep = upstream->name;
+    if (own.config && !ballast_config_find(work->settings, own.dep, NULL)) {
+        cli_complain("warning: %s has no dependency \"%s\", so that starts from the defaults",
+                     own.config, own.dep);
+        own.config = NULL;
+    }
+    return cli_target_open(&result->target, &own) && tune(result, work->options);
+}
+
+static uint64_t answers_of(const trace_upstream *upstream)
+{
+    uint64_t answers = 0;
+    for (size_t i = 0; i < upstream->count; i++)
+        answers += trace_answered(&upstream->attempts[i]);
+    return answers;
+}
+
+static bool tune_each(job *work)
+{
+    tunings *found = &work->found;
+    for (size_t i = 0; i < work->log.upstreams.count; i++) {
+        const trace_upstream *upstream = &work->log.upstreams.all[i];
+        left_out entry = {upstream->name, upstream->count, answers_of(upstream)};
+        if (!entry.name || entry.answers < ANSWERS_FOR_P99)
+            found->left_out[found->left_out_count++] = entry;
+        else if (!tune_upstream(work, i))
+            return false;
+    }
+    if (found->count)
+        return true;
+    tunings_write_left_out(stderr, "ballast: ", found);
+    return cli_complain(
+        "no upstream has enough traffic (record for longer, or pick one with --dep NAME)");
+}
+
+static int propose(job *work)
+{
+    tunings *found = &work->found;
+    found->all = cli_must(calloc(work->log.upstreams.count, sizeof(tuning *)));
+    found->left_out = cli_must(calloc(work->log.upstreams.count, sizeof(left_out)));
+    bool split = work->log.named > 1 && !work->arguments->dep;
+    if (!(split ? tune_each(work) : tune_as_one(work)))
+        return EXIT_USAGE;
+    if (work->arguments->json)
+        tunings_print_json(found);
+    else
+        tunings_print(found);
+    const char *report = work->options->report;
+    return !report || tunings_save_report(found, report) ? EXIT_OK : EXIT_FAILED;
 }
 
 static int run(void *opaque, const cli_arguments *arguments)
 {
     const tune_options *options = opaque;
-    if (arguments->operand_count != 1) {
-        cli_complain("give one trace: ballast tune TRACE (for several, cat them into tune -)");
+    if (arguments->operand_count == 0) {
+        cli_complain("give one trace or more: ballast tune TRACE...");
         return EXIT_USAGE;
     }
-    const char *path = arguments->operands[0];
-    cli_target target;
-    bool ready = cli_target_open(&target, arguments) && trace_is_spared(path, options->report);
-    trace *recording = ready ? trace_load(path, &options->reading) : NULL;
-    int status = recording ? tune(recording, options, arguments, &target) : EXIT_USAGE;
-    trace_free(recording);
-    cli_target_close(&target);
+    job work = {.options = options, .arguments = arguments};
+    bool ready = load_settings(&work) &&
+                 trace_is_spared(&options->reading, arguments, options->report) &&
+                 trace_log_load(&work.log, &options->reading, arguments);
+    int status = ready ? propose(&work) : EXIT_USAGE;
+    while (work.found.count)
+        tuning_free(work.found.all[--work.found.count]);
+    free(work.found.all);
+    free(work.found.left_out);
+    trace_log_clear(&work.log);
+    ballast_config_free(work.settings);
     return status;
 }
 
