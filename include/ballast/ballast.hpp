@@ -126,7 +126,7 @@ public:
 
 private:
     cancel_state deferred_{PTHREAD_CANCEL_DISABLE};
-    std::exception_ptr thrown_;
+    std::exception_ptr thrown_{};
 };
 
 /* Gives back what a call holds if its thread ends in an attempt. */
@@ -158,6 +158,8 @@ public:
     owner() noexcept = default;
     /* Takes over an owner that a C function gave you. */
     explicit owner(Object *adopted) noexcept : object_(adopted) {}
+    owner(const owner &) = delete;
+    owner &operator=(const owner &) = delete;
     owner(owner &&other) noexcept : object_(other.release()) {}
     owner &operator=(owner &&other) noexcept
     {
@@ -431,18 +433,18 @@ struct request : ballast_http_request {
 
 /* A request's hooks, reader and sink, as http.h describes them. Set those that you need. */
 struct callbacks {
-    std::function<bool(ballast_http_draft *, const ballast_attempt &)> prepare;
-    std::function<bool(void *curl, const ballast_attempt &)> configure;
+    std::function<bool(ballast_http_draft *, const ballast_attempt &)> prepare{};
+    std::function<bool(void *curl, const ballast_attempt &)> configure{};
     std::function<ballast_verdict(const ballast_http_reply &, ballast_verdict usual,
                                   ballast_attempt &)>
-        classify;
-    std::function<bool(ballast_http_response &)> fallback;
-    std::function<void(uint64_t done, uint64_t total)> progress;
+        classify{};
+    std::function<bool(ballast_http_response &)> fallback{};
+    std::function<void(uint64_t done, uint64_t total)> progress{};
 
-    std::function<ballast_flow(void *buffer, size_t &size)> read;
-    std::function<bool()> rewind;
-    std::function<ballast_flow(const ballast_http_reply &head, std::string_view bytes)> write;
-    std::function<bool()> reset;
+    std::function<ballast_flow(void *buffer, size_t &size)> read{};
+    std::function<bool()> rewind{};
+    std::function<ballast_flow(const ballast_http_reply &head, std::string_view bytes)> write{};
+    std::function<bool()> reset{};
 };
 
 class response : public detail::owner<const ballast_http_response, ballast_http_response_free>
@@ -555,7 +557,7 @@ private:
             sink.reset = [](void *user) { return call<&callbacks::reset>(user, false); };
     }
 
-    boundary boundary_;
+    boundary boundary_{};
     const callbacks &given_;
     cancel stop_{nullptr};
     ballast_cancel_watcher watcher_{};
@@ -564,8 +566,9 @@ private:
 inline bool has_c_callbacks(const ballast_http_request &request) noexcept
 {
     const ballast_http_hooks &hooks = request.hooks;
-    return hooks.prepare || hooks.configure || hooks.classify || hooks.fallback || hooks.progress ||
-           request.reader.read || request.reader.rewind || request.sink.write || request.sink.reset;
+    auto any = [](auto... functions) { return (... || (functions != nullptr)); };
+    return any(hooks.prepare, hooks.configure, hooks.classify, hooks.fallback, hooks.progress,
+               request.reader.read, request.reader.rewind, request.sink.write, request.sink.reset);
 }
 
 } // namespace detail

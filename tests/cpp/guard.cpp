@@ -119,6 +119,22 @@ TEST(options_pass_through_with_and_without_a_fallback)
     ck_assert(stop.requested() && result.reason == BALLAST_REASON_CANCELLED);
 }
 
+TEST(a_call_is_held_to_its_tenants_limit)
+{
+    auto guard = fake_guard(ballast::policy().set("tenant_max_concurrent", "1"));
+    auto call_for = [&](const char *tenant, auto attempt) {
+        ballast::call_options options;
+        options.route = "count";
+        options.tenant = tenant;
+        return guard.run(attempt, options);
+    };
+    auto result = call_for("ann", [&](ballast_attempt &) {
+        ck_assert(call_for("ann", succeed).scope == BALLAST_SCOPE_TENANT);
+        return call_for("bob", succeed).verdict;
+    });
+    ck_assert(result.outcome == BALLAST_OK);
+}
+
 struct other_clock {
     using duration = std::chrono::seconds;
     static std::chrono::time_point<other_clock> now()
