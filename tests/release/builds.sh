@@ -30,7 +30,7 @@ install_from() {
     ninja -C "$place/build" build.ninja
     meson introspect --installed "$place/build" |
         jq -r --arg in "$place/build/" 'keys[] | select(startswith($in)) | ltrimstr($in)' |
-        grep -v '^meson-private/' | xargs ninja -C "$place/build"
+        grep -vE '^(meson-private|lib/cmake)/' | xargs ninja -C "$place/build"
     rm -rf "${place:?}"/{bin,include,lib,share}
     meson install -C "$place/build" --no-rebuild --quiet
 }
