@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "support/process.h"
 
@@ -68,12 +69,12 @@ static double fill(ballast_guard *guard, uint32_t tenants)
 static double time_calls(ballast_guard *guard, uint32_t tenants, uint32_t calls)
 {
     static uint64_t state = 1;
-    ballast_time began = ballast_now();
+    clock_t began = clock();
     for (uint32_t i = 0; i < calls; i++) {
         state = state * UINT64_C(6364136223846793005) + 1;
         call_as(guard, (uint32_t)((state >> 32) * tenants >> 32));
     }
-    return (double)(ballast_now() - began) / calls;
+    return (double)(clock() - began) * (1e9 / CLOCKS_PER_SEC) / calls;
 }
 
 static int ascending(const void *a, const void *b)
