@@ -50,7 +50,7 @@ _ballast() {
     --dep) _ballast_offer "$word" < <(_ballast_dependencies "$program") ;;
     --scenario)
         _ballast_offer "$word" < <(printf '%s\n' steady flaky blip outage hang overload brownout \
-            surge slowdown mix herd replica restart tail all)
+            surge slowdown mix herd replica restart tail route tenant all)
         ;;
     --format) _ballast_offer "$word" < <(printf '%s\n' ballast nginx envoy caddy haproxy alb traefik) ;;
     -X | --request) _ballast_offer "$word" < <(printf '%s\n' GET HEAD POST PUT PATCH DELETE) ;;

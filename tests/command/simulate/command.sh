@@ -34,7 +34,7 @@ a_seed_fixes_the_output() {
 
 terminal_output_fits_80_columns() {
     for scenario in steady flaky blip outage hang overload brownout surge slowdown mix herd \
-        replica restart tail all; do
+        replica restart tail route tenant all; do
         "$BALLAST" simulate --scenario $scenario --rate 20/s --high-priority 10% >shown
         jq -eRn '[inputs | length] | max <= 80 and length > 15' shown
     done
@@ -46,13 +46,15 @@ the_scoreboard_has_every_scenario_and_marks_each_loss() {
     "$BALLAST" simulate --scenario all "${settings[@]}" --json >all.json
     "$BALLAST" simulate --scenario all "${settings[@]}" --report all.html >shown
     "$BALLAST" simulate --scenario outage "${settings[@]}" --json >outage.json
-    jq -e --slurpfile outage outage.json '(.scenarios | length) == 14
+    jq -e --slurpfile outage outage.json '(.scenarios | length) == 16
         and .scenarios[3] == $outage[0] and any(.losses[]; . == "outage")
-        and .losses == [.scenarios[] | select((.variants[0].ok - .ok) / .calls > 0.01).scenario]' \
+        and .losses == [.scenarios[] | select(. as {$scenario} | [., .variants[0]]
+            | map(if $scenario == "tenant" then .others else . end)
+            | (.[1].ok - .[0].ok) / .[0].calls > 0.01).scenario]' \
         all.json
     [[ $(awk '/LOSS$/ { print $1 }' shown) == "$(jq -r '.losses[]' all.json)" ]]
     grep -E '^steady +100% +100% +100% +- +1.00x +-$' shown
-    (($(grep -c '<details' all.html) == 14))
+    (($(grep -c '<details' all.html) == 16))
 }
 
 an_overload_shows_goodput_the_queue_and_the_limit() {
@@ -75,6 +77,22 @@ only_ballast_keeps_off_an_ill_replica() {
         and (.variants[0] | .imbalance < 0.01 and (.failed / .calls | . > 0.24 and . < 0.26))'
     "$BALLAST" simulate --scenario restart --rate 100 --json |
         jq -e '.failed == 0 and (.variants[0].failed / .calls | . > 0.07 and . < 0.1)'
+}
+
+an_ill_route_and_a_noisy_tenant_are_counted_apart() {
+    outage --ill-route 20% --json | jq -e '.culprit.ok < 5 and (.variants[0]
+        | (.culprit.calls / (.culprit.calls + .others.calls) | . > 0.15 and . < 0.25)
+        and .others.ok == .others.calls and .culprit.amplification == 1 and .failed == .culprit.calls)'
+    local tenant=(simulate --scenario tenant --rate 200 --fault-at 1s --duration 5s)
+    "$BALLAST" "${tenant[@]}" --vs tenant_rate_limit=2/s --json 2>complaint | jq -e '
+        (.culprit.calls / .others.calls | . > 4.5 and . < 5.6)
+        and (.variants[2] | .others.ok == .others.calls and .culprit.amplification < 0.05)'
+    [[ ! -s complaint ]]
+    "$BALLAST" "${tenant[@]}" --report tenant.html 2>complaint |
+        grep -E '^ +others +culprit +its load +its recovery$'
+    grep 'no limit for a tenant' complaint
+    grep '<b>others</b>' tenant.html
+    if outage | grep others; then false; fi
 }
 
 hedges_are_made_only_if_they_are_set() {
@@ -214,6 +232,7 @@ for name in json_has_the_policy_on_top_and_the_variants_below never_is_null \
     a_seed_fixes_the_output terminal_output_fits_80_columns \
     the_scoreboard_has_every_scenario_and_marks_each_loss \
     an_overload_shows_goodput_the_queue_and_the_limit \
+    an_ill_route_and_a_noisy_tenant_are_counted_apart \
     only_ballast_keeps_off_an_ill_replica hedges_are_made_only_if_they_are_set \
     a_fallback_in_the_settings_file_degrades_calls the_report_stands_alone_and_keeps_text_as_text \
     no_password_is_shown only_a_store_that_is_set_gets_a_warning no_calls_give_no_figures \

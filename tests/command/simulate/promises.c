@@ -245,6 +245,55 @@ TEST(hedges_cut_a_slow_tail_and_spare_an_overload)
     ck_assert_int_eq(broken, 0);
 }
 
+/* One part that is at fault, and the others. */
+
+static const double route_shares[] = {0.01, 0.5, 0.99};
+
+TEST_EACH(a_broken_route_is_cut_off_alone, presets)
+{
+    broken = 0;
+    for (size_t i = 0; i < COUNT_OF(route_shares); i++) {
+        sim_scenario scenario = scenario_of(&(fault){.scenario = "route"});
+        scenario.ill_route = route_shares[i];
+        scenario.fault_at = 2 * SEC;
+        scenario.aftermath = 10 * SEC;
+        sim_figures got = run(scenario, &presets[_i], true);
+        short_text name = text_of("%s, route with %g%%", presets[_i].name, 100 * route_shares[i]);
+        hold(text_of("others ok, %s", name.text), 100 * share_ok(got.others), 95,
+             text_of("of %s calls", text_count(got.others.calls).text));
+        hold(text_of("seconds to spare, %s", name.text), 2.5 - (double)got.culprit_recovery / SEC,
+             0, text_of("recovery takes %s", figure_cell(&got, COLUMN_CULPRIT_RECOVERY).text));
+        if (route_shares[i] > 0.1)
+            hold(text_of("load spared, %s", name.text), 100 - 100 * got.culprit_amplification, 70,
+                 text_of("the load is %s", figure_cell(&got, COLUMN_CULPRIT_LOAD).text));
+    }
+    ck_assert_int_eq(broken, 0);
+}
+
+/* The noisy tenant offers each client 500 calls a second, which is 100 times the limit. */
+static const char *const tenant_limits[] = {
+    "tenant_rate_limit=5/s",
+    "tenant_rate_limit=5/s rate_limit=150/s",
+    "tenant_max_concurrent=1 concurrency_max_wait=200ms max_concurrent=10",
+};
+
+TEST_EACH(a_noisy_tenant_costs_the_others_no_call, tenant_limits)
+{
+    sim_scenario scenario = scenario_of(&(fault){.scenario = "tenant", .lasts = 8 * SEC});
+    scenario.fault_at = SEC;
+    scenario.aftermath = 0;
+    const char *limits = tenant_limits[_i];
+    sim_figures got = run_with(scenario, limits);
+    sim_figures without = run_with(
+        scenario, text_of("%s tenant_rate_limit=off tenant_max_concurrent=off", limits).text);
+    broken = 0;
+    hold(text_of("others ok, %s", limits), 100 * share_ok(got.others), 100,
+         text_of("%s with no tenant limit", figure_cell(&without, COLUMN_OTHERS).text));
+    ck_assert_double_lt(share_ok(without.others), 0.6);
+    ck_assert_double_ge((double)got.culprit.ok, 8 * 50);
+    ck_assert_int_eq(broken, 0);
+}
+
 /* Few calls make a noisy figure, so several seeds are added up. */
 static const struct traffic {
     const struct preset *preset;

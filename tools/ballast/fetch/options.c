@@ -14,6 +14,7 @@ enum {
     FLAG_INTERVAL,
     FLAG_IDEMPOTENT,
     FLAG_PRIORITY,
+    FLAG_TENANT,
     FLAG_METRICS,
     FLAG_RECORD
 };
@@ -34,6 +35,7 @@ const char fetch_help[] =
     "  --interval DURATION  start calls at least this far apart\n"
     "  --idempotent         the request is safe to send twice, whatever its method\n"
     "  --priority N         from -10 to 10; a higher one leaves the queue for a slot first\n"
+    "  --tenant NAME        the calls are this tenant's, and meet the tenant_* limits\n"
     "  --metrics FILE       write Prometheus text at exit\n"
     "  --record FILE        add a line of JSON for each attempt, for ballast tune\n";
 
@@ -47,6 +49,7 @@ const struct option fetch_flags[] = {
     {"interval", required_argument, NULL, FLAG_INTERVAL},
     {"idempotent", no_argument, NULL, FLAG_IDEMPOTENT},
     {"priority", required_argument, NULL, FLAG_PRIORITY},
+    {"tenant", required_argument, NULL, FLAG_TENANT},
     {"metrics", required_argument, NULL, FLAG_METRICS},
     {"record", required_argument, NULL, FLAG_RECORD},
     {0},
@@ -103,6 +106,9 @@ bool fetch_take_flag(void *user, int code, const char *value)
         return true;
     case FLAG_PRIORITY:
         return take_priority(value, &options->priority);
+    case FLAG_TENANT:
+        options->tenant = value;
+        return true;
     default:
         *(code == FLAG_METRICS ? &options->metrics : &options->record) = value;
         return true;
@@ -171,6 +177,7 @@ bool fetch_request(fetch_options *options, ballast_http_request *request)
     request->headers = (const char *const *)options->headers.items;
     request->idempotent = options->idempotent;
     request->priority = options->priority;
+    request->tenant = options->tenant;
     request->anywhere = true; /* whoever types a whole URL means it */
     return options->data.count == 0 || choose_body(options, request);
 }

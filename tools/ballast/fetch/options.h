@@ -19,6 +19,7 @@ typedef struct fetch_options {
     ballast_time interval;
     bool idempotent;
     int64_t priority;
+    const char *tenant;
     const char *metrics, *record;
     http_bytes body;
 } fetch_options;

@@ -26,8 +26,11 @@ static short_text describe_traffic(const sim_scenario *scenario)
         return text_of("%s call%s from each of %s as the fault begins",
                        scenario->herd == 1 ? "one" : text_count(scenario->herd).text,
                        scenario->herd == 1 ? "" : "s", clients.text);
-    return text_of("%s calls a second from %s for %s%s", text_number(scenario->rate).text,
+    short_text route = text_of(", %s to one route", text_share(scenario->ill_route).text);
+    short_text tenants = text_of(", among %s tenants", text_count(scenario->tenants).text);
+    return text_of("%s calls a second from %s for %s%s%s%s", text_number(scenario->rate).text,
                    clients.text, text_time(scenario->duration).text,
+                   scenario->ill_route > 0 ? route.text : "", scenario->tenants ? tenants.text : "",
                    scenario->herd ? ", and all at the fault" : "");
 }
 
@@ -70,10 +73,14 @@ static short_text describe_fault(const sim_scenario *scenario)
         what = joined(what,
                       text_of("the server runs at %s speed", text_share(scenario->capacity).text));
     if (*what.text)
-        what = text_of("%s%s", what.text, describe_place(scenario).text);
+        what = text_of("%s%s%s", what.text, scenario->ill_route > 0 ? " on that route" : "",
+                       describe_place(scenario).text);
     if (scenario->surge > 1)
         what =
             joined(what, text_of("%s times as many calls come", text_number(scenario->surge).text));
+    if (scenario->noise > 1)
+        what = joined(what, text_of("one tenant makes %s times as many calls",
+                                    text_number(scenario->noise).text));
     if (*what.text && sim_has_episode(scenario))
         what = text_of("%s for %s, from %s", what.text, text_time(scenario->fault_for).text,
                        text_time(scenario->fault_at).text);
@@ -106,21 +113,54 @@ const struct figure_heading figure_headings[COLUMN_COUNT] = {
     [COLUMN_TOO_BUSY] = {"too busy", "calls that ended for want of a slot"},
     [COLUMN_PRIORITY] = {"priority", "high-priority calls that were ok"},
     [COLUMN_LIMITED] = {"limited", "the same, of those that began under the adaptive limit"},
+    [COLUMN_OTHERS] = {"others", "calls ok during the fault, of the other routes or tenants"},
+    [COLUMN_CULPRIT] = {"culprit", "the same, of the ill route or the noisy tenant"},
+    [COLUMN_CULPRIT_LOAD] = {"its load", NULL},
+    [COLUMN_CULPRIT_RECOVERY] = {"its recovery", NULL},
 };
 
-figure_table overload_table(const comparison *runs)
+static figure_table overload_table(const comparison *runs)
 {
     if (runs->scenario->high_priority > 0)
-        return (figure_table){COLUMN_GOODPUT, COLUMN_COUNT};
+        return (figure_table){COLUMN_GOODPUT, COLUMN_OTHERS};
     bool wanted = sim_overloaded_capacity(runs->scenario) > 0;
     for (size_t i = 0; i < runs->count; i++)
         wanted |= runs->variants[i].figures.queued || runs->variants[i].figures.too_busy;
     return (figure_table){COLUMN_GOODPUT, wanted ? COLUMN_PRIORITY : COLUMN_GOODPUT};
 }
 
-static short_text tally_cell(sim_tally tally)
+figure_table comparison_table(const comparison *runs, size_t which)
 {
-    return tally.calls ? text_share(share_of(tally.ok, tally.calls)) : text_of("-");
+    figure_table culprit = {COLUMN_OTHERS,
+                            sim_has_culprit(runs->scenario) ? COLUMN_COUNT : COLUMN_OTHERS};
+    return (figure_table[TABLE_COUNT]){MAIN_TABLE, culprit, overload_table(runs)}[which];
+}
+
+bool column_is_shown(const comparison *runs, size_t count, figure_column column)
+{
+    for (size_t i = 0; i < count * TABLE_COUNT; i++) {
+        figure_table table = comparison_table(&runs[i / TABLE_COUNT], i % TABLE_COUNT);
+        if (column >= table.first && column < table.end)
+            return true;
+    }
+    return false;
+}
+
+static short_text load_cell(double amplification, uint64_t calls)
+{
+    return calls ? text_of("%.*fx", amplification < 0.01 ? 3 : 2, amplification) : text_of("-");
+}
+
+static short_text recovery_cell(ballast_time recovery, uint64_t later_calls)
+{
+    if (later_calls == 0)
+        return text_of("-");
+    return recovery == BALLAST_OFF ? text_of("never") : text_time(recovery);
+}
+
+short_text tally_cell(sim_tally tally)
+{
+    return tally.calls ? text_share(share_ok(tally)) : text_of("-");
 }
 
 short_text figure_cell(const sim_figures *figures, figure_column column)
@@ -138,9 +178,7 @@ short_text figure_cell(const sim_figures *figures, figure_column column)
         return figures->lost_traffic == BALLAST_OFF ? text_of("-")
                                                     : text_time(figures->lost_traffic);
     case COLUMN_LOAD:
-        if (figures->fault_calls == 0)
-            return text_of("-");
-        return text_of("%.*fx", figures->amplification < 0.01 ? 3 : 2, figures->amplification);
+        return load_cell(figures->amplification, figures->fault_calls);
     case COLUMN_PEAK:
         return text_count(figures->peak_retries);
     case COLUMN_P99:
@@ -155,10 +193,16 @@ short_text figure_cell(const sim_figures *figures, figure_column column)
         return tally_cell(figures->high_priority);
     case COLUMN_LIMITED:
         return tally_cell(figures->high_priority_limited);
+    case COLUMN_OTHERS:
+        return tally_cell(figures->others);
+    case COLUMN_CULPRIT:
+        return tally_cell(figures->culprit);
+    case COLUMN_CULPRIT_LOAD:
+        return load_cell(figures->culprit_amplification, figures->culprit.calls);
+    case COLUMN_CULPRIT_RECOVERY:
+        return recovery_cell(figures->culprit_recovery, figures->later_calls);
     default:
-        if (figures->later_calls == 0)
-            return text_of("-");
-        return figures->recovery == BALLAST_OFF ? text_of("never") : text_time(figures->recovery);
+        return recovery_cell(figures->recovery, figures->later_calls);
     }
 }
 
@@ -205,6 +249,13 @@ json_t *figures_json(const sim_scenario *scenario, const sim_variant *variant)
         json_object_set_new(object, "imbalance", ratio_json(figures->imbalance));
         json_object_set_new(object, "p98_ms", cli_json_ms(figures->p98));
         json_object_set_new(object, "p995_ms", cli_json_ms(figures->p995));
+    }
+    if (sim_has_culprit(scenario)) {
+        json_t *culprit = tally_json(figures->culprit);
+        json_object_set_new(culprit, "amplification", ratio_json(figures->culprit_amplification));
+        json_object_set_new(culprit, "recovery_ms", cli_json_ms(figures->culprit_recovery));
+        json_object_set_new(object, "culprit", culprit);
+        json_object_set_new(object, "others", tally_json(figures->others));
     }
     if (variant->policy.hedge_after != BALLAST_OFF)
         put_count(object, "hedges", figures->hedges);

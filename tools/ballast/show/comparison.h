@@ -33,6 +33,10 @@ typedef enum figure_column {
     COLUMN_TOO_BUSY,
     COLUMN_PRIORITY,
     COLUMN_LIMITED,
+    COLUMN_OTHERS,
+    COLUMN_CULPRIT,
+    COLUMN_CULPRIT_LOAD,
+    COLUMN_CULPRIT_RECOVERY,
     COLUMN_COUNT
 } figure_column;
 
@@ -42,13 +46,21 @@ typedef struct figure_table {
 
 #define MAIN_TABLE ((figure_table){COLUMN_OK, COLUMN_GOODPUT})
 
-/* The columns about overload that these runs call for, which may be none. */
-figure_table overload_table(const comparison *runs);
+enum {
+    TABLE_COUNT = 3
+};
+
+/* The main table, the culprit's and that of overload, with the columns that the runs call for. */
+figure_table comparison_table(const comparison *runs, size_t which);
+
+/* Whether a table of any of these comparisons has that column. */
+bool column_is_shown(const comparison *runs, size_t count, figure_column column);
 
 extern const struct figure_heading {
     const char *name, *meaning;
 } figure_headings[COLUMN_COUNT];
 
+short_text tally_cell(sim_tally tally);
 short_text figure_cell(const sim_figures *figures, figure_column column);
 
 /* One variant's figures, as --json prints them. */

@@ -58,8 +58,8 @@ static void write_section(FILE *out, const comparison *runs, bool open)
             runs->scenario->name);
     write_description(out, runs->scenario, "<br>\n");
     fputs("</p>", out);
-    write_table(out, runs, MAIN_TABLE);
-    write_table(out, runs, overload_table(runs));
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        write_table(out, runs, comparison_table(runs, i));
     fputs("<div class='card'>", out);
     for (chart_kind kind = 0; kind < CHART_COUNT; kind++)
         write_chart(out, runs, kind);
@@ -68,13 +68,9 @@ static void write_section(FILE *out, const comparison *runs, bool open)
 
 static void write_footer(FILE *out, const comparison *runs, size_t count)
 {
-    figure_column end = MAIN_TABLE.end;
-    for (size_t i = 0; i < count; i++)
-        if (overload_table(&runs[i]).end > end)
-            end = overload_table(&runs[i]).end;
     fputs("<footer>", out);
-    for (figure_column column = 0; column < end; column++)
-        if (figure_headings[column].meaning)
+    for (figure_column column = 0; column < COLUMN_COUNT; column++)
+        if (figure_headings[column].meaning && column_is_shown(runs, count, column))
             fprintf(out, "<b>%s</b>: %s<br>\n", figure_headings[column].name,
                     figure_headings[column].meaning);
     fprintf(out, "Calls are charted at the time that they began. Ballast %s, seed %u.</footer>\n",

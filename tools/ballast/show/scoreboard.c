@@ -15,7 +15,7 @@ static void print_scores(FILE *out, const comparison *runs)
     fprintf(out, "%-9s", runs->scenario->name);
     for (size_t i = 0; i < BUILT_IN_VARIANTS; i++)
         fprintf(out, "%*s", i == VARIANT_PLAIN_RETRIES ? 15 : 10,
-                figure_cell(&runs->variants[i].figures, COLUMN_OK).text);
+                tally_cell(runs->variants[i].figures.score).text);
     for (size_t i = 0; i < COUNT_OF(details); i++)
         fprintf(out, "%10s",
                 figure_cell(&runs->variants[VARIANT_BALLAST].figures, details[i]).text);
@@ -34,7 +34,9 @@ void print_scoreboard(FILE *out, const comparison *runs, size_t count)
         print_scores(out, &runs[i]);
         losses += is_loss(&runs[i]);
     }
-    fprintf(out, "\nLosses: %zu of %zu. A loss is over one point of calls ok below no guard.\n\n",
+    fprintf(out,
+            "\nLosses: %zu of %zu. A loss is over one point of calls ok below no guard.\n"
+            "For tenant, calls ok are those of the other tenants during the fault.\n\n",
             losses, count);
     for (size_t i = 0; i < COUNT_OF(details); i++)
         fprintf(out, "%s: %s\n", figure_headings[details[i]].name,

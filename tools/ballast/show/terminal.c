@@ -9,7 +9,7 @@ enum {
     CELLS = TIMELINE_FEWEST_BINS
 };
 
-static const int widths[COLUMN_COUNT] = {8, 9, 8, 8, 7, 6, 8, 9, 8, 9, 10, 10, 9};
+static const int widths[COLUMN_COUNT] = {8, 9, 8, 8, 7, 6, 8, 9, 8, 9, 10, 10, 9, 8, 9, 10, 14};
 
 void print_headings(FILE *out, figure_table table, const char *margin, int name_width)
 {
@@ -99,10 +99,9 @@ static void print_table(FILE *out, const comparison *runs, figure_table table)
 void print_comparison(FILE *out, const comparison *runs)
 {
     const sim_scenario *scenario = runs->scenario;
-    figure_table overload = overload_table(runs);
     write_description(out, scenario, "\n");
-    print_table(out, runs, MAIN_TABLE);
-    print_table(out, runs, overload);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        print_table(out, runs, comparison_table(runs, i));
     double highest_load = 0;
     for (size_t i = 0; i < runs->count; i++)
         for (size_t cell = 0; cell < CELLS; cell++)
@@ -113,7 +112,7 @@ void print_comparison(FILE *out, const comparison *runs)
         print_strips(out, &runs->variants[i], highest_load);
 
     fputc('\n', out);
-    for (figure_column column = 0; column < overload.end; column++)
-        if (figure_headings[column].meaning)
+    for (figure_column column = 0; column < COLUMN_COUNT; column++)
+        if (figure_headings[column].meaning && column_is_shown(runs, 1, column))
             fprintf(out, "%s: %s\n", figure_headings[column].name, figure_headings[column].meaning);
 }

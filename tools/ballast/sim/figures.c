@@ -19,13 +19,14 @@ struct sim_meter {
     const sim_scenario *scenario;
     sim_figures figures;
     histogram latency;
-    uint64_t fault_attempts;
+    uint64_t fault_attempts, culprit_attempts;
     uint64_t fault_successes; /* by when they ended, since that is when the server did the work */
     uint64_t retry_slot, slot_retries;
     uint64_t last_attempts[BALLAST_MAX_ENDPOINTS]; /* at each replica, in the last stretch */
 
     ballast_time recovery_slot;
     int64_t excess[RECOVERY_SLOTS]; /* of losses over what is allowed, by when the calls began */
+    int64_t *culprit_excess;        /* the same for its calls alone, if there is one */
 
     sim_timeline *timeline;
     ballast_time bin_length;
@@ -42,6 +43,8 @@ sim_meter *sim_meter_new(const sim_scenario *scenario, sim_timeline *timeline)
     ballast_time aftermath = scenario->duration - sim_fault_end(scenario);
     meter->recovery_slot = (aftermath / RECOVERY_SLOTS / SLOT + 1) * SLOT;
     meter->breakers[BALLAST_BREAKER_CLOSED] = scenario->clients;
+    if (sim_has_culprit(scenario))
+        meter->culprit_excess = cli_must(calloc(RECOVERY_SLOTS, sizeof *meter->culprit_excess));
     if (!timeline)
         return meter;
 
@@ -68,15 +71,17 @@ static void count_retry(sim_meter *meter, ballast_time now)
         meter->figures.peak_retries = meter->slot_retries;
 }
 
-void sim_meter_attempt(sim_meter *meter, const ballast_attempt *attempt, uint32_t replica,
-                       ballast_time queued_for, ballast_time now)
+void sim_meter_attempt(sim_meter *meter, const ballast_attempt *attempt, sim_origin origin,
+                       uint32_t replica, ballast_time queued_for, ballast_time now)
 {
     const sim_scenario *scenario = meter->scenario;
     bool retry = attempt->number > 1;
     meter->figures.attempts++;
     meter->figures.hedges += attempt->hedge;
     meter->last_attempts[replica] += now + LAST_STRETCH >= scenario->duration;
-    meter->fault_attempts += sim_in_fault(scenario, now) || !sim_has_episode(scenario);
+    bool in_fault = sim_in_fault(scenario, now) || !sim_has_episode(scenario);
+    meter->fault_attempts += in_fault;
+    meter->culprit_attempts += in_fault && origin.culprit;
     if (retry)
         count_retry(meter, now);
     if (!meter->timeline || now >= scenario->duration)
@@ -117,14 +122,21 @@ void sim_meter_call(sim_meter *meter, const ballast_result *result, sim_origin o
     figures->degraded += result->outcome == BALLAST_DEGRADED;
     figures->failed += result->outcome == BALLAST_FAILED;
     figures->lost += lost;
-    figures->fault_calls += sim_in_fault(meter->scenario, began);
+    if (sim_in_fault(meter->scenario, began)) {
+        figures->fault_calls++;
+        tally(origin.culprit ? &figures->culprit : &figures->others, result->outcome == BALLAST_OK);
+    }
     histogram_add(&meter->latency, result->elapsed);
     count_overload(meter, result, origin);
 
     ballast_time fault_end = sim_fault_end(meter->scenario);
     if (began >= fault_end) {
         figures->later_calls++;
-        meter->excess[(began - fault_end) / meter->recovery_slot] += lost * CALLS_PER_LOSS - 1;
+        size_t slot = (began - fault_end) / meter->recovery_slot;
+        int64_t excess = lost * CALLS_PER_LOSS - 1;
+        meter->excess[slot] += excess;
+        if (origin.culprit)
+            meter->culprit_excess[slot] += excess;
     }
     if (meter->timeline) {
         size_t bin = began / meter->bin_length;
@@ -168,13 +180,13 @@ void sim_meter_limit(sim_meter *meter, double sum)
 }
 
 /* Where the running excess peaks: no stretch that starts there loses more than is allowed. */
-static ballast_time recovery(const sim_meter *meter)
+static ballast_time recovery(const sim_meter *meter, const int64_t *excesses)
 {
     int64_t excess = 0;
     int64_t peak = 0;
     ballast_time peak_at = 0;
     for (size_t slot = 0; slot < RECOVERY_SLOTS; slot++) {
-        excess += meter->excess[slot];
+        excess += excesses[slot];
         if (excess > peak) {
             peak = excess;
             peak_at = (slot + 1) * meter->recovery_slot;
@@ -224,9 +236,15 @@ sim_figures sim_meter_finish(sim_meter *meter)
     figures.lost_traffic = scenario->rate > 0
                                ? time_from_double((double)figures.lost * 1e9 / scenario->rate)
                                : BALLAST_OFF;
-    figures.recovery = recovery(meter);
+    figures.recovery = recovery(meter, meter->excess);
+    if (sim_has_culprit(scenario)) {
+        figures.culprit_amplification = share_of(meter->culprit_attempts, figures.culprit.calls);
+        figures.culprit_recovery = recovery(meter, meter->culprit_excess);
+    }
+    figures.score = scenario->noise > 1 ? figures.others : (sim_tally){figures.calls, figures.ok};
     if (meter->timeline)
         finish_timeline(meter);
+    free(meter->culprit_excess);
     free(meter->bin_latency);
     free(meter);
     return figures;

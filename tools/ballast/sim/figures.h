@@ -28,6 +28,14 @@ typedef struct sim_figures {
     ballast_time mean, p50, p98, p99, p995;
     ballast_time lost_traffic; /* BALLAST_OFF if there is no steady traffic to measure it in */
     ballast_time recovery;     /* BALLAST_OFF for never */
+
+    /* If the fault has a culprit: its calls and the others, begun during the fault. */
+    sim_tally culprit, others;
+    double culprit_amplification;
+    ballast_time culprit_recovery;
+
+    /* What a variant is judged by: every call, but with a noisy tenant only `others`. */
+    sim_tally score;
 } sim_figures;
 
 typedef enum sim_series {
@@ -63,6 +71,7 @@ typedef struct sim_timeline {
 typedef struct sim_origin {
     ballast_time began;
     bool high_priority;
+    bool culprit; /* it goes to the ill route, or is the noisy tenant's */
     bool limited; /* its client's adaptive limit is engaged */
 } sim_origin;
 
@@ -72,8 +81,8 @@ typedef struct sim_meter sim_meter;
 /* `timeline` may be NULL, which is quicker. */
 sim_meter *sim_meter_new(const sim_scenario *scenario, sim_timeline *timeline);
 
-void sim_meter_attempt(sim_meter *meter, const ballast_attempt *attempt, uint32_t replica,
-                       ballast_time queued_for, ballast_time now);
+void sim_meter_attempt(sim_meter *meter, const ballast_attempt *attempt, sim_origin origin,
+                       uint32_t replica, ballast_time queued_for, ballast_time now);
 void sim_meter_call(sim_meter *meter, const ballast_result *result, sim_origin origin);
 void sim_meter_breaker(sim_meter *meter, const ballast_breaker_change *change);
 
@@ -87,6 +96,11 @@ sim_figures sim_meter_finish(sim_meter *meter);
 static inline double share_of(uint64_t part, uint64_t whole)
 {
     return whole ? (double)part / (double)whole : 0;
+}
+
+static inline double share_ok(sim_tally tally)
+{
+    return share_of(tally.ok, tally.calls);
 }
 
 #endif

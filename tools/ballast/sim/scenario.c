@@ -10,6 +10,7 @@
 #define S BALLAST_SECOND
 
 #define USUAL_LATENCY (10 * MS)
+#define USUAL_TENANTS 100
 #define MOST_CALLS 1e9
 
 /* A server with room to spare has at least these, so that a trickle of calls never queues. */
@@ -19,7 +20,7 @@
 static const struct outline {
     const char *name;
     ballast_time fault_at, fault_for, aftermath;
-    double failures, capacity, surge, busy, dear, late;
+    double failures, capacity, surge, busy, dear, late, noise, ill_route;
     uint32_t herd, replicas, ill;
     bool rolling;
 } outlines[] = {
@@ -38,6 +39,8 @@ static const struct outline {
     {"restart", 10 * S, 30 * S, 20 * S, .capacity = 1, .failures = 1, .replicas = 3,
      .rolling = true},
     {"tail", 0, BALLAST_OFF, 60 * S, .capacity = 1, .replicas = 3, .late = 0.02},
+    {"route", 10 * S, 30 * S, 20 * S, .capacity = 1, .failures = 1, .ill_route = 0.5},
+    {"tenant", 10 * S, 20 * S, 30 * S, .capacity = 1, .busy = 0.5, .noise = 500},
 };
 
 const char *sim_scenario_name(size_t index)
@@ -72,6 +75,8 @@ bool sim_scenario_init(sim_scenario *scenario, const char *name)
             .failures = is->failures,
             .capacity = is->capacity,
             .surge = is->surge > 0 ? is->surge : 1,
+            .noise = is->noise > 0 ? is->noise : 1,
+            .ill_route = is->ill_route,
         };
         return true;
     }
@@ -119,7 +124,9 @@ bool sim_scenario_settle(sim_scenario *scenario)
                             ballast_duration_format(scenario->fault_at).text,
                             ballast_duration_format(scenario->duration).text);
     scenario->fault_for = time_min(scenario->fault_for, scenario->duration - scenario->fault_at);
-    double surging = (scenario->surge - 1) * (double)scenario->fault_for;
+    if (scenario->noise > 1 && scenario->tenants == 0)
+        scenario->tenants = USUAL_TENANTS;
+    double surging = (sim_rate_in_fault(scenario) - 1) * (double)scenario->fault_for;
     double herd = (double)scenario->herd * scenario->clients;
     if (scenario->rate * ((double)scenario->duration + surging) / S + herd > MOST_CALLS)
         return cli_complain("that is over a billion calls (lower --rate or --duration)");
@@ -147,23 +154,37 @@ sim_scenario sim_scenario_replay(const trace *recording)
         .fault_for = duration,
         .capacity = 1,
         .surge = 1,
+        .noise = 1,
         .replay = recording,
     };
 }
 
 sim_scenario sim_scenario_for_replica(const sim_scenario *scenario, uint32_t replica)
 {
+    if (replica >= scenario->ill)
+        return sim_scenario_without_fault(scenario);
     sim_scenario own = *scenario;
-    if (replica >= scenario->ill) {
-        own.failures = 0;
-        own.capacity = 1;
-        own.rolling = false;
-    } else if (scenario->rolling) {
+    if (scenario->rolling) {
         ballast_time turn = scenario->fault_for / scenario->ill;
         own.fault_at += replica * turn;
         own.fault_for = turn / 2;
     }
     return own;
+}
+
+sim_scenario sim_scenario_without_fault(const sim_scenario *scenario)
+{
+    sim_scenario well = *scenario;
+    well.failures = 0;
+    well.capacity = 1;
+    well.rolling = false;
+    return well;
+}
+
+double sim_rate_in_fault(const sim_scenario *scenario)
+{
+    return scenario->surge *
+           (scenario->tenants ? 1 + (scenario->noise - 1) / scenario->tenants : 1);
 }
 
 ballast_time sim_finish_time(const sim_scenario *scenario, ballast_time start, ballast_time work,
@@ -185,7 +206,7 @@ double sim_overloaded_capacity(const sim_scenario *scenario)
     double asked =
         scenario->replicas * scenario->busy * scenario->surge * (well ? 1 : 1 - scenario->failures);
     double able = well + (scenario->failures < 1 ? scenario->ill * scenario->capacity : 0);
-    if (asked <= able || scenario->rolling)
+    if (asked <= able || scenario->rolling || sim_has_culprit(scenario))
         return 0;
     return scenario->workers * able * (double)scenario->fault_for / (double)scenario->latency;
 }

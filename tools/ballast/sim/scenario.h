@@ -10,7 +10,8 @@
 
 enum {
     SIM_MOST_CLIENTS = 10000,
-    SIM_DEAR_COST = 100, /* a dear request is as much work as this many cheap ones */
+    SIM_HEALTHY_ROUTES = 4, /* beside the ill one */
+    SIM_DEAR_COST = 100,    /* a dear request is as much work as this many cheap ones */
 };
 
 typedef struct sim_scenario {
@@ -21,6 +22,7 @@ typedef struct sim_scenario {
     ballast_time duration; /* calls begin until then; BALLAST_AUTO is `aftermath` past the fault */
     uint32_t herd;         /* every client also makes this many calls as the fault begins */
     double high_priority;  /* the share of calls that have it */
+    uint32_t tenants;      /* that share the calls evenly; with 0, calls name none */
 
     ballast_time latency; /* mean time in a worker's hands */
     double dear;          /* the share of requests that are dear; the mean includes them */
@@ -31,11 +33,13 @@ typedef struct sim_scenario {
     uint32_t queue; /* requests that may wait for a worker, or BALLAST_COUNT_OFF */
 
     ballast_time fault_at, fault_for, aftermath;
-    uint32_t ill;    /* the replicas that the fault strikes; BALLAST_COUNT_AUTO is all */
-    bool rolling;    /* it strikes them one at a time, and cuts off the requests that they hold */
-    double failures; /* the share of attempts that fail during the fault */
-    double capacity; /* the workers' speed during it: 1 is normal, 0 is stalled */
-    double surge;    /* the rate of calls during it, as a multiple of `rate` */
+    uint32_t ill;     /* the replicas that the fault strikes; BALLAST_COUNT_AUTO is all */
+    bool rolling;     /* it strikes them one at a time, and cuts off the requests that they hold */
+    double failures;  /* the share of attempts that fail during the fault */
+    double capacity;  /* the workers' speed during it: 1 is normal, 0 is stalled */
+    double surge;     /* the rate of calls during it, as a multiple of `rate` */
+    double noise;     /* the same for the calls of one tenant */
+    double ill_route; /* if not 0, the fault strikes only a route that has this share of calls */
 
     const trace *replay;       /* if set, it stands in for the arrivals and the server */
     const trace_facts *sample; /* if set, service times are drawn from its answers */
@@ -59,6 +63,12 @@ sim_scenario sim_scenario_replay(const trace *recording);
 /* The scenario with the fault as that replica meets it. They are counted from 0. */
 sim_scenario sim_scenario_for_replica(const sim_scenario *scenario, uint32_t replica);
 
+/* The scenario as a route meets it that the fault does not strike. */
+sim_scenario sim_scenario_without_fault(const sim_scenario *scenario);
+
+/* The rate of calls during the fault, as a multiple of `rate`. */
+double sim_rate_in_fault(const sim_scenario *scenario);
+
 /* When `work` is done, if it goes at `speed` during the fault and at 1 before and after it. */
 ballast_time sim_finish_time(const sim_scenario *scenario, ballast_time start, ballast_time work,
                              double speed);
@@ -74,6 +84,12 @@ static inline ballast_time sim_fault_end(const sim_scenario *scenario)
 static inline bool sim_in_fault(const sim_scenario *scenario, ballast_time time)
 {
     return time >= scenario->fault_at && time < sim_fault_end(scenario);
+}
+
+/* Whether the fault has a culprit, an ill route or a noisy tenant, which is counted apart. */
+static inline bool sim_has_culprit(const sim_scenario *scenario)
+{
+    return scenario->ill_route > 0 || scenario->noise > 1;
 }
 
 /* Whether the fault has a before or an after, rather than lasting the whole run. */

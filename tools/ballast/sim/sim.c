@@ -24,12 +24,15 @@ enum {
     STREAM_FIRST_GUARD,
     STREAM_PRIORITIES = STREAM_FIRST_GUARD + SIM_MOST_CLIENTS,
     STREAM_FIRST_BALANCER,
-    STREAM_OTHER_SERVERS = STREAM_FIRST_BALANCER + SIM_MOST_CLIENTS
+    STREAM_OTHER_SERVERS = STREAM_FIRST_BALANCER + SIM_MOST_CLIENTS,
+    STREAM_NAMES = STREAM_OTHER_SERVERS + BALLAST_MAX_ENDPOINTS,
+    STREAM_HEALTHY_ROUTES,
 };
 
 typedef struct replica {
     sim_scenario scenario;
     sim_server server;
+    sim_server healthy_routes; /* they have workers apart from an ill route's */
     char name[12];
 } replica;
 
@@ -54,6 +57,7 @@ typedef struct flight {
     ballast_call call;
     client *client;
     sim_origin origin;
+    bool on_healthy_route;
     size_t recorded_as; /* in a replay, the index of its first attempt */
     ballast_step step;
     fate attempt, hedge;
@@ -66,13 +70,14 @@ typedef struct flight {
 
 typedef struct world {
     const sim_scenario *scenario;
+    sim_scenario without_fault;
     const sim_variant *variant;
     ballast_time now, horizon;
     client *clients;
     replica *replicas;
     sim_meter *meter;
 
-    ballast_random random, priorities;
+    ballast_random random, priorities, names;
     ballast_time next_arrival;
     ballast_time next_herd;
     size_t next_call, next_recorded; /* in a replay: the next first attempt, and the next of any */
@@ -133,7 +138,7 @@ static void never_sleep(ballast_time until, void *user)
 static void watch(const ballast_event *event, void *user)
 {
     client *caller = user;
-    if (event->kind == BALLAST_EVENT_BREAKER_CHANGED)
+    if (event->kind == BALLAST_EVENT_BREAKER_CHANGED && event->scope == BALLAST_SCOPE_DEPENDENCY)
         sim_meter_breaker(caller->world->meter, &event->breaker);
     if (event->kind == BALLAST_EVENT_LIMIT_CHANGED)
         caller->limited = event->concurrency.adapting;
@@ -185,10 +190,11 @@ static replica *destination(const world *sim, client *caller, const ballast_atte
 static fate make_attempt(world *sim, flight *call, const ballast_attempt *attempt)
 {
     replica *to = destination(sim, call->client, attempt);
+    sim_server *server = call->on_healthy_route ? &to->healthy_routes : &to->server;
     sim_reply reply = sim->scenario->replay ? replay(sim, call, attempt->number + attempt->hedge)
-                                            : sim_server_request(&to->server, sim->now);
-    sim_meter_attempt(sim->meter, attempt, (uint32_t)(to - sim->replicas), reply.queued_for,
-                      sim->now);
+                                            : sim_server_request(server, sim->now);
+    sim_meter_attempt(sim->meter, attempt, call->origin, (uint32_t)(to - sim->replicas),
+                      reply.queued_for, sim->now);
     ballast_time gives_up =
         time_min(attempt->deadline, time_add(sim->now + reply.streams_for, attempt->read_timeout));
     return reply.at <= gives_up ? (fate){reply.at, reply.verdict}
@@ -255,6 +261,23 @@ static void end_attempt(world *sim, flight *call)
         follow(sim, call, step);
 }
 
+typedef char call_name[sizeof "4294967295"];
+
+/* Names one of `others` + 1 by its number. Number 0, which has this `share`, is the culprit. */
+static bool draw_name(world *sim, double share, uint32_t others, call_name name)
+{
+    double beyond = ballast_random_unit(&sim->names) - share;
+    uint32_t number = beyond < 0 ? 0 : 1 + (uint32_t)(beyond / (1 - share) * others) % others;
+    snprintf(name, sizeof(call_name), "%u", number);
+    return number == 0;
+}
+
+static double noisy_share(const sim_scenario *scenario, ballast_time now)
+{
+    double weight = sim_in_fault(scenario, now) ? scenario->noise : 1;
+    return weight / (weight + scenario->tenants - 1);
+}
+
 static void begin(world *sim, client *caller, size_t recorded_as)
 {
     flight *call = sim->spare;
@@ -264,9 +287,18 @@ static void begin(world *sim, client *caller, size_t recorded_as)
         call = cli_must(calloc(1, sizeof *call));
         sim->flights++;
     }
-    bool high_priority = ballast_random_unit(&sim->priorities) < sim->scenario->high_priority;
+    const sim_scenario *scenario = sim->scenario;
+    bool high_priority = ballast_random_unit(&sim->priorities) < scenario->high_priority;
+    call_name route;
+    call_name tenant;
+    bool has_route = scenario->ill_route > 0;
+    bool ill = has_route && draw_name(sim, scenario->ill_route, SIM_HEALTHY_ROUTES, route);
+    bool noisy = scenario->tenants &&
+                 draw_name(sim, noisy_share(scenario, sim->now), scenario->tenants - 1, tenant) &&
+                 scenario->noise > 1;
+    call->on_healthy_route = has_route && !ill;
     call->client = caller;
-    call->origin = (sim_origin){sim->now, high_priority, caller->limited};
+    call->origin = (sim_origin){sim->now, high_priority, ill || noisy, caller->limited};
     call->woken = false;
     call->recorded_as = recorded_as;
 
@@ -276,6 +308,8 @@ static void begin(world *sim, client *caller, size_t recorded_as)
     options.fallback_user = call;
     options.balancer = caller->balancer;
     options.priority = high_priority ? 1 : 0;
+    options.route = has_route ? route : NULL;
+    options.tenant = scenario->tenants ? tenant : NULL;
     follow(sim, call,
            ballast_call_begin_with(&call->call, caller->guard, &options, bring_forward, call,
                                    sim->now));
@@ -310,7 +344,8 @@ static void plan_arrival(world *sim)
             at = recording->attempts[sim->next_call].start;
     } else if (scenario->rate > 0) {
         double gap = -log(1 - ballast_random_unit(&sim->random)) / scenario->rate;
-        at = sim_finish_time(scenario, sim->now, time_scale(BALLAST_SECOND, gap), scenario->surge);
+        at = sim_finish_time(scenario, sim->now, time_scale(BALLAST_SECOND, gap),
+                             sim_rate_in_fault(scenario));
     }
     sim->next_arrival = at < scenario->duration ? at : BALLAST_OFF;
 }
@@ -340,6 +375,7 @@ static uint64_t seed_for(const sim_scenario *scenario, uint32_t stream)
 static void open_replicas(world *sim)
 {
     const sim_scenario *scenario = sim->scenario;
+    sim->without_fault = sim_scenario_without_fault(scenario);
     sim->replicas = cli_must(calloc(scenario->replicas, sizeof *sim->replicas));
     for (uint32_t i = 0; i < scenario->replicas; i++) {
         replica *one = &sim->replicas[i];
@@ -348,6 +384,9 @@ static void open_replicas(world *sim)
         one->server.scenario = &one->scenario;
         ballast_random_init(&one->server.random,
                             seed_for(scenario, i ? STREAM_OTHER_SERVERS + i : STREAM_SERVER));
+        one->healthy_routes.scenario = &sim->without_fault;
+        ballast_random_init(&one->healthy_routes.random,
+                            seed_for(scenario, STREAM_HEALTHY_ROUTES + i));
     }
 }
 
@@ -375,6 +414,7 @@ static void open_world(world *sim)
     open_replicas(sim);
     ballast_random_init(&sim->random, seed_for(scenario, STREAM_ARRIVALS));
     ballast_random_init(&sim->priorities, seed_for(scenario, STREAM_PRIORITIES));
+    ballast_random_init(&sim->names, seed_for(scenario, STREAM_NAMES));
     sim->next_herd = scenario->herd ? scenario->fault_at : BALLAST_OFF;
     plan_arrival(sim);
 
@@ -408,8 +448,10 @@ static void close_world(world *sim)
     }
     free(sim->clients);
     ballast_heap_destroy(&sim->agenda);
-    for (uint32_t i = 0; i < sim->scenario->replicas; i++)
+    for (uint32_t i = 0; i < sim->scenario->replicas; i++) {
         sim_server_free(&sim->replicas[i].server);
+        sim_server_free(&sim->replicas[i].healthy_routes);
+    }
     free(sim->replicas);
 }
 

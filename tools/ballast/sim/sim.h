@@ -31,7 +31,7 @@ bool sim_run(const sim_scenario *scenario, sim_variant *variant);
 /* Whether over one point fewer of the calls were ok than with no guard. */
 static inline bool sim_is_loss(const sim_figures *figures, const sim_figures *unguarded)
 {
-    return share_of(figures->ok, figures->calls) < share_of(unguarded->ok, unguarded->calls) - 0.01;
+    return share_ok(figures->score) < share_ok(unguarded->score) - 0.01;
 }
 
 #endif

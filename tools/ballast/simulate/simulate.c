@@ -34,6 +34,8 @@ static const char help[] =
     "                       jumps tenfold; mix: cheap and dear requests; herd: 100 clients\n"
     "                       fail at one instant; replica: one of three fails for 20s;\n"
     "                       restart: three restart in turn; tail: 2% of replies are late;\n"
+    "                       route: one route of five fails for 30s; tenant: one tenant\n"
+    "                       of 100 makes 500 times as many calls, for 20s;\n"
     "                       all: a scoreboard of every one\n"
     "  --trace FILE         replay this trace; with --scenario, take only its rate and latency\n"
     "  --vs KEY=VALUE       add a variant with this change, or several joined by commas\n"
@@ -55,6 +57,10 @@ static const char help[] =
     "  --late SHARE         replies that come 400ms late (0%; tail 2%)\n"
     "  --replicas N         copies of the server (1; replica, restart and tail 3)\n"
     "  --ill N              how many of them the fault strikes (all; replica 1)\n"
+    "  --ill-route SHARE    it strikes only a route that has this share of the calls (route 50%)\n"
+    "  --tenants N          that share the calls evenly (none; with --noise 100)\n"
+    "  --noise N            times as many calls come from one of them during the fault\n"
+    "                       (1; tenant 500)\n"
     "  --latency DURATION   the server's mean time for a request (10ms)\n"
     "  --workers N          requests that each replica works on at once\n"
     "  --busy SHARE         or size it to be this busy in normal times\n"
@@ -87,6 +93,9 @@ static const ballast_field numbers[] = {
     NUMBER("--late", late, SHARE, 0, 1, 0),
     NUMBER("--replicas", replicas, COUNT, 1, BALLAST_MAX_ENDPOINTS, 0),
     NUMBER("--ill", ill, COUNT, 1, BALLAST_MAX_ENDPOINTS, 0),
+    NUMBER("--ill-route", ill_route, SHARE, 0.0001, 1, 0),
+    NUMBER("--tenants", tenants, COUNT, 2, 1e8, 0),
+    NUMBER("--noise", noise, NUMBER, 1, 1e6, 0),
 };
 
 enum {
@@ -122,6 +131,9 @@ static const struct option flags[] = {
     {"late", required_argument, NULL, FLAG_NUMBER + 16},
     {"replicas", required_argument, NULL, FLAG_NUMBER + 17},
     {"ill", required_argument, NULL, FLAG_NUMBER + 18},
+    {"ill-route", required_argument, NULL, FLAG_NUMBER + 19},
+    {"tenants", required_argument, NULL, FLAG_NUMBER + 20},
+    {"noise", required_argument, NULL, FLAG_NUMBER + 21},
     TRACE_FLAGS,
     {0},
 };
@@ -286,6 +298,15 @@ static bool add_variants(comparison *runs, const simulate_options *options,
     return true;
 }
 
+static bool limits_tenants(const comparison *runs)
+{
+    bool any = false;
+    for (size_t i = 0; i < runs->count; i++)
+        any |= runs->variants[i].policy.tenant_rate_limit != BALLAST_RATE_OFF ||
+               runs->variants[i].policy.tenant_max_concurrent != BALLAST_COUNT_OFF;
+    return any;
+}
+
 static int show(const comparison *runs, size_t count, const simulate_options *options,
                 const cli_arguments *arguments, const trace *recording)
 {
@@ -327,6 +348,8 @@ static int compare(const simulate_options *options, const cli_arguments *argumen
     if (valid && several_clients && ballast_fleet_options_shared(&target->fleet))
         cli_complain("rate_store is not simulated: each client gets the whole rate_limit (add "
                      "--clients 1 to see the fleet as one)");
+    if (valid && count == 1 && runs->scenario->tenants && !limits_tenants(runs))
+        cli_complain("these settings have no limit for a tenant (try --vs tenant_rate_limit=5/s)");
     for (size_t i = 0; valid && i < count; i++)
         valid = comparison_run(&runs[i]);
     int status = valid ? show(runs, count, options, arguments, recording) : EXIT_USAGE;

@@ -206,6 +206,8 @@ static void add_other_settings(proposal *plan)
             add_setting(plan, key, text_of("kept"));
         if (strcmp(key, "rate_limit") == 0) /* rate_burst may follow from it */
             implied.rate_limit = plan->after.rate_limit;
+        if (strcmp(key, "tenant_rate_limit") == 0)
+            implied.tenant_rate_limit = plan->after.tenant_rate_limit;
     }
 }
 
