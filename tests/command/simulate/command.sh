@@ -181,6 +181,10 @@ the_output_in_the_docs_is_current() {
         "$BALLAST" simulate --scenario $scenario >shown
         head -n "$(wc -l <stated)" shown | diff - stated
     done
+    local flags='--scenario tenant --vs tenant_rate_limit=5/s'
+    sed -n "\|^\$ ballast simulate $flags$|,/^\`/{/^[\$\`.]/!p}" "$BALLAST_SOURCE/docs/tuning.md" >stated
+    # shellcheck disable=SC2086 # several words
+    "$BALLAST" simulate $flags | grep -A 5 'its recovery' | diff - stated
 }
 
 the_docs_list_every_miss() {

@@ -13,7 +13,8 @@ jq -nc 'range(2000) | {time: (1700000000 + . / 20)} +
 
 # A search takes a while, so several checks share these.
 odd_settings=(--set preset=internal --set jitter=none --set max_delay=10ms --set rate_limit=900/s
-    --set url=http://me:s3cret@127.0.0.1 --set 'fallback_body={}' --set breaker_slow_call=150ms)
+    --set url=http://me:s3cret@127.0.0.1 --set 'fallback_body={}' --set breaker_slow_call=150ms
+    --set tenant_rate_limit=90/s)
 "$BALLAST" tune trace.jsonl --user-wait 3s --json >tuned.json
 head -n 30 trace.jsonl | jq -c '.dependency = "<b>: #\"x\" é"' |
     "$BALLAST" tune - --user-wait 500ms "${odd_settings[@]}" --report short.html >short.yaml
@@ -101,6 +102,12 @@ the_limit_is_turned_on_and_a_slow_call_rule_goes_only_if_it_harms() {
     grep 'breaker_slow_call: 150ms .*kept' short.yaml
 }
 
+tenant_limits_are_kept_and_said_to_be_untried() {
+    grep 'tenant_rate_limit: 90/s .*kept' short.yaml
+    grep 'tenant limits are kept' short.yaml
+    if grep tenant_rate_burst short.yaml || grep tenant tuned.json; then false; fi
+}
+
 settings_that_are_left_out_are_named_but_not_shown() {
     grep -x '# Merge this into your settings, since it leaves out: url, fallback_body.' short.yaml
     [[ $(cat short.yaml short.html) != *s3cret* ]]
@@ -170,6 +177,7 @@ for name in the_proposal_follows_the_answers_and_not_the_timeouts every_value_ha
     text_from_the_trace_stays_text_in_the_report a_tail_that_was_cut_off_is_not_trusted \
     a_throttled_dependency_is_not_retried_harder a_scenario_that_gets_worse_is_noted \
     the_limit_is_turned_on_and_a_slow_call_rule_goes_only_if_it_harms \
+    tenant_limits_are_kept_and_said_to_be_untried \
     settings_that_are_left_out_are_named_but_not_shown a_trace_with_no_real_work_is_noted \
     progress_shows_only_on_a_terminal skipped_lines_are_reported a_useless_file_gets_its_cause \
     mistakes_are_named; do

@@ -102,5 +102,10 @@ void proposal_add_notes(proposal *plan, const comparison results[TRIAL_COUNT])
 {
     note_gaps_in_trace(plan);
     note_losses(plan, results);
+    if (plan->after.tenant_rate_limit != BALLAST_RATE_OFF ||
+        plan->after.tenant_max_concurrent != BALLAST_COUNT_OFF)
+        add_note(plan,
+                 text_of("Your tenant limits are kept, but these figures do not test them (use "
+                         "`ballast simulate --scenario tenant`)."));
     note_settings_left_out(plan);
 }
