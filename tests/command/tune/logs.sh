@@ -47,6 +47,14 @@ the_same_traffic_as_json_gives_the_same_proposal() {
     "$BALLAST" tune istio.json --config mine.yaml --user-wait 9s | cmp - each.yaml
 }
 
+a_rollout_in_progress_does_not_change_the_proposal() {
+    "$BALLAST" tune istio.log --dep rare >plain.yaml
+    "$BALLAST" tune istio.log --dep rare --set observe=on --set inject_failure_rate=50% \
+        --set inject_delay=2s >observed.yaml
+    grep 'observe and inject_\* settings are left out' observed.yaml
+    grep -v 'observe and inject_' observed.yaml | cmp - plain.yaml
+}
+
 json_lists_the_sections_and_what_was_left_out() {
     { grep -v stock istio.json && head -n 1 istio.json | jq -c 'del(.upstream_cluster)'; } |
         "$BALLAST" tune - --json | jq -e '
@@ -105,6 +113,7 @@ bad_files_get_their_cause() {
 for name in each_busy_upstream_gets_a_section the_same_traffic_as_json_gives_the_same_proposal \
     json_lists_the_sections_and_what_was_left_out one_upstream_can_be_chosen \
     files_may_come_in_any_order_and_any_wrapping skipped_lines_are_reported_with_their_file \
+    a_rollout_in_progress_does_not_change_the_proposal \
     a_cut_gzip_file_is_read_as_far_as_it_goes bad_files_get_their_cause; do
     check "$name" "$name"
 done

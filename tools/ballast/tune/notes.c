@@ -98,6 +98,16 @@ static void note_settings_left_out(proposal *plan)
                                "whole rate_limit."));
 }
 
+static void note_rollout(proposal *plan)
+{
+    const ballast_policy *yours = &plan->target->policy;
+    const ballast_policy *used = &plan->before;
+    if (yours->observe != used->observe || yours->inject_delay != used->inject_delay ||
+        yours->inject_failure_rate != used->inject_failure_rate)
+        add_note(plan,
+                 text_of("Your observe and inject_* settings are left out, of the figures too."));
+}
+
 void proposal_add_notes(proposal *plan, const comparison results[TRIAL_COUNT])
 {
     note_gaps_in_trace(plan);
@@ -108,4 +118,5 @@ void proposal_add_notes(proposal *plan, const comparison results[TRIAL_COUNT])
                  text_of("Your tenant limits are kept, but these figures do not test them (use "
                          "`ballast simulate --scenario tenant`)."));
     note_settings_left_out(plan);
+    note_rollout(plan);
 }

@@ -119,24 +119,37 @@ static ballast_time patience(ballast_time user_wait, const ballast_policy *polic
     return time_max(3 * BALLAST_SECOND, time_max(allowed, slow));
 }
 
+/* A guard that only observes would make every candidate alike, and made-up faults would skew them.
+ */
+static ballast_policy in_earnest(ballast_policy policy)
+{
+    ballast_policy usual;
+    ballast_policy_init(&usual, policy.preset);
+    policy.observe = usual.observe;
+    policy.inject_failure_rate = usual.inject_failure_rate;
+    policy.inject_delay = usual.inject_delay;
+    policy.inject_delay_rate = usual.inject_delay_rate;
+    return policy;
+}
+
 /* `result` has its name, trace and target. False after complaining. */
 static bool tune(tuning *result, const tune_options *options)
 {
     const trace_facts *facts = &result->recording->facts;
-    const ballast_policy *before = &result->target.policy;
+    ballast_policy before = in_earnest(result->target.policy);
     sim_scenario *replay = &result->replay;
     *replay = sim_scenario_replay(result->recording);
     replay->clients = options->clients ? options->clients : replay->clients;
     replay->seed = options->seeded ? options->seed : replay->seed;
     ballast_time user_wait = options->user_wait ? options->user_wait : BALLAST_OFF;
-    result->suite = trials_new(replay, patience(user_wait, before, facts));
+    result->suite = trials_new(replay, patience(user_wait, &before, facts));
     result->plan = (proposal){.name = result->name,
                               .facts = facts,
                               .trials = result->suite,
                               .target = &result->target,
                               .clients = replay->clients,
                               .user_wait = user_wait,
-                              .before = *before};
+                              .before = before};
     proposal_search(&result->plan);
     if (!measure(result))
         return false;
