@@ -8,7 +8,6 @@
 
 #define CUT 0.7
 #define LONGEST_SILENCE (30 * BALLAST_SECOND)
-#define HIGHEST_LIMIT 1000000000
 
 enum {
     LATE_SUCCESSES_TO_ENGAGE = 3, /* a slow dependency has one or two by chance */
@@ -67,7 +66,7 @@ static void follow_success(adaptive_limit *adaptive, const load_sample *sample, 
         adaptive->last_quick_start = time_max(adaptive->last_quick_start, sample->started);
     if (late < LATE) {
         adaptive->vain_cuts = 0;
-        if (was_busy && adaptive->limit < HIGHEST_LIMIT)
+        if (was_busy && adaptive->limit < ADAPTIVE_HIGHEST)
             adaptive->limit += late < QUICK ? 1 : 0.1 + 1 / adaptive->limit;
         return;
     }
@@ -114,7 +113,7 @@ void ballast_adaptive_unblock(adaptive_limit *adaptive, uint64_t in_flight, ball
 {
     if (time_sub(now, adaptive->last_start) / TIMEOUTS_TO_UNBLOCK < adaptive->timeout)
         return;
-    adaptive->limit = (double)time_min(time_max(2 * in_flight, 1), HIGHEST_LIMIT);
+    adaptive->limit = (double)time_min(time_max(2 * in_flight, 1), ADAPTIVE_HIGHEST);
     adaptive->last_start = now;
 }
 

@@ -7,6 +7,8 @@
 
 #include <ballast/concurrency.h>
 
+#define ADAPTIVE_HIGHEST 1000000000
+
 /* An attempt that has ended. */
 typedef struct load_sample {
     ballast_load_sign sign;

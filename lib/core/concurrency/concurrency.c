@@ -154,6 +154,7 @@ static ballast_concurrency_answer admit_locked(ballast_concurrency *concurrency,
 
     bool at_ceiling = limit == ceiling;
     if (!at_ceiling) {
+        concurrency->shedding.round.held_back++;
         concurrency->adaptive.last_needed = now;
         ballast_adaptive_unblock(&concurrency->adaptive, ballast_concurrency_count(concurrency),
                                  now);
@@ -208,7 +209,10 @@ void ballast_concurrency_report(ballast_concurrency *concurrency, const in_fligh
     bool was_engaged = lock(concurrency, now);
     if (sample->sign == BALLAST_LOAD_SUCCEEDED)
         concurrency->next_sample = time_add(now, SAMPLE_INTERVAL);
-    if (concurrency->adapts)
+    if (concurrency->adapts && atomic_load(&concurrency->serves))
+        ballast_shedding_learn(&concurrency->shedding, &concurrency->adaptive, sample,
+                               ballast_concurrency_count(concurrency), now);
+    else if (concurrency->adapts)
         ballast_adaptive_learn(&concurrency->adaptive, sample, entry->was_busy, now);
     unlock(concurrency, was_engaged, now);
 }
@@ -253,8 +257,10 @@ bool ballast_concurrency_configure(ballast_concurrency *concurrency, uint32_t ce
     bool was_engaged = lock(concurrency, now);
     concurrency->ceiling = ceiling;
     concurrency->adapts = adapts;
-    if (!adapts)
+    if (!adapts) {
         ballast_adaptive_init(&concurrency->adaptive);
+        concurrency->shedding = (shedding_rule){0};
+    }
     bool is_engaged = concurrency->adaptive.engaged;
     unlock(concurrency, is_engaged, now);
     return is_engaged != was_engaged;

@@ -10,6 +10,7 @@
 #include "core/base/tally.h"
 #include "core/concurrency/adaptive.h"
 #include "core/concurrency/queue.h"
+#include "core/concurrency/shedding.h"
 
 #define CONCURRENCY_HIGHEST_CEILING 1000000000
 
@@ -29,6 +30,7 @@ struct ballast_concurrency {
     _Atomic uint32_t limit;
     _Atomic unsigned forks;  /* the fork count of the process whose attempts these are */
     atomic_bool any_pending; /* it spares a limited attempt from reading every core's count */
+    atomic_bool serves;      /* its attempts are a service's own handler, so `shedding` applies */
 
     alignas(CACHE_LINE) _Atomic uint64_t slots;
 
@@ -37,6 +39,7 @@ struct ballast_concurrency {
     bool adapts;
     ballast_time next_sample;
     adaptive_limit adaptive;
+    shedding_rule shedding;
     waiter_queue queue;
 };
 

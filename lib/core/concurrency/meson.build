@@ -3,4 +3,5 @@ core_sources += files(
   'alone.c',
   'concurrency.c',
   'queue.c',
+  'shedding.c',
 )
