@@ -20,6 +20,7 @@ microhttpd = dependency('libmicrohttpd', version: '>=0.9.71', required: wants['e
 if with_http and microhttpd.found()
   subdir('support')
   programs += {
+    'chain': [ballast_dep, service_dep],
     'demo': [ballast_dep],
     'existing_curl': [ballast_dep, libcurl],
     'http_get': [ballast_dep],

@@ -25,7 +25,7 @@ launch() {
     return 1
 }
 
-# set_health URL healthy|flaky|down|slow
+# set_health URL healthy|flaky|patchy|down|slow
 set_health() {
     curl -fsS --noproxy '*' -X POST "$1/health/$2"
 }

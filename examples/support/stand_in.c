@@ -5,6 +5,7 @@
  *
  *   POST /health/healthy   every request gets 200 and BODY
  *   POST /health/flaky     the next request gets 503, and so does every third one after it
+ *   POST /health/patchy    one request in five gets 503, at random
  *   POST /health/down      every request gets 503
  *   POST /health/slow      every request waits 10 seconds, or until the health changes
  *   POST /health/busy      requests are served one at a time, in 50 ms each, even if abandoned
@@ -12,6 +13,7 @@
  */
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -20,6 +22,7 @@
 enum health {
     HEALTHY,
     FLAKY,
+    PATCHY,
     DOWN,
     SLOW,
     BUSY,
@@ -27,7 +30,8 @@ enum health {
 };
 
 static const char *const switches[HEALTH_COUNT] = {"/health/healthy", "/health/flaky",
-                                                   "/health/down", "/health/slow", "/health/busy"};
+                                                   "/health/patchy",  "/health/down",
+                                                   "/health/slow",    "/health/busy"};
 
 typedef struct stand_in {
     const char *body;
@@ -46,7 +50,7 @@ static void switch_health(stand_in *self, const service_request *request)
         }
     }
     service_reply(request, 400, "text/plain",
-                  "POST to /health/healthy, flaky, down, slow or busy\n", NULL);
+                  "POST to /health/healthy, flaky, patchy, down, slow or busy\n", NULL);
 }
 
 static void tell_requests(stand_in *self, const service_request *request)
@@ -64,6 +68,13 @@ static void work_in_turn(stand_in *self, unsigned turn)
     self->served_since_switch++;
 }
 
+/* The same requests fail in every run. */
+static bool is_unlucky(unsigned turn)
+{
+    unsigned seed = turn * 2654435761U;
+    return rand_r(&seed) % 5 == 0;
+}
+
 static void answer(stand_in *self, const service_request *request)
 {
     self->requests++;
@@ -74,7 +85,8 @@ static void answer(stand_in *self, const service_request *request)
         work_in_turn(self, turn);
 
     enum health health = self->health;
-    if (health == DOWN || (health == FLAKY && turn % 3 == 0))
+    if (health == DOWN || (health == FLAKY && turn % 3 == 0) ||
+        (health == PATCHY && is_unlucky(turn)))
         service_reply(request, 503, "text/plain", "unavailable\n", NULL);
     else
         service_reply(request, 200, "application/json", self->body, NULL);

@@ -19,7 +19,8 @@ enum {
     OFFERED = 2 * CAPACITY,
     SECONDS = 20,
     QUICK_SECONDS = 2,
-    TARGET_PERCENT = 75
+    TARGET_PERCENT = 75,
+    SHEDDING_TARGET_PERCENT = 80
 };
 
 static double uniform(unsigned *seed)
@@ -34,11 +35,12 @@ typedef struct workers {
     ballast_time free_at[WORKERS];
     unsigned seed;
     ballast_cancel *closing;
+    ballast_guard *shedder; /* in front of them, or NULL */
 } workers;
 
-static fault_step work(const fault_request *request, int socket, void *user)
+static void work(const ballast_context *context, void *user)
 {
-    (void)request, (void)socket;
+    (void)context;
     workers *all = user;
     pthread_mutex_lock(&all->mutex);
     ballast_time *first = all->free_at;
@@ -50,6 +52,19 @@ static fault_step work(const fault_request *request, int socket, void *user)
     ballast_time done = *first = (*first > now ? *first : now) + length;
     pthread_mutex_unlock(&all->mutex);
     ballast_sleep_until(done, all->closing);
+}
+
+static fault_step serve(const fault_request *request, int socket, void *user)
+{
+    (void)request, (void)socket;
+    workers *all = user;
+    ballast_context context;
+    ballast_context_init(&context, BALLAST_OFF, ballast_now());
+    ballast_failure refusal;
+    if (!all->shedder)
+        work(&context, all);
+    else if (!ballast_guard_serve(all->shedder, &context, NULL, work, all, &refusal))
+        return (fault_step){.status = refusal.status};
     return (fault_step){.status = 200, .body = "ok"};
 }
 
@@ -115,6 +130,7 @@ static void add_transfer(CURLM *multi, const trial *self)
 {
     CURL *easy = must(curl_easy_init());
     curl_easy_setopt(easy, CURLOPT_URL, self->url);
+    curl_easy_setopt(easy, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, discard);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
                      (long)(self->policy.attempt_timeout / BALLAST_MILLISECOND));
@@ -141,10 +157,13 @@ static void through_libcurl(trial *self)
     curl_multi_cleanup(multi);
 }
 
-static double measure(const char *name, void (*call)(trial *), const char *adaptive, int seconds)
+static double measure(const char *name, void (*call)(trial *), const char *adaptive,
+                      ballast_guard *shedder, int seconds)
 {
-    workers all = {.mutex = PTHREAD_MUTEX_INITIALIZER, .closing = must(ballast_cancel_new(NULL))};
-    fault_server *server = fault_server_start_with(work, &all);
+    workers all = {.mutex = PTHREAD_MUTEX_INITIALIZER,
+                   .closing = must(ballast_cancel_new(NULL)),
+                   .shedder = shedder};
+    fault_server *server = fault_server_start_with(serve, &all);
     trial self = {.url = fault_server_url(server), .next_call = ballast_now(), .seed = 1};
     self.ends = self.next_call + (ballast_time)seconds * BALLAST_SECOND;
     ballast_policy_init(&self.policy, BALLAST_PRESET_INTERNAL);
@@ -152,7 +171,7 @@ static double measure(const char *name, void (*call)(trial *), const char *adapt
     call(&self);
 
     double goodput = 100.0 * self.ok / (CAPACITY * seconds);
-    printf("%-28s goodput %5.1f%%: %u calls, %zu requests, %u ok\n", name, goodput, self.calls,
+    printf("%-30s goodput %5.1f%%: %u calls, %zu requests, %u ok\n", name, goodput, self.calls,
            fault_server_count(server), self.ok);
     ballast_cancel_request(all.closing);
     fault_server_stop(server);
@@ -164,9 +183,15 @@ int main(int argc, char **argv)
 {
     int seconds = argc > 1 && strcmp(argv[1], "--quick") == 0 ? QUICK_SECONDS : SECONDS;
     allow_descriptors((size_t)OFFERED * SECONDS);
-    double goodput = measure("Ballast", through_ballast, "on", seconds);
-    measure("Ballast, no adaptive limit", through_ballast, "off", seconds);
-    measure("libcurl", through_libcurl, "off", seconds);
+    double goodput = measure("Ballast", through_ballast, "on", NULL, seconds);
+    measure("Ballast, no adaptive limit", through_ballast, "off", NULL, seconds);
+    measure("libcurl", through_libcurl, "off", NULL, seconds);
     printf("target %d%%: %s\n", TARGET_PERCENT, goodput >= TARGET_PERCENT ? "met" : "MISSED");
+
+    ballast_guard *shedder = must(ballast_guard_new("server", NULL, NULL));
+    goodput = measure("libcurl, and the server sheds", through_libcurl, "off", shedder, seconds);
+    ballast_guard_free(shedder);
+    printf("target %d%%: %s\n", SHEDDING_TARGET_PERCENT,
+           goodput >= SHEDDING_TARGET_PERCENT ? "met" : "MISSED");
     return 0;
 }

@@ -1,4 +1,5 @@
 if 'gateway' in examples
+  scripts += 'examples/chain'
   scripts += ['examples/demo', 'examples/existing_curl', 'examples/gateway', 'examples/http_get', 'examples/storefront']
 endif
 if 'postgres' in examples

@@ -1,7 +1,6 @@
 #include "http/call/onward.h"
 
 #include <ballast/observer.h>
-#include <string.h>
 
 #include "core/context/timeout.h"
 #include "core/context/trace.h"
@@ -9,21 +8,6 @@
 #include "http/call/stop.h"
 #include "http/message/headers.h"
 #include "http/message/url.h"
-
-/* Only `anywhere` lets a URL lie outside the client's. With no `url`, any is the dependency's. */
-static bool goes_to_dependency(const http_attempt *attempt)
-{
-    const http_bases *bases = attempt->call->targets.bases;
-    if (attempt->route.foreign)
-        return false;
-    if (!attempt->call->request->anywhere || bases->count == 0)
-        return true;
-    url_origin origin = ballast_url_origin_to_show(attempt->route.url);
-    for (size_t i = 0; i < bases->count; i++)
-        if (strcmp(ballast_url_origin_to_show(bases->urls[i]).text, origin.text) == 0)
-            return true;
-    return false;
-}
 
 typedef struct additions {
     const struct curl_slist *own; /* the caller's headers */
@@ -65,7 +49,8 @@ static void add_trace(http_attempt *attempt, bool allowed)
 
 void ballast_onward_prepare(http_attempt *attempt)
 {
-    bool allowed = goes_to_dependency(attempt);
+    bool allowed = !attempt->route.foreign &&
+                   ballast_http_call_locate(attempt->call, attempt->route.url) == URL_SAME_ORIGIN;
     add_trace(attempt, allowed);
     attempt->sends_deadline = allowed && ballast_attempt_sends_deadline(attempt->public) &&
                               !ballast_headers_find(attempt->headers, GRPC_TIMEOUT);

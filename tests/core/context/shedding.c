@@ -99,11 +99,10 @@ static figures offer(traffic load)
         ballast_time time = now;
         for (size_t i = present_count; i-- > 0;) {
             request *one = present[i];
-            if (one->due <= time &&
-                !follow(one,
-                        one->working ? report(&one->call, BALLAST_SUCCESS)
-                                     : ballast_call_resume(&one->call, time),
-                        &load, &seen))
+            if (one->due <= time && !follow(one,
+                                            one->working ? report(&one->call, BALLAST_SUCCESS)
+                                                         : ballast_call_resume(&one->call, time),
+                                            &load, &seen))
                 present[i] = present[--present_count];
         }
     }
