@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: .ci/current_curl.sh [PREFIX]
-# Runs the HTTP suites on the libcurl installed under PREFIX, or on conda-forge's, which micromamba
-# fetches. With neither, it exits with 77.
+# Runs the HTTP suites and fleet/tls on the libcurl installed under PREFIX, or on conda-forge's,
+# which micromamba fetches. With neither, it exits with 77.
 set -euo pipefail
 prefix=${1:+$(realpath "$1")}
 cd "$(dirname "$0")/.."
@@ -32,3 +32,4 @@ if [[ ! $linked -ef $prefix/lib/libcurl.so ]]; then
     exit 1
 fi
 tests/support/run_suites.sh "$work/build" --suite http
+tests/support/run_suites.sh "$work/build" fleet/tls

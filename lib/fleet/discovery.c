@@ -53,23 +53,30 @@ static bool try_candidate(ballast_nodes *nodes, ballast_node *node, ballast_plac
            ask_sentinel(nodes, node, STORE_TIMEOUT, master);
 }
 
-/* Of several reasons, one from a server that answers says more than one from a server that is down.
- */
+/* A reason from a server that answers says more than one from a server that is down. */
+static void keep_best_reason(ballast_trouble *kept, const ballast_trouble *next)
+{
+    if (!kept->problem ||
+        (kept->problem == BALLAST_FLEET_UNREACHABLE && next->problem != kept->problem))
+        *kept = *next;
+}
+
+/* Those that have lately failed are left for a second lap, since each may cost a timeout. */
 static ballast_node *first_to_answer(ballast_discovery *discovery, ballast_nodes *nodes,
                                      ballast_place *master, ballast_trouble *trouble)
 {
+    nanos began = fleet_now();
+    size_t count = nodes->address->seed_count + discovery->member_count;
     trouble->problem = BALLAST_FLEET_NO_PROBLEM;
-    for (size_t left = nodes->address->seed_count + discovery->member_count; left > 0; left--) {
+    for (size_t i = 0; i < 2 * count; i++, discovery->cursor++) {
         ballast_node *node = candidate(discovery, nodes, trouble);
-        if (!node || try_candidate(nodes, node, master))
-            return node;
-        ballast_fleet_problem problem = node->link.peer.trouble.problem;
-        if (!trouble->problem ||
-            (trouble->problem == BALLAST_FLEET_UNREACHABLE && problem != trouble->problem))
-            *trouble = node->link.peer.trouble;
-        if (*nodes->stopping)
+        if (!node)
             break;
-        discovery->cursor++;
+        bool its_turn = i < count ? node->failed_at == 0 : node->failed_at < began;
+        if (its_turn && try_candidate(nodes, node, master))
+            return node;
+        if (i >= count)
+            keep_best_reason(trouble, &node->link.peer.trouble);
     }
     return NULL;
 }

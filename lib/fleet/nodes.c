@@ -8,6 +8,8 @@
 
 /* A Cluster's other nodes go on, so the store's own backoff does not cover one that fails. */
 #define NODE_REST MILLIS(400)
+#define SERVING_WITHIN MILLIS(1500)
+#define INDULGE_EVERY MILLIS(5000)
 
 ballast_node *ballast_nodes_find(const ballast_nodes *nodes, uint32_t number)
 {
@@ -43,12 +45,13 @@ nanos ballast_nodes_short_patience(const ballast_nodes *nodes)
     return least(STORE_TIMEOUT, MILLIS(50) + 4 * nodes->round_trip);
 }
 
-static bool serves_through_another(const ballast_nodes *nodes)
+/* While other nodes serve, a failed one gets a long wait only now and then, in case it is slow. */
+static nanos patience_with_failed(const ballast_nodes *nodes, ballast_node *node, nanos now)
 {
-    const ballast_node *node = nodes->first;
-    while (node && !node->proven)
-        node = node->next;
-    return node;
+    if (now - nodes->served_at < SERVING_WITHIN && now - node->indulged_at < INDULGE_EVERY)
+        return ballast_nodes_short_patience(nodes);
+    node->indulged_at = now;
+    return STORE_TIMEOUT;
 }
 
 /* Servers are often announced by address, with a certificate for the name that clients know. */
@@ -70,8 +73,7 @@ bool ballast_node_open(ballast_nodes *nodes, ballast_node *node, nanos patience)
     if (nodes->clustered && node->failed_at) {
         if (node->used_at < node->failed_at + NODE_REST)
             return false;
-        if (serves_through_another(nodes))
-            link->peer.patience = ballast_nodes_short_patience(nodes);
+        link->peer.patience = patience_with_failed(nodes, node, node->used_at);
     }
     if (!ballast_store_link_open(link, alias_of(nodes->address, &link->peer.place)) ||
         !(node->is_sentinel ? ballast_greet_sentinel(link)
@@ -86,6 +88,7 @@ bool ballast_node_fail(ballast_node *node)
 {
     ballast_store_link_close(&node->link);
     node->proven = false;
+    node->indulged_at = node->failed_at ? node->indulged_at : fleet_now();
     node->failed_at = fleet_now();
     return false;
 }

@@ -10,7 +10,8 @@ typedef struct ballast_node {
     bool is_sentinel;
     bool proven; /* this connection has answered a request */
     nanos used_at;
-    nanos failed_at; /* 0 once it has connected again */
+    nanos failed_at;   /* 0 once it has connected again */
+    nanos indulged_at; /* when it last had the whole timeout to connect in, since it failed */
     ballast_store_link link;
 } ballast_node;
 
@@ -22,6 +23,7 @@ typedef struct ballast_nodes {
     uint32_t last_number;
     bool clustered;
     nanos round_trip; /* of the latest requests */
+    nanos served_at;  /* when any last granted a request */
 } ballast_nodes;
 
 static inline bool node_is_open(const ballast_node *node)

@@ -110,6 +110,8 @@ static bool receive(ballast_router *router, ballast_node *node, ballast_bucket_r
     if (!ballast_bucket_read(link, reply, request))
         return false;
     request->answered = true;
+    if (!request->trouble.problem)
+        router->nodes.served_at = fleet_now();
     *route = (ballast_route){.owner = imported ? route->owner : node->number};
     if (ballast_reply_is_error(reply, "CLUSTERDOWN")) {
         route->owner = 0;
@@ -148,8 +150,7 @@ static bool receive_from(ballast_router *router, ballast_node *node,
 static bool lose(ballast_router *router, ballast_node *node, ballast_bucket_request *requests,
                  ballast_trouble *trouble)
 {
-    /* An old connection that fails at once was only dropped, or lost its script: a new one may do.
-     */
+    /* An old connection that fails at once was dropped, or lost its script: a new one may do. */
     bool dropped = node->proven && fleet_now() - requests->ask.sent_at <= STORE_TIMEOUT / 2;
     ballast_node_fail(node);
     node->failed_at = dropped ? 0 : node->failed_at;
