@@ -71,6 +71,15 @@ groups:
         annotations:
           summary: '{{ $labels.dependency }} is overloaded, and calls to it are being turned away'
 
+      - alert: BallastRouteOpen
+        expr: |
+          max without (rule) (ballast_alert_firing{rule="route_open"}) == 1
+          or increase(ballast_route_openings_total[2m]) > 0
+        keep_firing_for: 1m
+        labels: {severity: warning, level: yellow}
+        annotations:
+          summary: 'A route of {{ $labels.dependency }} is cut off, while others work'
+
       # The library tells of these two with events.
 
       - alert: BallastCertificateError

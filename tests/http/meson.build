@@ -20,6 +20,7 @@ foreach name : [
   'call/queue',
   'call/redirects',
   'call/requests',
+  'call/routes',
   'call/stalls',
   'call/statuses',
   'call/token',

@@ -234,6 +234,36 @@ TEST(refusals_that_race_are_counted_no_further_than_the_most)
     ck_assert_str_eq(explore_with(one, COUNT_OF(one), openings[2], 3), "");
 }
 
+static void probe_early(unsigned thread)
+{
+    ballast_permit permit = {0};
+    if (ballast_breaker_admit_early(&world.breaker, &permit, EARLY_CLAIM_FULL, read_clock()))
+        report(thread, &permit, BALLAST_HEALTH_GOOD);
+}
+
+TEST_ROUNDS(early_probes_break_no_claim, 3)
+{
+    static const role cast[] = {{"probe early", probe_early},
+                                {"fail", fail_once},
+                                {"hang", hang},
+                                {"force and lift", force_and_lift}};
+    ck_assert_str_eq(explore_with(cast, COUNT_OF(cast), openings[2 + _i], 2), "");
+}
+
+static void take_the_spare_probe(unsigned thread)
+{
+    (void)thread;
+    if (ballast_breaker_admit_early(&world.breaker, &(ballast_permit){0}, EARLY_CLAIM_SPARE, 0))
+        world.others++;
+    claim(world.others <= 1, "two had the one spare probe");
+}
+
+TEST(early_probes_that_race_are_not_overdrawn)
+{
+    static const role one[] = {{"take the spare probe", take_the_spare_probe}};
+    ck_assert_str_eq(explore_with(one, COUNT_OF(one), openings[2], 3), "");
+}
+
 TEST(planted_bugs_are_found)
 {
     planted_bug = SWAP_DOES_NOT_COMPARE;

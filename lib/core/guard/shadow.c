@@ -96,7 +96,8 @@ static void hear(const ballast_event *event, void *shadow)
         tell(shadow, BALLAST_WOULD_RETRY, *event);
     else if (event->kind == BALLAST_EVENT_FALLBACK_USED)
         tell(shadow, BALLAST_WOULD_DEGRADE, *event);
-    else if (event->kind == BALLAST_EVENT_BREAKER_CHANGED &&
+    else if ((event->kind == BALLAST_EVENT_BREAKER_CHANGED ||
+              event->kind == BALLAST_EVENT_ROUTE_CHANGED) &&
              event->breaker.to == BALLAST_BREAKER_OPEN &&
              event->breaker.trip != BALLAST_TRIP_FORCED)
         tell(shadow, BALLAST_WOULD_OPEN, *event);

@@ -155,6 +155,19 @@ tests:
           - exp_labels: {dependency: stock, severity: critical, level: red}
             exp_annotations: {summary: 'The breaker for stock has opened'}
 
+  - name: a route that opened between two scrapes is yellow
+    interval: 1m
+    input_series:
+      - {series: 'ballast_route_openings_total{dependency="stock"}', values: 0 0 1x18}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: BallastRouteOpen}
+      - eval_time: 2m
+        alertname: BallastRouteOpen
+        exp_alerts:
+          - exp_labels: {dependency: stock, severity: warning, level: yellow}
+            exp_annotations: {summary: 'A route of stock is cut off, while others work'}
+      - {eval_time: 8m, alertname: BallastRouteOpen}
+
   - name: an overload is yellow
     interval: 1m
     input_series:

@@ -6,6 +6,7 @@ suites += {
   'core/report/overload': [report_suite],
   'core/report/prometheus': [report_suite],
   'core/report/endpoints': [report_suite, failing_allocations],
+  'core/report/routes': [report_suite, failing_allocations],
   'core/report/table': [report_suite],
   'core/report/sinks': [
     report_suite,

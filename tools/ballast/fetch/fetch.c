@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "fetch/calls.h"
+#include "fetch/routes.h"
 #include "target.h"
 
 typedef struct fetch {
@@ -145,10 +146,12 @@ static int run(void *user, const cli_arguments *arguments)
     self.calls.progress.on_terminal = isatty(STDERR_FILENO);
 
     int status = EXIT_USAGE;
-    if (cli_target_open(&self.target, arguments) &&
-        check_operands(&self, options, arguments->operand_count) &&
-        fetch_request(options, &self.calls.request) && open_client(&self) &&
-        open_reports(&self, options)) {
+    bool usable = cli_target_open(&self.target, arguments) &&
+                  check_operands(&self, options, arguments->operand_count) &&
+                  fetch_request(options, &self.calls.request);
+    if (usable && options->show_route) {
+        status = fetch_show_routes(&self.calls.request, &self.target.http, arguments);
+    } else if (usable && open_client(&self) && open_reports(&self, options)) {
         allow_many_descriptors();
         status = fetch_calls_run(&self.calls, self.client, watch_for_interrupts());
         status = write_reports(&self) || status == EXIT_USAGE ? status : EXIT_FAILED;

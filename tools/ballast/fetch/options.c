@@ -14,6 +14,8 @@ enum {
     FLAG_INTERVAL,
     FLAG_IDEMPOTENT,
     FLAG_PRIORITY,
+    FLAG_ROUTE,
+    FLAG_SHOW_ROUTE,
     FLAG_TENANT,
     FLAG_METRICS,
     FLAG_RECORD
@@ -35,6 +37,8 @@ const char fetch_help[] =
     "  --interval DURATION  start calls at least this far apart\n"
     "  --idempotent         the request is safe to send twice, whatever its method\n"
     "  --priority N         from -10 to 10; a higher one leaves the queue for a slot first\n"
+    "  --route NAME         the calls' route, in place of their method and path\n"
+    "  --show-route         send nothing; print each URL's route, and its id in reports\n"
     "  --tenant NAME        the calls are this tenant's, and meet the tenant_* limits\n"
     "  --metrics FILE       write Prometheus text at exit\n"
     "  --record FILE        add a line of JSON for each attempt, for ballast tune\n";
@@ -49,6 +53,8 @@ const struct option fetch_flags[] = {
     {"interval", required_argument, NULL, FLAG_INTERVAL},
     {"idempotent", no_argument, NULL, FLAG_IDEMPOTENT},
     {"priority", required_argument, NULL, FLAG_PRIORITY},
+    {"route", required_argument, NULL, FLAG_ROUTE},
+    {"show-route", no_argument, NULL, FLAG_SHOW_ROUTE},
     {"tenant", required_argument, NULL, FLAG_TENANT},
     {"metrics", required_argument, NULL, FLAG_METRICS},
     {"record", required_argument, NULL, FLAG_RECORD},
@@ -103,6 +109,12 @@ bool fetch_take_flag(void *user, int code, const char *value)
         return cli_duration("--interval", value, &options->interval);
     case FLAG_IDEMPOTENT:
         options->idempotent = true;
+        return true;
+    case FLAG_ROUTE:
+        options->route = value;
+        return true;
+    case FLAG_SHOW_ROUTE:
+        options->show_route = true;
         return true;
     case FLAG_PRIORITY:
         return take_priority(value, &options->priority);
@@ -177,6 +189,7 @@ bool fetch_request(fetch_options *options, ballast_http_request *request)
     request->headers = (const char *const *)options->headers.items;
     request->idempotent = options->idempotent;
     request->priority = options->priority;
+    request->route = options->route;
     request->tenant = options->tenant;
     request->anywhere = true; /* whoever types a whole URL means it */
     return options->data.count == 0 || choose_body(options, request);

@@ -17,7 +17,8 @@ typedef struct fetch_options {
     fetch_list headers, data, outputs;
     uint32_t repeat, parallel; /* 0 if not given */
     ballast_time interval;
-    bool idempotent;
+    bool idempotent, show_route;
+    const char *route;
     int64_t priority;
     const char *tenant;
     const char *metrics, *record;

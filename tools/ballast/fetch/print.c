@@ -16,14 +16,16 @@ static json_t *describe(const ballast_http_response *response)
     bool stale = response->source == BALLAST_FROM_STALE;
     /* JSON holds only UTF-8, so any other body is null. */
     return json_pack(
-        "{ss ss si sI ss so so so? sI ss so? so}", "outcome", ballast_outcome_name(result->outcome),
-        "reason", ballast_reason_name(result->reason), "status", reply->status, "attempts",
-        (json_int_t)result->attempts, "delivery", ballast_delivery_name(response->delivery),
-        "elapsed_ms", cli_json_ms(result->elapsed), "retry_after_ms",
-        cli_json_ms(result->retry_after), "body", json_stringn(reply->body, reply->body_size),
-        "bytes", (json_int_t)reply->body_size + (json_int_t)response->streamed, "cause",
+        "{ss ss si sI ss so so so? sI ss so? so ss}", "outcome",
+        ballast_outcome_name(result->outcome), "reason", ballast_reason_name(result->reason),
+        "status", reply->status, "attempts", (json_int_t)result->attempts, "delivery",
+        ballast_delivery_name(response->delivery), "elapsed_ms", cli_json_ms(result->elapsed),
+        "retry_after_ms", cli_json_ms(result->retry_after), "body",
+        json_stringn(reply->body, reply->body_size), "bytes",
+        (json_int_t)reply->body_size + (json_int_t)response->streamed, "cause",
         ballast_cause_name(result->cause), "message", json_string(response->message), "age_ms",
-        cli_json_ms(stale ? response->age : BALLAST_OFF));
+        cli_json_ms(stale ? response->age : BALLAST_OFF), "scope",
+        ballast_scope_name(result->scope));
 }
 
 static void explain(const ballast_http_response *response, const char *label)

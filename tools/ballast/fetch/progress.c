@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/base/arith.h"
+#include "core/report/json.h"
 
 enum {
     BAR_WIDTH = 24
@@ -67,9 +68,12 @@ void progress_event(fetch_progress *progress, const ballast_event *event, const 
         fprintf(stderr, "%sattempt %u %s, next in %s\n", label, event->attempt,
                 event->code ? status : what_happened(event->cause),
                 rough_duration(event->duration).text);
-    } else if (event->kind == BALLAST_EVENT_BREAKER_CHANGED) {
+    } else if (event->kind == BALLAST_EVENT_BREAKER_CHANGED ||
+               event->kind == BALLAST_EVENT_ROUTE_CHANGED) {
         static const char *const news[] = {"closed", "opened", "is letting a probe through"};
         progress_clear(progress);
+        if (event->route_id)
+            fprintf(stderr, "route %s: ", ballast_route_id_text(event->route_id).text);
         fprintf(stderr, "the breaker %s\n", news[event->breaker.to]);
     }
 }
