@@ -185,7 +185,7 @@ static answer meet_open_breaker(attempt_state *attempt, ballast_time now)
 }
 
 static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, uint8_t held,
-                               ballast_time now)
+                               uint8_t uses, ballast_time now)
 {
     ballast_breaker *breaker = &call->guard->breaker;
     ballast_permit *permit = &attempt->permit;
@@ -194,7 +194,7 @@ static HOT answer breaker_gate(const call_state *call, attempt_state *attempt, u
             ? ballast_breaker_renew(breaker, permit, now, probe_deadline(call, now))
             : breaker_admit_closed(breaker, permit, now) ||
                   ballast_breaker_admit_slowly(breaker, permit, now, probe_deadline(call, now));
-    if (UNLIKELY(!admitted) && !(call->uses & USES_ROUTE && !attempt->is_hedge &&
+    if (UNLIKELY(!admitted) && !(uses & USES_ROUTE && !attempt->is_hedge &&
                                  ballast_route_probes_dependency(call, permit, now)))
         return meet_open_breaker(attempt, now);
     attempt->holds |= HOLDS_PERMIT;
@@ -457,7 +457,7 @@ static HOT answer ask_gates(call_state *call, attempt_state *attempt, uint8_t us
     last = last.kind == PASS ? queue_gate(call, attempt, held, now) : last;
     last = last.kind == PASS && uses & USES_TENANT ? tenant_gate(call, attempt, now) : last;
     last = last.kind == PASS ? route_gate(call, attempt, uses, now) : last;
-    last = last.kind == PASS ? breaker_gate(call, attempt, held, now) : last;
+    last = last.kind == PASS ? breaker_gate(call, attempt, held, uses, now) : last;
     last = last.kind == PASS ? pause_gate(call, attempt, now) : last;
     last = last.kind == PASS ? limiter_gate(call, attempt, held, now) : last;
     last = last.kind == PASS ? concurrency_gate(call, attempt, held, now) : last;
@@ -622,11 +622,13 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     if (UNLIKELY(guard->options.on_event))
         emit_attempt_ended(call, attempt, now);
 
-    if (LIKELY(succeeded && !call->rules.judges_successes &&
-               !(uses & USES_ROUTE && call_route_table(call))))
-        breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_GOOD, now);
-    else
+    if (UNLIKELY(!succeeded || call->rules.judges_successes)) {
         ballast_blame_assign(attempt, now);
+        return;
+    }
+    if (uses & USES_ROUTE && call_route_table(call))
+        ballast_route_answered(attempt, now);
+    breaker_report(&guard->breaker, &attempt->permit, BALLAST_HEALTH_GOOD, now);
 }
 
 /* The retry. Its answer to a failed attempt is to wait for the next, or to refuse one. */
@@ -1027,8 +1029,9 @@ ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,
     call_state *self = open_call(call, guard, options, now);
     self->wake = wake;
     self->wake_user = user;
-    if (options->route || options->route_key.id || options->tenant ||
-        UNLIKELY(self->cost == 0 || self->rules.uses))
+    uintptr_t names =
+        (uintptr_t)options->route | options->route_key.id | (uintptr_t)options->tenant;
+    if (names || UNLIKELY(self->cost == 0 || self->rules.uses))
         return begin_with_features(self, options, now);
     return follow(self, ask_gates(self, &self->attempt, 0, now), 0, now);
 }

@@ -85,9 +85,11 @@ static inline route_entry *route_table_find(route_table *table, uint32_t id)
 {
     if (id == 0)
         return NULL;
-    for (size_t i = route_set_start(id), end = i + ROUTES_PER_SET; i < end; i++)
-        if (atomic_load(&table->ids[i]) == id)
-            return &table->entries[i];
+    size_t start = route_set_start(id);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < ROUTES_PER_SET; i++)
+        if (atomic_load(&table->ids[start + i]) == id)
+            return &table->entries[start + i];
     return NULL;
 }
 
