@@ -21,6 +21,7 @@ foreach name : [
   'call/redirects',
   'call/requests',
   'call/routes',
+  'call/rollout',
   'call/stalls',
   'call/statuses',
   'call/token',

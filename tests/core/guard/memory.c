@@ -105,3 +105,42 @@ TEST(once_a_guard_is_made_nothing_allocates)
     ck_assert_uint_gt(snapshot().breaker_openings, 0);
     ck_assert_uint_eq(allocation_count(), before);
 }
+
+static void *count_call(const ballast_guard *of, const ballast_call_options *with,
+                        ballast_time when, void *open_calls)
+{
+    (void)of, (void)with, (void)when;
+    ++*(int *)open_calls;
+    return NULL;
+}
+
+static void uncount_call(const ballast_result *result, void *state, void *open_calls)
+{
+    (void)result, (void)state;
+    --*(int *)open_calls;
+}
+
+static void observe_a_failure(void *policy)
+{
+    int open_calls = 0;
+    ballast_error error = {0};
+    ballast_guard_options with = fake_clock_options(&now);
+    guard = ballast_guard_new_with("stock", policy, &with, NULL);
+    if (!guard)
+        return;
+    ballast_observer observer = {
+        .call_began = count_call, .call_ended = uncount_call, .user = &open_calls};
+    if (!ballast_guard_add_observer(guard, &observer, &error))
+        expect_made_or_refused(NULL, &error);
+    ballast_call_options_init(&options);
+    assert_ends(run("transient"), "retries_exhausted", 1);
+    assert_ends(run("success"), "none", 1);
+    ck_assert_int_eq(open_calls, 0);
+    ballast_guard_free(guard);
+}
+
+TEST(a_call_goes_on_with_no_memory_for_its_observers_or_its_shadow)
+{
+    ballast_policy policy = policy_from("observe=on");
+    ck_assert_uint_ge(fail_each_allocation(observe_a_failure, &policy), 8);
+}

@@ -140,6 +140,20 @@ TEST(a_shared_quota_is_left_alone)
     ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_RATE), 2);
 }
 
+TEST(a_tenants_limits_only_count)
+{
+    given("observe=on tenant_rate_limit=1/s rate_max_wait=0s");
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    limits.rate_burst = 3;
+    ck_assert(ballast_guard_set_tenant_limits(guard, "big", &limits, NULL));
+    options.tenant = "big";
+    run_many(5, "success");
+    ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_RATE), 2);
+    ck_assert_int_eq(last_event(BALLAST_EVENT_OBSERVED).scope, BALLAST_SCOPE_TENANT);
+    ck_assert_uint_eq(snapshot().ok, 5);
+}
+
 TEST(forcing_and_resetting_reach_the_shadow)
 {
     given("observe=on max_retries=0 breaker_failures=1 breaker_silence=0s");

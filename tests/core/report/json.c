@@ -166,11 +166,24 @@ TEST(every_kind_of_event_is_written_as_in_the_stored_sample)
                              .time = now,
                              .concurrency = {.limit = 8, .in_flight = 90, .adapting = true}};
     ballast_event_log_write(&limited, log);
+    ballast_event observed = {.kind = BALLAST_EVENT_OBSERVED,
+                              .dependency = "stock",
+                              .time = now,
+                              .would = BALLAST_WOULD_CUT_SHORT,
+                              .duration = 400 * MS};
+    ballast_event_log_write(&observed, log);
+    ballast_event injected = {.dependency = "stock",
+                              .time = now,
+                              .attempt = 1,
+                              .verdict = BALLAST_TRANSIENT,
+                              .cause = BALLAST_CAUSE_INJECTED,
+                              .injected = true};
+    ballast_event_log_write(&injected, log);
 
     const char *path = text("%s/tests/core/report/events.jsonl", getenv("BALLAST_SOURCE"));
     char *sample = must(read_file(path, NULL));
     ck_assert_msg(strcmp(lines, sample) == 0, "\n%s", lines);
-    for (ballast_event_kind kind = 0; kind <= BALLAST_EVENT_LIMIT_CHANGED; kind++)
+    for (ballast_event_kind kind = 0; kind <= BALLAST_EVENT_OBSERVED; kind++)
         ck_assert_contains(lines, ballast_event_name(kind));
     free(sample);
     ballast_guard_free(guard);
@@ -249,7 +262,7 @@ TEST(any_bytes_of_any_length_give_one_valid_line_in_one_write)
     for (int round = 1; round <= 500; round++) {
         for (size_t i = 0; i + 1 < sizeof bytes; i++)
             bytes[i] = (char)(round < 256 ? round : 1 + rand_r(&seed) % 255);
-        ballast_event event = {.kind = round % (BALLAST_EVENT_LIMIT_CHANGED + 1),
+        ballast_event event = {.kind = round % (BALLAST_EVENT_OBSERVED + 1),
                                .dependency = bytes,
                                .trace = bytes,
                                .problem = round % 2 ? bytes : NULL,

@@ -20,7 +20,7 @@ TEST(a_guard_takes_a_fixed_amount_whatever_its_traffic)
     fake_time now = 0;
     size_t before = allocation_bytes();
     ballast_guard *guard = logging_guard("stock", "", &now, log);
-    ck_assert_uint_le(allocation_bytes() - before, (21 + 2 * ballast_shard_count()) * KIB);
+    ck_assert_uint_le(allocation_bytes() - before, (22 + 2 * ballast_shard_count()) * KIB);
 
     size_t allocations = allocation_count();
     static const char *const calls[] = {"s", "ts", "t", "hs", "r", "c", "c", "c", "c", "c", "s"};
