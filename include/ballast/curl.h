@@ -61,6 +61,9 @@ BALLAST_API void ballast_curl_options_init(ballast_curl_options *options);
  *   CURLE_ABORTED_BY_CALLBACK    the call was cancelled
  *   CURLE_GOT_NOTHING            a write was lost with its connection, and was not sent again
  *   CURLE_BAD_FUNCTION_ARGUMENT  the arguments are not valid
+ *
+ * It replaces CURLOPT_PREREQFUNCTION, _PREREQDATA and _QUICK_EXIT. If you use CURLOPT_RESOLVE, set
+ * it before each call: libcurl keeps it with the connections, which Ballast may have to let go.
  */
 BALLAST_API CURLcode ballast_curl_perform(ballast_guard *guard, CURL *easy,
                                           const ballast_curl_options *options,

@@ -54,6 +54,7 @@ static size_t take(reply_relay *relay, piece what, char *bytes)
     if (!relay->open)
         return keep(relay, what, bytes) ? what.size : CURL_WRITEFUNC_ERROR;
     size_t refusal = pass_on_kept(relay);
+    relay->refused = refusal != 0;
     if (refusal)
         return refusal;
     return deliver(relay, what, bytes);
@@ -104,12 +105,11 @@ bool ballast_relay_restart(reply_relay *relay)
 {
     bool clean = !relay->delivered || relay->options->reset(relay->options->write_data);
     relay->kept.size = relay->passed = 0;
-    relay->open = relay->delivered = relay->in_head = false;
+    relay->open = relay->delivered = relay->refused = relay->in_head = false;
     return clean;
 }
 
 bool ballast_relay_finish(reply_relay *relay)
 {
-    /* Once it was open, anything that is left is what the program refused. */
-    return relay->open || pass_on_kept(relay) == 0;
+    return relay->refused || pass_on_kept(relay) == 0;
 }

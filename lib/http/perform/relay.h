@@ -20,6 +20,7 @@ typedef struct reply_relay {
     size_t passed;   /* how much of that the program has had */
     bool open;       /* the reply is the program's, so nothing more is kept */
     bool delivered;  /* the program has had some of it */
+    bool refused;    /* it has turned down what was kept, and libcurl has been told */
     bool in_head, out_of_memory;
 } reply_relay;
 

@@ -47,6 +47,18 @@ TEST(headers_that_go_to_the_write_callback_are_of_one_reply_too)
     program_close(app);
 }
 
+TEST(they_arrive_even_with_no_header_callback_and_no_body)
+{
+    program *app = program_serve(FAULT_SERVER(sorry, fine), "");
+    curl_easy_setopt(app->easy, CURLOPT_HEADER, 1L);
+    program_use_method(app, "HEAD");
+    program_give_callbacks(app)->header = NULL;
+    app->options->header_data = NULL;
+    ck_assert_int_eq(program_perform(app), CURLE_OK);
+    ck_assert_str_eq(app->body, FINE_HEAD);
+    program_close(app);
+}
+
 TEST(files_take_the_place_of_callbacks_and_stay_on_the_handle)
 {
     program *app = program_serve(FAULT_SERVER(sorry, fine), "");
