@@ -26,6 +26,7 @@ typedef struct handle_cache {
     unsigned sockets_seen;
     int suspect_port;      /* the local one of a connection that is not to be used again, or 0 */
     bool may_hold_refusal; /* libcurl may have an old note that an HTTP/2 stream was refused */
+    bool hides_url;        /* it has been seen to use CURLOPT_CURLU */
 
     LIST_ENTRY(handle_cache) in_bucket;
     TAILQ_ENTRY(handle_cache) by_age;

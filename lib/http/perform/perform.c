@@ -4,6 +4,7 @@
 
 #include "core/base/fail.h"
 #include "http/message/response.h"
+#include "http/perform/info.h"
 #include "http/perform/judge.h"
 #include "http/perform/transfer.h"
 
@@ -40,6 +41,17 @@ static ballast_call_options call_options_of(const ballast_curl_options *given)
     options.route = given->route;
     options.tenant = given->tenant;
     return options;
+}
+
+/*
+ * Before a transfer, libcurl tells the URL that CURLOPT_URL has set, but not the method. With
+ * CURLOPT_CURLU it tells nothing at first, and from then on the URL of the call before.
+ */
+static ballast_route_key route_of(handle_cache *cache)
+{
+    const char *url = info_text(cache->easy, CURLINFO_EFFECTIVE_URL);
+    cache->hides_url |= !*url;
+    return cache->hides_url ? (ballast_route_key){0} : ballast_http_route_key("*", url);
 }
 
 static ballast_verdict make_attempt(ballast_attempt *attempt, void *user)
@@ -120,6 +132,7 @@ CURLcode ballast_curl_perform(ballast_guard *guard, CURL *easy, const ballast_cu
         if (options->seek_data && !options->seek)
             call.body_start = ftello(options->seek_data);
         ballast_call_options call_options = call_options_of(options);
+        call_options.route_key = route_of(call.cache);
         ballast_guard_run(guard, make_attempt, &call, &call_options, result);
     }
 

@@ -231,6 +231,40 @@ TEST_EACH(a_refused_call_has_its_code_and_no_old_message, refusals)
     program_close(app);
 }
 
+static fault_step fail_reports(const fault_request *request, int socket, void *user)
+{
+    (void)socket, (void)user;
+    return (fault_step){.status = strstr(request->head, "/reports") ? 500 : 200};
+}
+
+TEST_ROUNDS(a_path_that_fails_is_cut_off_alone_if_the_url_can_be_known, 2)
+{
+    program *app =
+        program_serve(fault_server_start_with(fail_reports, NULL), "breaker_open=1m max_retries=0");
+    CURLU *url = curl_url();
+    if (_i) {
+        curl_easy_setopt(app->easy, CURLOPT_URL, NULL);
+        curl_easy_setopt(app->easy, CURLOPT_CURLU, url);
+    }
+    bool cut_off = false;
+    for (int call = 0; call < 120; call++) {
+        bool healthy = call % 4 != 3;
+        const char *address =
+            text("%s/%s/%d", app->rig->options.url, healthy ? "stock" : "reports", call);
+        if (_i)
+            curl_url_set(url, CURLUPART_URL, address, 0);
+        else
+            curl_easy_setopt(app->easy, CURLOPT_URL, address);
+        app->rig->now += 100 * MS;
+        program_perform(app);
+        ck_assert(!healthy || app->result.outcome == BALLAST_OK);
+        cut_off |= app->result.scope == BALLAST_SCOPE_ROUTE;
+    }
+    ck_assert_int_eq(cut_off, !_i);
+    program_close(app);
+    curl_url_cleanup(url);
+}
+
 static void assert_invalid(program *app, ballast_guard *guard, CURL *easy, const char *message)
 {
     app->options->error_buffer = app->error;
