@@ -345,6 +345,31 @@ public:
         return run_within(boundary, attempt, options);
     }
 
+    /*
+     * ballast_guard_serve(), with a void(const ballast_context &). If that throws, the request
+     * gives back its slot and counts as served, and then the exception comes out here.
+     */
+    template <class Handler>
+    bool serve(const ballast_context &context, Handler &&handler, ballast_failure &refusal,
+               const call_options &options = {}) const
+    {
+        detail::boundary boundary;
+        auto handle = [&](const ballast_context &settled) {
+            boundary.call(false, [&] {
+                handler(settled);
+                return true;
+            });
+        };
+        /* NOLINTNEXTLINE(bugprone-exception-escape): as for a fallback */
+        auto from_c = [](const ballast_context *settled, void *user) noexcept {
+            (*static_cast<decltype(handle) *>(user))(*settled);
+        };
+        const bool served =
+            ballast_guard_serve(get(), &context, &options, from_c, &handle, &refusal);
+        boundary.rethrow();
+        return served;
+    }
+
     /* For the `deadline` of a call or a request: that far from now, or that instant. */
     template <class Rep, class Period>
     ballast_time deadline(std::chrono::duration<Rep, Period> from_now) const noexcept

@@ -301,6 +301,25 @@ TEST(an_exception_passes_out_through_nested_guards)
     nothing_is_held(inner);
 }
 
+TEST(a_handler_holds_its_slot_until_it_throws)
+{
+    auto guard = fake_guard(ballast::policy().set("max_concurrent", "1"));
+    ballast_context context;
+    ballast_context_init(&context, BALLAST_SECOND, now);
+    ballast_failure refusal{};
+    auto is_served = [&] {
+        return guard.serve(
+            context, [](const ballast_context &) {}, refusal);
+    };
+    auto handler = [&](const ballast_context &settled) {
+        ck_assert(settled.deadline == now + BALLAST_SECOND);
+        ck_assert(!is_served() && refusal.status == 503);
+        throw trouble{};
+    };
+    thrown_by<trouble>([&] { guard.serve(context, handler, refusal); });
+    ck_assert(is_served());
+}
+
 TEST(a_fallback_that_throws_has_not_answered)
 {
     auto guard = fake_guard();
