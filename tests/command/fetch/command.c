@@ -109,6 +109,9 @@ static const struct {
     {{{.status = 200}}, "--tenant $(printf %0256d 0) $URL", 2, 0, "", "tenant: the name is over 255 bytes"},
     {{{.status = 200}}, "--interval 5 $URL", 2, 0, "", "--interval"},
     {{{.status = 200}}, "-d @missing $URL", 2, 0, "", "missing"},
+    {{{.status = 200}}, "-F a=@missing $URL", 2, 0, "", "-F a=@missing: No such file"},
+    {{{.status = 200}}, "-F a $URL", 2, 0, "", "as in name=text"},
+    {{{.status = 200}}, "-F a=b -d c $URL", 2, 0, "", "use only one of them"},
     {{{.status = 200}}, "-o a -o b $URL", 2, 0, "", "more -o files than URLs"},
     {{{.status = 200}}, "--metrics no/folder $URL", 2, 0, "", "--metrics no/folder"},
 };
@@ -148,6 +151,29 @@ TEST_EACH(every_attempt_sends_what_was_typed, sendings)
     for (size_t i = 0; i < 2; i++) {
         ck_assert_contains(fault_server_request(server, i)->head, sendings[_i].in_head);
         ck_assert_str_eq(fault_server_request(server, i)->body, sendings[_i].body);
+    }
+    fault_server_stop(server);
+}
+END_TEST
+
+static const struct {
+    const char *arguments, *part;
+} forms[] = {
+    {"-F 'a=b=c;type=d'", "name=\"a\"\r\n\r\nb=c;type=d\r\n"},
+    {"-F a= --form-string b=@body", "name=\"b\"\r\n\r\n@body\r\n"},
+    {"-F a=@./body", "\"body\"\r\nContent-Type: application/octet-stream\r\n\r\nbytes\r\n"},
+    {"-F 'a=@body;type=b/c;d=e;filename=f'", "\"f\"\r\nContent-Type: b/c;d=e\r\n\r\nbytes\r\n"},
+    {"-F 'a=@body;filename=f;type=b/c'", "\"f\"\r\nContent-Type: b/c\r\n\r\nbytes\r\n"},
+};
+
+TEST_EACH(every_attempt_sends_the_form, forms)
+{
+    SERVE({.status = 503}, {.status = 200});
+    write_file("body", "bytes", 5);
+    ck_assert_int_eq(fetch(text("--idempotent %s $URL", forms[_i].arguments)), 0);
+    for (size_t i = 0; i < 2; i++) {
+        ck_assert_contains(fault_server_request(server, i)->head, "POST / ");
+        ck_assert_contains(fault_server_request(server, i)->body, forms[_i].part);
     }
     fault_server_stop(server);
 }

@@ -1,1 +1,9 @@
-command_sources += files('fetch.c', 'calls.c', 'options.c', 'print.c', 'progress.c', 'routes.c')
+command_sources += files(
+  'calls.c',
+  'fetch.c',
+  'form.c',
+  'options.c',
+  'print.c',
+  'progress.c',
+  'routes.c',
+)

@@ -10,6 +10,7 @@
 
 enum {
     FLAG_REPEAT = CLI_FIRST_FLAG,
+    FLAG_FORM_STRING,
     FLAG_PARALLEL,
     FLAG_INTERVAL,
     FLAG_IDEMPOTENT,
@@ -27,9 +28,11 @@ const char fetch_help[] =
     "Makes guarded requests, in order, all through one guard. With a `url` setting, a URL may be\n"
     "a path under it. Exit status: 0 all ok, 1 some failed, 2 wrong usage, 3 some were degraded.\n"
     "\n"
-    "  -X, --request METHOD GET, or POST if there is data\n"
+    "  -X, --request METHOD GET, or POST if there is data or a form\n"
     "  -H, --header 'N: V'  add a header\n"
     "  -d, --data DATA      the body, sent as it is; @FILE reads a file, @- standard input\n"
+    "  -F, --form N=V       add a field to a multipart form; N=@FILE[;type=T][;filename=F] a file\n"
+    "  --form-string N=V    add a field whose value is text, even if it starts with @\n"
     "  -o, --output FILE    download the next URL to FILE, resuming if it is cut; it may take any\n"
     "                       time, unless you set total_timeout\n"
     "  --repeat N           go through the URLs N times\n"
@@ -47,6 +50,8 @@ const struct option fetch_flags[] = {
     {"request", required_argument, NULL, 'X'},
     {"header", required_argument, NULL, 'H'},
     {"data", required_argument, NULL, 'd'},
+    {"form", required_argument, NULL, 'F'},
+    {"form-string", required_argument, NULL, FLAG_FORM_STRING},
     {"output", required_argument, NULL, 'o'},
     {"repeat", required_argument, NULL, FLAG_REPEAT},
     {"parallel", required_argument, NULL, FLAG_PARALLEL},
@@ -99,6 +104,9 @@ bool fetch_take_flag(void *user, int code, const char *value)
         return true;
     case 'd':
         return add(&options->data, value);
+    case 'F':
+    case FLAG_FORM_STRING:
+        return fetch_form_add(&options->form, value, code == FLAG_FORM_STRING);
     case 'o':
         return add(&options->outputs, value);
     case FLAG_REPEAT:
@@ -139,6 +147,7 @@ void fetch_options_free(fetch_options *options)
     free_list(&options->headers);
     free_list(&options->data);
     free_list(&options->outputs);
+    fetch_form_free(&options->form);
     free(options->body.bytes);
 }
 
@@ -184,9 +193,12 @@ static bool choose_body(fetch_options *options, ballast_http_request *request)
 
 bool fetch_request(fetch_options *options, ballast_http_request *request)
 {
-    const char *implied = options->data.count > 0 ? "POST" : "GET";
+    if (options->data.count > 0 && options->form.parts)
+        return cli_complain("-d and -F each give the body, so use only one of them");
+    const char *implied = options->data.count > 0 || options->form.parts ? "POST" : "GET";
     ballast_http_request_init(request, options->method ? options->method : implied, NULL);
     request->headers = (const char *const *)options->headers.items;
+    request->form = options->form.parts;
     request->idempotent = options->idempotent;
     request->priority = options->priority;
     request->route = options->route;

@@ -5,6 +5,7 @@
 #include <ballast/http.h>
 
 #include "cli.h"
+#include "fetch/form.h"
 #include "http/message/bytes.h"
 
 typedef struct fetch_list {
@@ -15,6 +16,7 @@ typedef struct fetch_list {
 typedef struct fetch_options {
     const char *method;
     fetch_list headers, data, outputs;
+    fetch_form form;
     uint32_t repeat, parallel; /* 0 if not given */
     ballast_time interval;
     bool idempotent, show_route;

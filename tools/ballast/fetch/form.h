@@ -1,0 +1,17 @@
+/* The parts that -F and --form-string give, written as for curl. */
+#ifndef BALLAST_COMMAND_FETCH_FORM_H
+#define BALLAST_COMMAND_FETCH_FORM_H
+
+#include <ballast/http.h>
+
+typedef struct fetch_form {
+    ballast_http_part
+        *parts; /* NULL while there are none; each lies in the copy that is its name */
+    size_t count;
+} fetch_form;
+
+/* `field` is NAME=TEXT or, unless it is `literal`, NAME=@FILE. False after complaining. */
+bool fetch_form_add(fetch_form *form, const char *field, bool literal);
+void fetch_form_free(fetch_form *form);
+
+#endif
