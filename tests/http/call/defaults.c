@@ -356,27 +356,25 @@ static party anyone = {"anyone"};
 #define WITH(...) .headers = HEADERS(__VA_ARGS__)
 
 static const struct {
-    bool stale;
-    ballast_http_defaults first;
-    bool replaced;
-    ballast_http_defaults second;
+    bool stale, replaced;
+    ballast_http_defaults first, second;
     ballast_http_request own;
 } filings[] = {
-    {true, {WITH("X-Key: a")}},
-    {true, {WITH("X-Key: a", "X-Request-Id: 1")}, true, {WITH("X-Key: a", "X-Request-Id: 2")}},
-    {false, {WITH("X-Key: a")}, true, {WITH("X-Key: b")}},
-    {false, {WITH("X-Key: a")}, true},
-    {false, {HOOKED}},
-    {false, {.hooks.configure = configure, .user = &anyone}},
-    {true, {.hooks.classify = classify, .user = &anyone}},
-    {true, {HOOKED, .stale_key = "a"}, true, {HOOKED, .stale_key = "a"}},
-    {false, {HOOKED, .stale_key = "a"}, true, {HOOKED, .stale_key = "b"}},
-    {false, {HOOKED, .stale_key = "a"}, .own = {HOOKED}},
-    {true, {HOOKED}, .own = {.stale_key = "a"}},
-    {false, {HOOKED}, true, {HOOKED}, {.stale_key = "a"}},
-    {false, {WITH("Cache-Control: no-store")}},
-    {false, {WITH("Cache-Control: stale-if-error=1")}},
-    {true, {WITH("Cache-Control: no-store")}, .own = {WITH("Cache-Control: no-cache")}},
+    {true, false, {WITH("X-Key: a")}},
+    {true, true, {WITH("X-Key: a", "X-Request-Id: 1")}, {WITH("X-Key: a", "X-Request-Id: 2")}},
+    {false, true, {WITH("X-Key: a")}, {WITH("X-Key: b")}},
+    {false, true, {WITH("X-Key: a")}},
+    {false, false, {HOOKED}},
+    {false, false, {.hooks.configure = configure, .user = &anyone}},
+    {true, false, {.hooks.classify = classify, .user = &anyone}},
+    {true, true, {HOOKED, .stale_key = "a"}, {HOOKED, .stale_key = "a"}},
+    {false, true, {HOOKED, .stale_key = "a"}, {HOOKED, .stale_key = "b"}},
+    {false, false, {HOOKED, .stale_key = "a"}, .own = {HOOKED}},
+    {true, false, {HOOKED}, .own = {.stale_key = "a"}},
+    {false, true, {HOOKED}, {HOOKED}, {.stale_key = "a"}},
+    {false, false, {WITH("Cache-Control: no-store")}},
+    {false, false, {WITH("Cache-Control: stale-if-error=1")}},
+    {true, false, {WITH("Cache-Control: no-store")}, .own = {WITH("Cache-Control: no-cache")}},
 };
 
 BOTH_WAYS_EACH(a_stale_reply_goes_only_to_the_same_credentials, filings)

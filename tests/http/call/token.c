@@ -84,8 +84,8 @@ static void close_service(rig *test)
 BOTH_WAYS(a_burst_logs_in_once_when_cold_and_once_when_its_token_has_expired)
 {
     rig *test = open_service(_i);
-    for (int token = 1; token <= 2; token++) {
-        world.valid = token;
+    for (long token = 1; token <= 2; token++) {
+        world.valid = (int)token;
         shared.next_login = 0; /* as after a long time */
         ck_assert_int_eq(send_burst(test), BURST);
         ck_assert_int_eq(world.logins, token);
@@ -100,7 +100,7 @@ BOTH_WAYS(a_new_token_that_is_refused_too_ends_the_calls)
     rig *test = open_service(_i);
     world.valid = 99;
     ck_assert_int_eq(send_burst(test), 0);
-    ck_assert_int_eq(world.refusals, 2 * BURST);
+    ck_assert_int_eq(world.refusals, 2L * BURST);
     ck_assert_ending(rig_get(test, "/"), "failed rejected status");
     ck_assert_uint_eq(test->response->result.attempts, 1);
     ck_assert_int_eq(world.logins, 1);
