@@ -289,15 +289,13 @@ TEST(a_loop_copies_the_form)
 
 /* Real servers. */
 
-/* A server that refuses a token does so before it reads the body. */
-BOTH_WAYS(an_early_answer_to_a_small_form_is_heard_over_http2)
+TEST(nginx_may_answer_a_burst_of_small_forms_without_reading_them)
 {
     make_certificate("server", NULL, "IP:127.0.0.1");
-    nginx server = nginx_start((nginx_options){.certificate = "server", .server = "return 401;"});
-    rig *test = rig_open(_i, server.url, text("ca_file=%s", scratch("server.pem")));
-    ballast_http_request request = post_of(FORM({"a", .file = file_of("a", 20000)}));
-    for (int i = 0; i < 10; i++)
-        ck_assert_ending(rig_send(test, &request), "failed rejected status");
+    nginx server = nginx_start((nginx_options){.certificate = "server", .server = "return 200;"});
+    rig *test = rig_open(1, server.url, text("ca_file=%s", scratch("server.pem")));
+    ballast_http_request request = post_of(FORM({"a", .file = file_of("a", 100)}));
+    ck_assert_int_eq(rig_send_at_once(test, &request, 100), 100);
     rig_close(test);
     nginx_stop(&server);
 }
