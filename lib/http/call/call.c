@@ -6,7 +6,6 @@
 #include "core/base/arith.h"
 #include "core/base/fail.h"
 #include "core/base/name.h"
-#include "http/call/hooks.h"
 #include "http/fallback/fallback.h"
 #include "http/message/headers.h"
 #include "http/message/range.h"
@@ -64,7 +63,8 @@ static http_fallback fallback_of(const http_call *call)
 {
     return (http_fallback){
         .request = call->request,
-        .defaults = call->defaults,
+        .defaults = call->defaults ? &call->defaults->given : NULL,
+        .defaults_serial = call->defaults ? call->defaults->serial : 0,
         .client_hooks = call->client_hooks,
         .options = &call->settings->options,
         .bases = call->targets.bases,
@@ -106,6 +106,17 @@ url_move ballast_http_call_locate(const http_call *call, const char *url)
     return URL_OTHER_ORIGIN;
 }
 
+/* The client's hooks are for its own origins. */
+static bool adopt_hooks(http_call *call, ballast_error *error)
+{
+    url_move move = ballast_http_call_locate(call, call->url);
+    if (move == URL_SAME_ORIGIN) {
+        call->client_hooks = &call->defaults->given;
+        call->configured |= call->client_hooks->hooks.configure != NULL;
+    }
+    return move != URL_NO_MEMORY || ballast_out_of_memory(error);
+}
+
 static bool prepare(http_call *call, ballast_error *error)
 {
     const ballast_http_request *request = call->request;
@@ -118,7 +129,7 @@ static bool prepare(http_call *call, ballast_error *error)
     call->url = ballast_bases_resolve(call->targets.bases, request->url ? request->url : "",
                                       request->anywhere, error);
     call->configured = request->hooks.configure != NULL;
-    if (!call->url || (call->defaults && !ballast_hooks_adopt(call, error)))
+    if (!call->url || (call->defaults && !adopt_hooks(call, error)))
         return false;
     if (call->targets.balancer && !goes_to_an_endpoint(call))
         call->targets.balancer = NULL;

@@ -147,41 +147,6 @@ bool ballast_draft_prepare(http_attempt *attempt)
     return (attempt->route.url || ballast_stop_no_memory(attempt)) && settle_repeating(attempt);
 }
 
-/* They say what is asked for, or what the body is. Any other header could be a credential. */
-static const char *const fit_for_any_origin[] = {
-    "Accept",
-    "Accept-Charset",
-    "Accept-Encoding",
-    "Accept-Language",
-    "Cache-Control",
-    "Content-Digest",
-    "Content-Disposition",
-    "Content-Encoding",
-    "Content-Language",
-    "Content-MD5",
-    "Content-Range",
-    "Content-Type",
-    "Depth",
-    "Digest",
-    "Expect",
-    "If-Match",
-    "If-Modified-Since",
-    "If-None-Match",
-    "If-Range",
-    "If-Unmodified-Since",
-    "Pragma",
-    "Prefer",
-    "Range",
-    "Repr-Digest",
-    "User-Agent",
-    NULL,
-};
-
-void ballast_draft_drop_credentials(struct curl_slist **headers)
-{
-    ballast_headers_keep(headers, fit_for_any_origin);
-}
-
 /* They would mean something else on the GET that asks for a write's result. */
 static const char *const about_the_write[] = {
     "Content-Digest",
@@ -206,7 +171,7 @@ bool ballast_draft_fit(http_attempt *attempt)
 {
     struct curl_slist **headers = &attempt->headers;
     if (attempt->route.foreign) {
-        ballast_draft_drop_credentials(headers);
+        ballast_headers_drop_credentials(headers);
         attempt->safe_to_repeat = ballast_draft_needs_no_key(attempt);
     }
     for (size_t i = 0; attempt->route.as_get && i < COUNT_OF(about_the_write); i++)

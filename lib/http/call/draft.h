@@ -10,9 +10,6 @@ bool ballast_draft_prepare(http_attempt *attempt);
 /* Before each transfer: makes the headers fit the route. */
 bool ballast_draft_fit(http_attempt *attempt);
 
-/* Leaves only the headers that any origin may see. */
-void ballast_draft_drop_credentials(struct curl_slist **headers);
-
 /* NULL if the call has no balancer. A hook or a redirect may send the request elsewhere. */
 const http_endpoint *ballast_draft_endpoint(const http_attempt *attempt);
 

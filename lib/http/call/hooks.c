@@ -1,23 +1,11 @@
 #include "http/call/hooks.h"
 
-#include "core/base/fail.h"
-#include "http/call/draft.h"
 #include "http/call/stop.h"
 #include "http/message/headers.h"
 
 const ballast_http_request *ballast_http_draft_request(const ballast_http_draft *draft)
 {
     return draft->attempt->call->request;
-}
-
-bool ballast_hooks_adopt(http_call *call, ballast_error *error)
-{
-    url_move move = ballast_http_call_locate(call, call->url);
-    if (move == URL_SAME_ORIGIN) {
-        call->client_hooks = &call->defaults->given;
-        call->configured |= call->client_hooks->hooks.configure != NULL;
-    }
-    return move != URL_NO_MEMORY || ballast_out_of_memory(error);
 }
 
 static bool prepare(http_attempt *attempt, const ballast_http_hooks *hooks, void *user,
@@ -58,7 +46,7 @@ bool ballast_hooks_inherit(http_attempt *attempt)
         return ballast_stop_no_memory(attempt);
     draft->abroad = move != URL_SAME_ORIGIN;
     if (draft->abroad)
-        ballast_draft_drop_credentials(&draft->inherited);
+        ballast_headers_drop_credentials(&draft->inherited);
     attempt->headers = ballast_headers_overlay(draft->inherited, attempt->headers);
     draft->inherited = NULL;
     return true;

@@ -4,9 +4,6 @@
 
 #include "http/call/attempt.h"
 
-/* For a call with defaults, once it has its URL: whether the client's hooks apply to it. */
-bool ballast_hooks_adopt(http_call *call, ballast_error *error);
-
 /* These stop the attempt when they fail. */
 
 /* For a call with defaults, before the request's part of the draft: sets the client's aside. */

@@ -105,14 +105,14 @@ static bool add_headers(http_bytes *key, const char *mark, const char *const *li
 }
 
 /* Hooks that do not say whose credentials they add may be another user's once they are replaced. */
-static bool add_defaults(http_bytes *key, const http_defaults *defaults)
+static bool add_defaults(http_bytes *key, const http_fallback *call)
 {
-    const ballast_http_defaults *given = &defaults->given;
+    const ballast_http_defaults *given = call->defaults;
     char mark[32] = "";
     if (given->stale_key)
         snprintf(mark, sizeof mark, "\n=%zu ", strlen(given->stale_key));
     else if (may_add_credentials(&given->hooks))
-        snprintf(mark, sizeof mark, "\n@%" PRIu64, defaults->serial);
+        snprintf(mark, sizeof mark, "\n@%" PRIu64, call->defaults_serial);
     return add_headers(key, "\n:", given->headers) && ballast_bytes_add_text(key, mark) &&
            (!given->stale_key || ballast_bytes_add_text(key, given->stale_key));
 }
@@ -128,7 +128,7 @@ static char *key_for(const http_fallback *call)
     const ballast_http_request *request = call->request;
     http_bytes key = {0};
     bool whole = add_url(&key, call) && add_headers(&key, "\n", request->headers) &&
-                 (!call->defaults || add_defaults(&key, call->defaults));
+                 (!call->defaults || add_defaults(&key, call));
     if (whole && request->stale_key)
         whole = ballast_bytes_add_text(&key, "\n\n") &&
                 ballast_bytes_add_text(&key, request->stale_key);
@@ -144,7 +144,7 @@ static const char *const *headers_on_caching(const http_fallback *call)
     for (const char *const *line = call->request->headers; line && *line; line++)
         if (ballast_header_match(*line, "Cache-Control"))
             return line;
-    return call->defaults ? call->defaults->given.headers : NULL;
+    return call->defaults ? call->defaults->headers : NULL;
 }
 
 static bool may_be_kept(const http_fallback *call, const ballast_http_reply *reply)

@@ -3,14 +3,14 @@
 #define BALLAST_HTTP_FALLBACK_FALLBACK_H
 
 #include "http/body/output.h"
-#include "http/client/defaults.h"
 #include "http/fallback/stale.h"
 #include "http/message/bases.h"
 
 /* What a fallback needs to know of a call. All of it is borrowed. */
 typedef struct http_fallback {
     const ballast_http_request *request;
-    const http_defaults *defaults;             /* or NULL */
+    const ballast_http_defaults *defaults;     /* the client's, or NULL */
+    uint64_t defaults_serial;                  /* it changes when they are replaced */
     const ballast_http_defaults *client_hooks; /* theirs, if they apply to this call */
     const ballast_http_options *options;
     const http_bases *bases;

@@ -199,9 +199,39 @@ void ballast_headers_remove(struct curl_slist **list, const char *name)
     remove_where(list, (const char *const[]){name, NULL}, true);
 }
 
-void ballast_headers_keep(struct curl_slist **list, const char *const *names)
+/* They say what is asked for, or what the body is. Any other header could be a credential. */
+static const char *const fit_for_any_origin[] = {
+    "Accept",
+    "Accept-Charset",
+    "Accept-Encoding",
+    "Accept-Language",
+    "Cache-Control",
+    "Content-Digest",
+    "Content-Disposition",
+    "Content-Encoding",
+    "Content-Language",
+    "Content-MD5",
+    "Content-Range",
+    "Content-Type",
+    "Depth",
+    "Digest",
+    "Expect",
+    "If-Match",
+    "If-Modified-Since",
+    "If-None-Match",
+    "If-Range",
+    "If-Unmodified-Since",
+    "Pragma",
+    "Prefer",
+    "Range",
+    "Repr-Digest",
+    "User-Agent",
+    NULL,
+};
+
+void ballast_headers_drop_credentials(struct curl_slist **list)
 {
-    remove_where(list, names, false);
+    remove_where(list, fit_for_any_origin, false);
 }
 
 static bool has_namesake(const struct curl_slist *list, const char *line)

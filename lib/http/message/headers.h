@@ -45,8 +45,8 @@ bool ballast_headers_suppress(struct curl_slist **list, const char *name);
 
 void ballast_headers_remove(struct curl_slist **list, const char *name);
 
-/* Removes all but the headers of these names, which end with NULL. */
-void ballast_headers_keep(struct curl_slist **list, const char *const *names);
+/* Leaves only the headers that any origin may see. */
+void ballast_headers_drop_credentials(struct curl_slist **list);
 
 /* Joins two lists into one, without the headers of `under` whose names are in `over`. */
 struct curl_slist *ballast_headers_overlay(struct curl_slist *under, struct curl_slist *over);
