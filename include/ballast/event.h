@@ -24,6 +24,7 @@ typedef enum ballast_event_kind {
 /* Valid only during the callback. Fields that do not concern its kind are zero. */
 typedef struct ballast_event {
     ballast_event_kind kind;
+    uint32_t size;          /* of this struct, which grows; 0 says that it ends with `problem` */
     const char *dependency; /* NULL for RELOADED, which concerns a whole registry */
     ballast_time time;      /* on the guard's clock */
 

@@ -85,7 +85,7 @@ typedef struct ballast_policy {
     double inject_failure_rate;
     ballast_switch observe;
 
-    uint64_t reserved[8];
+    uint64_t reserved[9];
 } ballast_policy;
 
 BALLAST_API void ballast_policy_init(ballast_policy *policy, ballast_preset preset);

@@ -123,6 +123,7 @@ static void record(ballast_registry *registry, finding *found)
 static void announce(const ballast_guard_options *options, const ballast_reload_status *status)
 {
     ballast_event event = {
+        .size = sizeof event,
         .kind = BALLAST_EVENT_RELOADED,
         .time = options->clock.now ? options->clock.now(options->clock.user) : status->time,
         .problem = status->error.code == BALLAST_ERROR_NONE ? NULL : status->error.message,

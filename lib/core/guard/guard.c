@@ -10,6 +10,7 @@
 
 static void emit(ballast_guard *guard, ballast_event event)
 {
+    event.size = sizeof event;
     event.dependency = guard->name;
     if (guard->options.on_event)
         guard->options.on_event(&event, guard->options.user);

@@ -9,6 +9,7 @@ static inline ballast_event call_event(const call_state *call, ballast_event_kin
 {
     return (ballast_event){
         .kind = kind,
+        .size = sizeof(ballast_event),
         .dependency = call->guard->name,
         .time = now,
         .trace = call->trace,

@@ -66,6 +66,7 @@ static void tell(ballast_shadow *shadow, ballast_would would, ballast_event even
     const shadow_call *call = event.trace;
     atomic_fetch_add(&shadow->would[would], 1);
     event.kind = BALLAST_EVENT_OBSERVED;
+    event.size = sizeof event;
     event.would = would;
     event.trace = call && call->on_its_thread ? call->trace : NULL;
     if (shadow->real->on_event)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "core/base/arith.h"
@@ -166,8 +167,12 @@ void ballast_event_log_write(const ballast_event *event, void *log)
     if ((unsigned)event->kind >= 64 || !(self->options.kinds & BALLAST_EVENT_BIT(event->kind)))
         return;
     int callers_errno = errno; /* it may be about to read what its attempt left there */
+    /* A program may have made the event itself, as large as its own header said. */
+    ballast_event whole = {0};
+    bool sized = event->size > offsetof(ballast_event, concurrency) && event->size <= sizeof whole;
+    memcpy(&whole, event, sized ? event->size : offsetof(ballast_event, concurrency));
     ballast_error error;
-    if (!write_line(self, event, &error) && atomic_fetch_add(&self->lost, 1) == 0) {
+    if (!write_line(self, &whole, &error) && atomic_fetch_add(&self->lost, 1) == 0) {
         self->first_loss = error;
         atomic_store(&self->first_loss_known, true);
     }

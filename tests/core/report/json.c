@@ -161,18 +161,21 @@ TEST(every_kind_of_event_is_written_as_in_the_stored_sample)
     play(guard, "s", &traced, &now);
     ballast_event reloaded = {.kind = BALLAST_EVENT_RELOADED, .time = now, .problem = "no file"};
     ballast_event_log_write(&reloaded, log);
-    ballast_event limited = {.kind = BALLAST_EVENT_LIMIT_CHANGED,
+    ballast_event limited = {.size = sizeof limited,
+                             .kind = BALLAST_EVENT_LIMIT_CHANGED,
                              .dependency = "stock",
                              .time = now,
                              .concurrency = {.limit = 8, .in_flight = 90, .adapting = true}};
     ballast_event_log_write(&limited, log);
-    ballast_event observed = {.kind = BALLAST_EVENT_OBSERVED,
+    ballast_event observed = {.size = sizeof observed,
+                              .kind = BALLAST_EVENT_OBSERVED,
                               .dependency = "stock",
                               .time = now,
                               .would = BALLAST_WOULD_CUT_SHORT,
                               .duration = 400 * MS};
     ballast_event_log_write(&observed, log);
-    ballast_event injected = {.dependency = "stock",
+    ballast_event injected = {.size = sizeof injected,
+                              .dependency = "stock",
                               .time = now,
                               .attempt = 1,
                               .verdict = BALLAST_TRANSIENT,
@@ -271,6 +274,18 @@ TEST(any_bytes_of_any_length_give_one_valid_line_in_one_write)
         ballast_event_log_write(&event, log);
         ck_assert_int_eq(written, round);
     }
+    ballast_event_log_free(log);
+}
+
+TEST(an_event_is_read_only_as_far_as_its_size)
+{
+    ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 0);
+    ballast_event event = {.dependency = "stock", .hedge = true, .tenant = "acme"};
+    ballast_event_log_write(&event, log);
+    ck_assert(!strstr(lines, "hedge") && !strstr(lines, "acme"));
+    event.size = sizeof event;
+    ballast_event_log_write(&event, log);
+    ck_assert(strstr(lines, "hedge") && strstr(lines, "acme"));
     ballast_event_log_free(log);
 }
 
