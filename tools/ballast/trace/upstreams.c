@@ -47,7 +47,7 @@ static trace_upstream *upstream_for(trace_upstreams *upstreams, trace_label labe
 
 static void append(trace_upstream *upstream, const trace_attempt *attempts, size_t count)
 {
-    if (upstream->count + count > upstream->capacity) {
+    if (!upstream->attempts || upstream->count + count > upstream->capacity) {
         upstream->capacity = 2 * upstream->capacity + count;
         upstream->attempts =
             cli_must(realloc(upstream->attempts, upstream->capacity * sizeof *attempts));
@@ -84,7 +84,7 @@ static short_text slug(const char *text, size_t length)
     char mark = '\0';
     for (size_t i = 0; i < length && size < LONGEST_SLUG; i++) {
         if (!isalnum((unsigned char)text[i])) {
-            mark = strchr("._", text[i]) ? text[i] : (char)'-';
+            mark = (char)(strchr("._", text[i]) ? text[i] : '-');
             continue;
         }
         if (mark && size)

@@ -169,10 +169,10 @@ void tunings_print_json(const tunings *found)
     json_t *dependencies = json_object();
     json_t *others = json_array();
     for (size_t i = 0; i < found->count; i++) {
-        json_t *object = tuning_json(found->all[i]);
-        json_object_set_new(object, "upstream",
+        json_t *section = tuning_json(found->all[i]);
+        json_object_set_new(section, "upstream",
                             json_string(text_tame(found->all[i]->upstream).text));
-        json_object_set_new(dependencies, found->all[i]->name, object);
+        json_object_set_new(dependencies, found->all[i]->name, section);
     }
     for (size_t i = 0; i < found->left_out_count; i++) {
         const left_out *next = &found->left_out[i];
