@@ -8,8 +8,6 @@ gather_files() {
 
     cp "$seeds"/trace/{caddy,envoy,nginx,record} "$released_source/tests/report/events.jsonl" \
         "$scratch/traces"
-    # The release read nginx's internal redirects as retries. That was changed on purpose.
-    sed -i 's/ : /, /g' "$scratch/traces/nginx"
     set_health "$stock" flaky
     "$ballast" fetch --record "$scratch/traces/recorded" --repeat 40 --set base_delay=1ms "$stock"
     set_health "$stock" healthy

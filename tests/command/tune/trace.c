@@ -45,7 +45,7 @@ static const struct {
     {NGINX("'status':404,'request_time':0.02"), .expected = "rejected 20"},
     {NGINX("'status':302,'request_time':0.02"), .expected = "success 20"},
     {NGINX("'upstream_status':'504, 502 : 200','upstream_response_time':'1.000, 0.001 : 0.020'"),
-     .expected = "timed_out 1000, retry transient 1 at 1000, success 20 at 1001"},
+     .expected = "timed_out 1000, retry transient 1 at 1000, retry success 20 at 1001"},
     {NGINX("'status':'200','upstream_response_time':'0.001, 0.020'"),
      .expected = "transient 1, retry success 20 at 1"},
     {NGINX("'status':'499','upstream_status':'-','upstream_response_time':'0.300'"),
