@@ -74,8 +74,8 @@ enum {
 
 #define TRACE_HELP                                                                             \
     "  --log-format FILE    nginx's log_format: a file that has it, or the text itself\n"      \
-    "  --format NAME        ballast, nginx, envoy, caddy, haproxy, alb or traefik\n"           \
-    "                       (default: told from the lines)\n"                                  \
+    "  --format NAME        ballast, nginx, envoy, caddy, haproxy, alb or traefik (default: "  \
+    "detected)\n"                                                                              \
     "  --field ROLE=NAME    read time, end, duration, status, verdict or upstream from this\n" \
     "                       field; add a unit like duration=took:ms (s, ms, us or ns)\n"       \
     "  --match FIELD=VALUE  use only lines with this value, like request.host=stock\n"
