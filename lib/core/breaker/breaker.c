@@ -330,12 +330,13 @@ bool ballast_breaker_admit_early(ballast_breaker *breaker, ballast_permit *permi
     uint64_t most_debt =
         claim == EARLY_CLAIM_FULL ? (EARLY_BURST - 1) * REFUSALS_PER_EARLY_PROBE : 0;
     bool wanted = claim != EARLY_CLAIM_NONE && takes_probes(breaker);
+    bool is_free = claim == EARLY_CLAIM_FREE;
     bool admitted;
     uint64_t debt = atomic_load(&breaker->early_debt);
     uint64_t next;
     do {
-        admitted = wanted && debt <= most_debt;
-        next = admitted ? debt + REFUSALS_PER_EARLY_PROBE : debt - (debt > 0);
+        admitted = wanted && (is_free || debt <= most_debt);
+        next = admitted && !is_free ? debt + REFUSALS_PER_EARLY_PROBE : debt - (debt > 0);
     } while (next != debt && !atomic_compare_exchange_weak(&breaker->early_debt, &debt, next));
     if (admitted) {
         permit->reserved[PERMIT_TICKET] = (uint64_t)breaker->id << 32;

@@ -84,6 +84,7 @@ typedef enum early_claim {
     EARLY_CLAIM_NONE,
     EARLY_CLAIM_SPARE, /* only while nobody else has used any */
     EARLY_CLAIM_FULL,
+    EARLY_CLAIM_FREE, /* the caller keeps these rare by a rule of its own */
 } early_claim;
 
 /*

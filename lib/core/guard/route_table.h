@@ -13,18 +13,19 @@
 enum {
     ROUTES_PER_SET = 8,
     ROUTE_SETS = BALLAST_MAX_ROUTES / ROUTES_PER_SET,
+    ROUTES_KNOWN_GOOD = 32,
 };
 
 typedef struct route_entry {
     ballast_breaker breaker; /* its id is the entry's index plus one */
-    _Atomic ballast_time last_failure;
+    _Atomic ballast_time last_failure, last_probe;
     _Atomic(char *) name; /* only its presence may be read without the lock */
     ballast_time closed_at;
     uint64_t endpoints; /* those that its streak was held against, as by endpoint_bit() */
 } route_entry;
 
 /*
- * All is written under the lock, and the atomics may be read without it. Such a reader can meet an
+ * Entries change under the lock, and the atomics may be read without it. Such a reader can meet an
  * entry just as it passes to another route, and then misjudges that one attempt.
  */
 typedef struct route_table {
@@ -37,6 +38,8 @@ typedef struct route_table {
     /* The route that has had most of the recent failures, and another that has answered. */
     _Atomic uint32_t worst, witness;
     uint32_t worst_lead;
+    /* Some routes or families that have answered in a time of trouble, and not failed since. */
+    _Atomic uint32_t known_good[ROUTES_KNOWN_GOOD];
 
     ballast_mutex mutex;
     breaker_group group;

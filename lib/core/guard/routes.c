@@ -14,6 +14,9 @@
 /* A route that failed longer ago than this may have healed, and gets the early probes to spare. */
 #define RECENT BALLAST_SECOND
 
+/* A probe that hangs may hold its slot for long after a repair, so another joins it this often. */
+#define HUNG_PROBE (2 * BALLAST_SECOND)
+
 /* The worst route gains 1 with each failure and loses more with another's, so it has most of them.
  */
 enum {
@@ -129,6 +132,25 @@ static early_claim claim_of(route_entry *entry, ballast_time now)
                                                                      : EARLY_CLAIM_NONE;
 }
 
+/* A family stands for its routes, of which each may be called only once. */
+static uint32_t widest_id(const call_state *call)
+{
+    return call->route.family ? call->route.family : call->route.id;
+}
+
+static _Atomic uint32_t *known_good_slot(const call_state *call)
+{
+    return &call_route_table(call)->known_good[widest_id(call) % ROUTES_KNOWN_GOOD];
+}
+
+/* True if the call's route was known to be good. It no longer is. */
+static bool take_known_good(const call_state *call)
+{
+    uint32_t id = widest_id(call);
+    return atomic_load(known_good_slot(call)) == id &&
+           atomic_compare_exchange_strong(known_good_slot(call), &id, 0);
+}
+
 bool ballast_route_probes_dependency(const call_state *call, ballast_permit *permit,
                                      ballast_time now)
 {
@@ -142,6 +164,8 @@ bool ballast_route_probes_dependency(const call_state *call, ballast_permit *per
     route_entry *family = route_table_find(table, call->route.family);
     if (route_keeps_failing(family) && claim_of(family, now) < claim)
         claim = claim_of(family, now);
+    if (claim == EARLY_CLAIM_FULL && take_known_good(call)) /* no flood of paths can outbid it */
+        claim = EARLY_CLAIM_FREE;
     return ballast_breaker_admit_early(&call->guard->breaker, permit, claim, now);
 }
 
@@ -161,6 +185,18 @@ static bool ask(const call_state *call, route_entry *entry, ballast_permit *perm
     return admitted;
 }
 
+/* As with the dependency, a member of a family that has not failed need not wait its turn. */
+static early_claim claim_on(const call_state *call, route_entry *entry, ballast_time now)
+{
+    ballast_time last_probe = atomic_load(&entry->last_probe);
+    if (ballast_breaker_last_state(&entry->breaker) == BALLAST_BREAKER_HALF_OPEN &&
+        time_sub(now, last_probe) >= HUNG_PROBE &&
+        atomic_compare_exchange_strong(&entry->last_probe, &last_probe, now))
+        return EARLY_CLAIM_FREE;
+    route_entry *own = route_table_find(call_route_table(call), call->route.id);
+    return entry == own ? EARLY_CLAIM_NONE : claim_of(own, now);
+}
+
 bool ballast_route_admit(call_state *call, ballast_time now, ballast_time deadline,
                          ballast_time *retry_at)
 {
@@ -169,14 +205,10 @@ bool ballast_route_admit(call_state *call, ballast_time now, ballast_time deadli
     route_entry *entry = cut_off_by(call);
     if (LIKELY(!entry))
         return true;
-
-    /* As with the dependency, a member of a family that has not failed need not wait its turn. */
-    route_table *table = call_route_table(call);
-    route_entry *own = route_table_find(table, call->route.id);
     ballast_permit permit;
     if (ask(call, entry, &permit, now, deadline) ||
-        (entry != own &&
-         ballast_breaker_admit_early(&entry->breaker, &permit, claim_of(own, now), now))) {
+        ballast_breaker_admit_early(&entry->breaker, &permit, claim_on(call, entry, now), now)) {
+        atomic_store(&entry->last_probe, now);
         call->route.ticket = permit.reserved[PERMIT_TICKET];
         return true;
     }
@@ -255,6 +287,7 @@ void ballast_route_answered(const attempt_state *attempt, ballast_time now)
 
     locked held = lock(call);
     atomic_store(&table->others_work, true);
+    atomic_store(known_good_slot(call), widest_id(call));
     if (could_be_witness(table, ids[0]))
         atomic_store(&table->witness, ids[0]);
     for (size_t i = 0; i < COUNT_OF(ids); i++)
@@ -317,6 +350,7 @@ static route_entry *count_failure(route_table *table, const attempt_state *attem
     bool first = !route->has_failed;
     route->has_failed = true;
     note_worst(table, route->id);
+    take_known_good(attempt->call);
     if (begins && !route_keeps_failing(family))
         atomic_store(&table->others_work, false);
 

@@ -175,6 +175,8 @@ static const traffic one_broken[] = {
     {100, 0.99, 0, HANGS, "preset=internal"},
     {10, 0.99, 0, HANGS, "preset=internal"},
     {1000, 0.01, 0, HANGS, "preset=internal"},
+    {100, 0.99, 0, HANGS},
+    {10, 0.99, ENDLESS, HANGS},
     {100, 0.99, 3, FAILS},
     {100, 0.99, 50, FAILS},
     {10, 0.99, 50, FAILS},
@@ -253,6 +255,7 @@ TEST(a_hundred_thousand_failing_paths_take_no_more_memory_than_one)
     size_t allocations = allocation_count();
     offer(101);
     ck_assert_uint_gt(seen[AVATAR].calls + seen[PROFILE].calls, ENDLESS);
+    ck_assert_uint_le(seen[AVATAR].attempts + seen[PROFILE].attempts, ENDLESS / 4);
     ck_assert_uint_eq(allocation_count(), allocations);
     finish();
 }

@@ -143,6 +143,42 @@ TEST(early_probes_come_at_a_bounded_rate_and_leave_the_open_time_alone)
     ck_assert_uint_eq(snapshot().breaker_openings, 1);
 }
 
+TEST(a_flood_of_failing_paths_cannot_take_the_probe_of_a_route_that_has_worked)
+{
+    given("");
+    call("other", "lost");
+    call("items", "success");
+    break_route("search", NULL);
+    for (uint32_t id = 1; id <= 10; id++)
+        call_member(id, 0, "lost");
+    assert_refused(call("unknown", "success"), "dependency");
+
+    ballast_call probe;
+    options.route = "items";
+    ck_assert_int_eq(begin(&probe), BALLAST_STEP_ATTEMPT);
+    assert_refused(call("items", "success"), "dependency");
+    report(&probe, BALLAST_SUCCESS);
+    assert_breaker("closed");
+}
+
+TEST(a_route_s_probe_that_hangs_is_joined_by_another_every_two_seconds)
+{
+    given("");
+    break_route("search", "items");
+    now += 100 * MS;
+    ballast_call hung;
+    begin(&hung);
+    now += 1999 * MS;
+    assert_refused(call("search", "success"), "route");
+    now += MS;
+    assert_ends(call("search", "lost"), "not_repeatable", 1);
+    assert_refused(call("search", "success"), "route");
+    now += 2 * SEC;
+    assert_ends(call("search", "success"), "none", 1);
+    ck_assert_uint_eq(open_routes(), 0);
+    ballast_call_cancel(&hung, now);
+}
+
 TEST(an_early_probe_is_one_of_the_successes_that_are_needed)
 {
     given("breaker_successes=2 rate_limit=1/s rate_burst=6 rate_max_wait=2s");

@@ -53,7 +53,11 @@ int fetch_show_routes(const ballast_http_request *request, const ballast_http_op
     }
     ballast_error error;
     http_bases *bases = ballast_bases_new(http->url, http->backup_url, &error);
-    bool ok = bases || cli_complain("%s", error.message);
+    if (!bases) {
+        cli_complain("%s", error.message);
+        return EXIT_USAGE;
+    }
+    bool ok = true;
     size_t count = arguments->operand_count;
     for (size_t i = 0; ok && (i < count || i == 0); i++)
         ok = print_under(bases, request->method, count ? arguments->operands[i] : "",
