@@ -41,7 +41,7 @@ static double uniform(void)
 
 static ballast_time end_of_work(const traffic *load)
 {
-    ballast_time length = (0.5 + uniform()) * load->work_ms * MS;
+    ballast_time length = time_scale(load->work_ms * MS, 0.5 + uniform());
     if (uniform() * 100 < load->cheap_percent)
         return now;
     if (load->workers == UNLIMITED)
@@ -135,7 +135,7 @@ TEST_EACH(an_overloaded_service_answers_in_time_nearly_all_that_it_can, overload
     ck_assert_double_ge(seen.urgent_in_time, 0.75 * seen.urgent);
     assert_breaker("closed");
 
-    load.rate = capacity / load.seconds / 4;
+    load.rate = (unsigned)capacity / load.seconds / 4;
     offer(load);
     ck_assert(!snapshot().concurrency.adapting);
 }

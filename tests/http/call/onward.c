@@ -193,3 +193,74 @@ BOTH_WAYS(an_early_504_is_only_a_status)
     ck_assert_ending(rig_get(test, "/"), "failed retries_exhausted status");
     rig_close(test);
 }
+
+static void ignore(const ballast_http_response *response, void *user)
+{
+    (void)user;
+    ballast_http_response_free(response);
+}
+
+TEST(a_loop_keeps_its_own_copy_of_the_context)
+{
+    rig *test = rig_serve(1, FAULT_SERVER({200}), "");
+    ballast_context context = traced(BALLAST_OFF);
+    ballast_http_request request = request_for("GET", "/");
+    request.context = &context;
+    ck_assert(ballast_http_start(test->loop, test->client, &request, ignore, NULL));
+    ballast_context_init(&context, BALLAST_OFF, 0);
+    ballast_http_loop_run(test->loop);
+    ck_assert_str_eq(header_of(test->server, 0, "traceparent"), PARENT);
+    rig_close(test);
+}
+
+static void count_order(const ballast_context *context, void *orders)
+{
+    (void)context;
+    ++*(atomic_uint *)orders;
+}
+
+typedef struct replica {
+    ballast_guard *front;
+    atomic_uint orders;
+} replica;
+
+static fault_step take_order(const fault_request *request, int socket, void *user)
+{
+    (void)request, (void)socket;
+    replica *self = user;
+    ballast_context context;
+    ballast_context_init(&context, BALLAST_OFF, ballast_now());
+    ballast_failure refusal;
+    if (ballast_guard_serve(self->front, &context, NULL, count_order, &self->orders, &refusal))
+        return (fault_step){200};
+    const char *lines = "";
+    for (size_t i = 0; i < refusal.header_count; i++)
+        lines = text("%s%s: %s\r\n", lines, refusal.headers[i].name, refusal.headers[i].value);
+    return (fault_step){refusal.status, .headers = lines};
+}
+
+BOTH_WAYS(a_post_that_one_replica_sheds_is_done_once_at_another)
+{
+    ballast_policy policy = policy_from("max_concurrent=1");
+    replica busy = {ballast_guard_new("busy", &policy, NULL)};
+    replica idle = {ballast_guard_new("idle", &policy, NULL)};
+    ballast_call occupant;
+    ballast_call_begin(&occupant, busy.front, NULL, ballast_now());
+    fault_server *full = fault_server_start_with(take_order, &busy);
+    fault_server *other = fault_server_start_with(take_order, &idle);
+    rig *test = rig_open(_i, text("%s %s", fault_server_url(full), fault_server_url(other)), "");
+
+    ballast_http_request request = request_for("POST", "/");
+    unsigned sent = 0;
+    for (; sent < 1000 && fault_server_count(full) == 0; sent++)
+        ck_assert_ending(rig_send(test, &request), "ok");
+    ck_assert_uint_eq(test->response->result.attempts, 2);
+    ck_assert(idle.orders == sent && busy.orders == 0);
+
+    rig_close(test);
+    fault_server_stop(full);
+    fault_server_stop(other);
+    ballast_call_cancel(&occupant, ballast_now());
+    ballast_guard_free(busy.front);
+    ballast_guard_free(idle.front);
+}
