@@ -87,7 +87,6 @@ static void cut(shedding_rule *rule, adaptive_limit *adaptive, round_figures fig
     double share = (double)rule->usual / (double)figures.coming;
     share = share < DEEPEST_CUT ? DEEPEST_CUT : share < MILDEST_CUT ? share : MILDEST_CUT;
     rule->before_cut = (shedding_past){adaptive->limit, figures.mean, figures.interval};
-    rule->settling = true;
     adaptive->last_cut = now;
     set_limit(adaptive, adaptive->limit * share);
 }
@@ -100,12 +99,15 @@ static bool undo_cut(shedding_rule *rule, adaptive_limit *adaptive, shedding_pas
                      round_figures after)
 {
     double slowdown = (double)after.interval / (double)time_max(before.interval, 1);
+    double depth = before.limit / adaptive->limit; /* the slowdown if there was no queue at all */
+    bool is_plain = slowdown > 1 + (depth - 1) / 3;
     if (slowdown < 4.0 / 3 && before.limit >= 2)
         return false;
-    /* The mean may still hold requests from before the cut. */
+    /* Little's law bounds a mean that a few dear requests have raised. */
     ballast_time latency = time_min(after.mean, time_scale(after.interval, adaptive->limit));
     bool was_vain = latency > before.mean / 4 * 3;
-    rule->usual = time_max(rule->usual, was_vain ? latency : time_min(latency, slow_above(rule)));
+    if (was_vain || is_plain)
+        rule->usual = time_max(rule->usual, latency);
     set_limit(adaptive, was_vain ? 2 * before.limit : HEADROOM * slowdown * adaptive->limit);
     return true;
 }
@@ -146,9 +148,12 @@ void ballast_shedding_learn(shedding_rule *rule, adaptive_limit *adaptive,
 {
     shedding_round *round = &rule->round;
     adaptive->last_start = now; /* while requests end, a backlog is not taken for streams */
-    rule->settling &= sample->started <= adaptive->last_cut;
-    if (rule->settling || sample->sign != BALLAST_LOAD_SUCCEEDED)
+    if (sample->sign != BALLAST_LOAD_SUCCEEDED)
         return;
+    if (rule->before_cut.limit > 0 && sample->started <= adaptive->last_cut) {
+        round->count = 0; /* a cut is judged once the queue from before it has gone */
+        return;
+    }
 
     if (round->count == 0)
         *round = (shedding_round){.began = now};

@@ -29,7 +29,6 @@ typedef struct shedding_rule {
     ballast_time usual;       /* latency; 0 until the first round has ended */
     ballast_time last_mean;   /* of the round before */
     shedding_past before_cut; /* its limit is 0, except in the round after a cut */
-    bool settling;            /* no request that began after the last cut has ended yet */
 } shedding_rule;
 
 /* In place of ballast_adaptive_learn(). */
