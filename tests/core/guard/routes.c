@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/guard/guard.h"
 #include "support/allocation.h"
 #include "support/scripted.h"
 
@@ -503,7 +504,33 @@ TEST(healthy_routes_allocate_nothing)
     size_t allocations = allocation_count();
     call("search", "success");
     call_member(1, 2, "rejected");
+    dependency.cause = BALLAST_CAUSE_CONNECT;
+    assert_ends(call("search", "transient success"), "none", 2);
     ck_assert_uint_eq(allocation_count(), allocations);
+}
+
+/* It would wait for ever if it wanted the lock. */
+TEST(a_healthy_call_only_reads_the_table)
+{
+    given("");
+    break_route("search", "items");
+    route_table *table = guard->routes;
+    static route_table before;
+    ballast_mutex_lock(&table->mutex);
+    memcpy(&before, table, sizeof before);
+    assert_ends(call("items", "success"), "none", 1);
+    assert_ends(call_member(1, 2, "success"), "none", 1);
+    ck_assert_mem_eq(&before, table, sizeof before);
+    ballast_mutex_unlock(&table->mutex);
+}
+
+TEST(under_observe_a_route_that_would_open_is_counted_and_still_called)
+{
+    given("observe=on");
+    break_route("search", "items");
+    assert_ends(call("search", "success"), "none", 1);
+    ck_assert_uint_eq(snapshot().would[BALLAST_WOULD_OPEN], 1);
+    ck_assert_int_eq(last_event(BALLAST_EVENT_OBSERVED).scope, BALLAST_SCOPE_ROUTE);
 }
 
 TEST_ROUNDS(without_memory_a_route_loses_its_breaker_or_only_its_name, 2)
