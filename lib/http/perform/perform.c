@@ -132,7 +132,8 @@ CURLcode ballast_curl_perform(ballast_guard *guard, CURL *easy, const ballast_cu
         if (options->seek_data && !options->seek)
             call.body_start = ftello(options->seek_data);
         ballast_call_options call_options = call_options_of(options);
-        call_options.route_key = route_of(call.cache);
+        if (!options->route || !*options->route)
+            call_options.route_key = route_of(call.cache);
         ballast_guard_run(guard, make_attempt, &call, &call_options, result);
     }
 
