@@ -25,6 +25,7 @@
 #if __has_include(<ballast/registry.h>)
 #include <ballast/registry.h>
 #include <functional>
+#include <new>
 #include <string_view>
 #endif
 
@@ -80,6 +81,23 @@ auto whole(Function function, Arguments... arguments) noexcept
 {
     const cancel_state deferred(PTHREAD_CANCEL_DISABLE);
     return function(arguments...);
+}
+
+/* For a C function in which the thread may end. An exception would leave its work half done. */
+template <class Function, class... Arguments>
+void without_exceptions(Function function, Arguments... arguments)
+{
+#ifdef __cpp_exceptions
+    try {
+        function(arguments...);
+    } catch (...) {
+        if (std::current_exception())
+            std::terminate();
+        throw;
+    }
+#else
+    function(arguments...);
+#endif
 }
 
 /* Lives for one call, and carries an exception around the library's C frames. */
@@ -364,8 +382,8 @@ public:
         auto from_c = [](const ballast_context *settled, void *user) noexcept {
             (*static_cast<decltype(handle) *>(user))(*settled);
         };
-        const bool served =
-            ballast_guard_serve(get(), &context, &options, from_c, &handle, &refusal);
+        const bool served = detail::whole(ballast_guard_serve, get(), &context, &options, from_c,
+                                          &handle, &refusal);
         boundary.rethrow();
         return served;
     }
@@ -434,7 +452,7 @@ private:
             return (*static_cast<decltype(once) *>(user))(attempt);
         };
         ballast_result result;
-        ballast_guard_run(get(), from_c, &once, &options, &result);
+        detail::without_exceptions(ballast_guard_run, get(), from_c, &once, &options, &result);
         boundary.rethrow();
         return result;
     }
@@ -456,7 +474,9 @@ struct request : ballast_http_request {
     }
 };
 
-/* A request's hooks, reader and sink, as http.h describes them. Set those that you need. */
+using http_defaults = detail::initialised<ballast_http_defaults, ballast_http_defaults_init>;
+
+/* The hooks, reader and sink that http.h describes. Set those that you need. */
 struct callbacks {
     std::function<bool(ballast_http_draft *, const ballast_attempt &)> prepare{};
     std::function<bool(void *curl, const ballast_attempt &)> configure{};
@@ -495,105 +515,128 @@ private:
 namespace detail
 {
 
-/* Points a request's C callbacks at the program's functions, for one call. */
-class binding
+/* Lives for one send(). A client's hooks find it by their thread, which is the caller's. */
+class sending
 {
 public:
-    binding(ballast_http_request &request, const callbacks &given) : given_(given)
+    explicit sending(ballast_http_request &request) noexcept
     {
-        request.user = this;
-        bind_hooks(request.hooks);
-        bind_bodies(request.reader, request.sink);
-        if (!given.progress)
-            return;
         /* `progress` has no way to fail, so its exception cancels a flag that stands in. */
-        stop_ = cancel();
+        if (request.sink.write || request.download)
+            stop_ = cancel(ballast_cancel_new(nullptr));
         auto pass_on = [](void *stop) {
             ballast_cancel_request(static_cast<ballast_cancel *>(stop));
         };
-        ballast_cancel_watch(std::exchange(request.cancel, stop_.get()), &watcher_, pass_on,
-                             stop_.get());
+        if (stop_)
+            ballast_cancel_watch(std::exchange(request.cancel, stop_.get()), &watcher_, pass_on,
+                                 stop_.get());
     }
-    binding(const binding &) = delete;
-    binding &operator=(const binding &) = delete;
-    ~binding()
+    sending(const sending &) = delete;
+    sending &operator=(const sending &) = delete;
+    ~sending()
     {
         if (stop_)
             ballast_cancel_unwatch(&watcher_);
+        innermost() = outer_;
     }
 
     void rethrow() const { boundary_.rethrow(); }
 
+    /* Outside a send(), as in a loop, there is no caller to throw to, and an exception aborts. */
+    template <class Result, class Function>
+    static Result call(Result failed, Function &&function) noexcept
+    {
+        return innermost() ? innermost()->boundary_.call(failed, function) : function();
+    }
+
+    static void stop() noexcept
+    {
+        if (innermost()->stop_)
+            innermost()->stop_.request();
+    }
+
 private:
-    template <auto member, class Result, class... Arguments>
-    static Result call(void *user, Result failed, Arguments &&...arguments) noexcept
+    static sending *&innermost() noexcept
     {
-        auto *self = static_cast<binding *>(user);
-        return self->boundary_.call(failed, [&] { return (self->given_.*member)(arguments...); });
+        static thread_local sending *on_this_thread = nullptr;
+        return on_this_thread;
     }
 
-    static void progress(uint64_t done, uint64_t total, void *user) noexcept
-    {
-        auto *self = static_cast<binding *>(user);
-        auto report = [&] {
-            self->given_.progress(done, total);
-            return true;
-        };
-        if (!self->boundary_.call(false, report))
-            self->stop_.request();
-    }
-
-    void bind_hooks(ballast_http_hooks &hooks) const noexcept
-    {
-        if (given_.prepare)
-            hooks.prepare = [](auto *draft, auto *attempt, void *user) {
-                return call<&callbacks::prepare>(user, false, draft, *attempt);
-            };
-        if (given_.configure)
-            hooks.configure = [](void *curl, auto *attempt, void *user) {
-                return call<&callbacks::configure>(user, false, curl, *attempt);
-            };
-        if (given_.classify)
-            hooks.classify = [](auto *reply, auto usual, auto *attempt, void *user) {
-                return call<&callbacks::classify>(user, BALLAST_LOCAL, *reply, usual, *attempt);
-            };
-        if (given_.fallback)
-            hooks.fallback = [](auto *answer, void *user) {
-                return call<&callbacks::fallback>(user, false, *answer);
-            };
-        if (given_.progress)
-            hooks.progress = progress;
-    }
-
-    void bind_bodies(ballast_http_reader &reader, ballast_http_sink &sink) const noexcept
-    {
-        if (given_.read)
-            reader.read = [](void *buffer, size_t *size, void *user) {
-                return call<&callbacks::read>(user, BALLAST_FLOW_FAIL, buffer, *size);
-            };
-        if (given_.rewind)
-            reader.rewind = [](void *user) { return call<&callbacks::rewind>(user, false); };
-        if (given_.write)
-            sink.write = [](auto *head, const void *bytes, size_t size, void *user) {
-                const std::string_view piece(static_cast<const char *>(bytes), size);
-                return call<&callbacks::write>(user, BALLAST_FLOW_FAIL, *head, piece);
-            };
-        if (given_.reset)
-            sink.reset = [](void *user) { return call<&callbacks::reset>(user, false); };
-    }
-
+    sending *outer_ = std::exchange(innermost(), this);
     boundary boundary_{};
-    const callbacks &given_;
     cancel stop_{nullptr};
     ballast_cancel_watcher watcher_{};
 };
 
-inline bool has_c_callbacks(const ballast_http_request &request) noexcept
+/* The `user` of every C callback below is a `callbacks`. */
+template <auto member, class Result, class... Arguments>
+Result call(void *user, Result failed, Arguments &&...arguments) noexcept
 {
-    const ballast_http_hooks &hooks = request.hooks;
-    auto any = [](auto... functions) { return (... || (functions != nullptr)); };
-    return any(hooks.prepare, hooks.configure, hooks.classify, hooks.fallback, hooks.progress,
-               request.reader.read, request.reader.rewind, request.sink.write, request.sink.reset);
+    const auto &function = static_cast<const callbacks *>(user)->*member;
+    return sending::call(failed, [&] { return function(arguments...); });
+}
+
+inline void report_progress(uint64_t done, uint64_t total, void *user) noexcept
+{
+    auto report = [&] {
+        static_cast<const callbacks *>(user)->progress(done, total);
+        return true;
+    };
+    if (!sending::call(false, report))
+        sending::stop();
+}
+
+inline void bind_hooks(ballast_http_hooks &hooks, const callbacks &given) noexcept
+{
+    if (given.prepare)
+        hooks.prepare = [](auto *draft, auto *attempt, void *user) {
+            return call<&callbacks::prepare>(user, false, draft, *attempt);
+        };
+    if (given.configure)
+        hooks.configure = [](void *curl, auto *attempt, void *user) {
+            return call<&callbacks::configure>(user, false, curl, *attempt);
+        };
+    if (given.classify)
+        hooks.classify = [](auto *reply, auto usual, auto *attempt, void *user) {
+            return call<&callbacks::classify>(user, BALLAST_LOCAL, *reply, usual, *attempt);
+        };
+    if (given.fallback)
+        hooks.fallback = [](auto *answer, void *user) {
+            return call<&callbacks::fallback>(user, false, *answer);
+        };
+    if (given.progress)
+        hooks.progress = report_progress;
+}
+
+inline void bind_bodies(ballast_http_request &request, const callbacks &given) noexcept
+{
+    if (given.read)
+        request.reader.read = [](void *buffer, size_t *size, void *user) {
+            return call<&callbacks::read>(user, BALLAST_FLOW_FAIL, buffer, *size);
+        };
+    if (given.rewind)
+        request.reader.rewind = [](void *user) { return call<&callbacks::rewind>(user, false); };
+    if (given.write)
+        request.sink.write = [](auto *head, const void *bytes, size_t size, void *user) {
+            const std::string_view piece(static_cast<const char *>(bytes), size);
+            return call<&callbacks::write>(user, BALLAST_FLOW_FAIL, *head, piece);
+        };
+    if (given.reset)
+        request.sink.reset = [](void *user) { return call<&callbacks::reset>(user, false); };
+}
+
+template <class... Functions>
+bool has_any(const ballast_http_hooks &hooks, Functions... more) noexcept
+{
+    return hooks.prepare || hooks.configure || hooks.classify || hooks.fallback || hooks.progress ||
+           (... || (more != nullptr));
+}
+
+inline bool refuse(ballast_error &problem, ballast_error_code code, const char *message) noexcept
+{
+    problem.code = code;
+    std::snprintf(problem.message, sizeof problem.message, "%s", message);
+    return false;
 }
 
 } // namespace detail
@@ -615,31 +658,58 @@ public:
     {
     }
 
-    /* A call that fails is a response like any other, and not an exception. */
-    response send(const ballast_http_request &request) const noexcept
+    /*
+     * A call that fails is a response like any other, and not an exception. If a callback of the
+     * request or the client throws, no other runs, the call ends, and the exception comes out here.
+     */
+    response send(ballast_http_request request) const
     {
-        return response(detail::whole(ballast_http_send, get(), &request));
+        const detail::sending call(request);
+        response answer(detail::whole(ballast_http_send, get(), &request));
+        call.rethrow();
+        return answer;
     }
-    response send(const char *method, const char *url) const noexcept
-    {
-        return send(request(method, url));
-    }
-
-    /* If a callback throws, no other runs, the call ends, and then the exception comes out here. */
+    response send(const char *method, const char *url) const { return send(request(method, url)); }
     response send(ballast_http_request request, const callbacks &given) const
     {
         detail::checked([&](ballast_error &problem) {
-            if (!detail::has_c_callbacks(request))
-                return true;
-            problem = {BALLAST_ERROR_INVALID,
-                       "a request cannot have both C callbacks and "
-                       "ballast::callbacks; move them all to one of the two"};
-            return false;
+            return !detail::has_any(request.hooks, request.reader.read, request.reader.rewind,
+                                    request.sink.write, request.sink.reset) ||
+                   detail::refuse(problem, BALLAST_ERROR_INVALID,
+                                  "a request cannot have both C callbacks and "
+                                  "ballast::callbacks; move them all to one of the two");
         });
-        detail::binding binding(request, given);
-        response answer = send(request);
-        binding.rethrow();
-        return answer;
+        request.user = const_cast<callbacks *>(&given);
+        detail::bind_hooks(request.hooks, given);
+        detail::bind_bodies(request, given);
+        return send(request);
+    }
+
+    /* Headers and hooks for all its calls. It keeps `hooks` until no call uses them. */
+    bool set_defaults(http_defaults defaults, callbacks hooks,
+                      ballast_error &problem) const noexcept
+    {
+        if (detail::has_any(defaults.hooks, defaults.release))
+            return detail::refuse(problem, BALLAST_ERROR_INVALID,
+                                  "give C hooks and release to ballast_http_set_defaults()");
+        if (hooks.read || hooks.rewind || hooks.write || hooks.reset)
+            return detail::refuse(problem, BALLAST_ERROR_INVALID,
+                                  "read, rewind, write and reset belong to one request");
+        detail::bind_hooks(defaults.hooks, hooks);
+        defaults.user = new (std::nothrow) callbacks(std::move(hooks));
+        defaults.release = [](void *user) noexcept { delete static_cast<callbacks *>(user); };
+        if (!defaults.user)
+            return detail::refuse(problem, BALLAST_ERROR_NO_MEMORY, "out of memory");
+        const bool set = detail::whole(ballast_http_set_defaults, get(), &defaults, &problem);
+        if (!set)
+            defaults.release(defaults.user);
+        return set;
+    }
+    void set_defaults(const http_defaults &defaults, callbacks hooks = {}) const
+    {
+        detail::checked([&](ballast_error &problem) {
+            return set_defaults(defaults, std::move(hooks), problem);
+        });
     }
 
     ballast::guard guard() const noexcept

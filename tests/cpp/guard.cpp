@@ -329,6 +329,36 @@ TEST(a_fallback_that_throws_has_not_answered)
     ck_assert(counted.calls_by[BALLAST_FAILED][BALLAST_REASON_RETRIES_EXHAUSTED] == 1);
 }
 
+/* Were it to pass through the library's frames, the program would go on without the call's slot. */
+TEST_ROUNDS(an_exception_from_an_observer_aborts, 2)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        std::set_terminate([] { _exit(7); });
+        auto guard = fake_guard();
+        ballast_observer observer;
+        ballast_observer_init(&observer);
+        observer.attempt_began = [](const ballast_attempt *, void *, void *) { throw trouble{}; };
+        ballast_guard_add_observer(guard.get(), &observer, nullptr);
+        ballast_context context;
+        ballast_context_init(&context, BALLAST_OFF, now);
+        ballast_failure refusal;
+        try {
+            if (row == 0)
+                guard.run(succeed);
+            else
+                guard.serve(
+                    context, [](const ballast_context &) {}, refusal);
+        } catch (const trouble &) {
+            _exit(1);
+        }
+        _exit(0);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    ck_assert(WIFEXITED(status) && WEXITSTATUS(status) == 7);
+}
+
 TEST_ROUNDS(a_thread_that_ends_in_an_attempt_gives_back_what_it_holds, 2)
 {
     auto guard = about_to_probe();

@@ -1,5 +1,6 @@
 /* ballast.hpp's client, callbacks and registry, against a server on loopback. */
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <unistd.h>
 
@@ -105,6 +106,7 @@ static void make_throw(std::function<Result(Arguments...)> &callback)
 static constexpr struct {
     void (*spoil)(ballast::callbacks &on);
     ballast_reason reason;
+    bool of_the_client = false;
 } throwers[] = {
     {[](ballast::callbacks &on) { make_throw(on.prepare); }, BALLAST_REASON_LOCAL},
     {[](ballast::callbacks &on) { make_throw(on.configure); }, BALLAST_REASON_LOCAL},
@@ -115,6 +117,10 @@ static constexpr struct {
     {[](ballast::callbacks &on) { make_throw(on.reset); }, BALLAST_REASON_LOCAL},
     {[](ballast::callbacks &on) { make_throw(on.progress); }, BALLAST_REASON_CANCELLED},
     {[](ballast::callbacks &on) { make_throw(on.fallback); }, BALLAST_REASON_RETRIES_EXHAUSTED},
+    {[](ballast::callbacks &on) { make_throw(on.prepare); }, BALLAST_REASON_LOCAL, true},
+    {[](ballast::callbacks &on) { make_throw(on.configure); }, BALLAST_REASON_LOCAL, true},
+    {[](ballast::callbacks &on) { make_throw(on.classify); }, BALLAST_REASON_LOCAL, true},
+    {[](ballast::callbacks &on) { make_throw(on.progress); }, BALLAST_REASON_CANCELLED, true},
 };
 
 /* Each reply is cut short, so that the call would go through every callback. */
@@ -145,13 +151,77 @@ TEST_ROUNDS(an_exception_from_a_callback_ends_the_call_and_reaches_the_caller, s
     on.rewind = [&] { return ++left > 0; };
     on.write = discard;
     on.reset = [] { return true; };
-    throwers[row].spoil(on);
+    ballast::callbacks always;
+    throwers[row].spoil(throwers[row].of_the_client ? always : on);
+    client.set_defaults({}, always);
 
     ck_assert(thrown_by<trouble>([&] { client.send(request, on); }).number == 7);
     ck_assert_msg(client.guard().snapshot().calls_by[BALLAST_FAILED][throwers[row].reason] == 1,
                   "it did not end as %s", ballast_reason_name(throwers[row].reason));
+    client.set_defaults({});
     ck_assert(client.send("GET", "/whole").status() == 200);
     fault_server_stop(server);
+}
+
+TEST(a_client_keeps_its_hooks_for_every_kind_of_call_until_they_are_replaced)
+{
+    auto client = client_of({200});
+    auto token = std::make_shared<std::string>("4f9a");
+    const char *const headers[] = {"X-Shop: north", nullptr};
+    ballast::http_defaults defaults;
+    defaults.headers = headers;
+    ballast::callbacks always;
+    always.prepare = [token](ballast_http_draft *draft, const ballast_attempt &) {
+        return ballast_http_draft_header(draft, "X-Token", token->c_str());
+    };
+    client.set_defaults(defaults, std::exchange(always, {}));
+
+    client.send("GET", "/");
+    ballast_http_response_free(ballast_http_get(client.get(), "/"));
+    for (size_t index = 0; index < 2; index++) {
+        const char *head = fault_server_request(server, index)->head;
+        ck_assert(contains(head, "X-Token: 4f9a") && contains(head, "X-Shop: north"));
+    }
+    ck_assert(token.use_count() == 2);
+    client.set_defaults({});
+    ck_assert(token.use_count() == 1);
+    fault_server_stop(server);
+}
+
+TEST(a_clients_hook_throws_to_its_own_caller_after_a_call_within_it)
+{
+    auto client = client_of({503});
+    const ballast::http login(ballast::guard("login"),
+                              ballast::http_options(fault_server_url(server)));
+    ballast::callbacks always;
+    make_throw(always.prepare);
+    login.set_defaults({}, std::exchange(always, {}));
+    always.fallback = [&](ballast_http_response &) -> bool {
+        throw trouble{thrown_by<trouble>([&] { login.send("POST", "/"); }).number + 1};
+    };
+    client.set_defaults({}, always);
+    ck_assert(thrown_by<trouble>([&] { client.send("GET", "/"); }).number == 8);
+    fault_server_stop(server);
+}
+
+TEST(defaults_that_are_refused_keep_no_hooks)
+{
+    const ballast::http client(ballast::guard("stock"));
+    auto held = std::make_shared<int>();
+    auto refusal = [&](const ballast::http_defaults &defaults, bool with_a_sink) {
+        ballast::callbacks always;
+        always.progress = [held](uint64_t, uint64_t) {};
+        always.write = with_a_sink ? discard : nullptr;
+        return thrown_by<ballast::error>([&] { client.set_defaults(defaults, always); });
+    };
+    ballast::http_defaults defaults;
+    ck_assert(contains(refusal(defaults, true).what(), "belong to one request"));
+    const char *const headers[] = {"Content-Length: 1", nullptr};
+    defaults.headers = headers;
+    ck_assert(contains(refusal(defaults, false).what(), "Content-Length"));
+    defaults.release = free;
+    ck_assert(contains(refusal(defaults, false).what(), "C hooks"));
+    ck_assert(held.use_count() == 1);
 }
 
 TEST(the_callers_cancel_works_beside_progress)
