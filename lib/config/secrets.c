@@ -53,9 +53,22 @@ static bool is_one_word(const char *start, const char *end)
     return start + strcspn(start, ".[") >= end;
 }
 
-/* The last @ that could end user information, or NULL. */
-static const char *find_login_end(const char *authority)
+/* Its password need not be escaped, so whatever comes before the last @ is its login. */
+static bool is_store_url(const char *url)
 {
+    static const char *const schemes[] = {"redis", "valkey", "sentinel", "unix"};
+    for (size_t i = 0; i < COUNT_OF(schemes); i++)
+        if (strncasecmp(url, schemes[i], strlen(schemes[i])) == 0)
+            return true;
+    return false;
+}
+
+/* The last @ that could end user information, or NULL. */
+static const char *find_login_end(const char *url)
+{
+    const char *authority = find_authority(url);
+    if (authority != url && *authority != '/' && is_store_url(url))
+        return strrchr(authority, '@');
     authority += strspn(authority, "/");
     const char *end = authority + strcspn(authority, AUTHORITY_END);
     const char *at_sign = strrchr(authority, '@');
@@ -104,7 +117,7 @@ static void hide_secrets(const masking *url)
     const char *authority = find_authority(url->text);
     hide_after_host(url, authority);
     hide_later_logins(url, authority);
-    const char *login_end = find_login_end(authority);
+    const char *login_end = find_login_end(url->text);
     if (login_end) {
         hide(url, authority, login_end);
         hide_after_host(url, login_end);
@@ -162,14 +175,14 @@ bool ballast_url_surely_holds_secret(const char *url)
             return true;
     }
     const char *authority = find_authority(url);
-    const char *login_end = find_login_end(authority);
+    const char *login_end = find_login_end(url);
     const char *colon = memchr(authority, ':', strcspn(authority, "@"));
     return login_end && (colon ? colon + 1 : authority) < login_end;
 }
 
 const char *ballast_name_to_show(ballast_arena *arena, const char *name)
 {
-    bool has_login = name && strstr(name, "://") && find_login_end(find_authority(name));
+    bool has_login = name && strstr(name, "://") && find_login_end(name);
     return has_login ? ballast_without_secrets(arena, name) : name;
 }
 

@@ -170,6 +170,13 @@ static bool read_path(char *text, ballast_address *address, ballast_error *error
     return !text || !*text || read_database(text, address, error);
 }
 
+/* Lettuce puts the master's name after a #. Anywhere else a # may be part of a password. */
+static bool read_fragment(char *text, ballast_address *address, ballast_error *error)
+{
+    const char *name = address->kind == STORE_SENTINEL ? cut(strchr(text, '#')) : NULL;
+    return !name || DECODE(name, address, master, error);
+}
+
 static bool read_tls_option(const char *name, const char *value, ballast_address *address,
                             ballast_error *error)
 {
@@ -191,7 +198,7 @@ static bool read_tls_option(const char *name, const char *value, ballast_address
 static bool read_option(char *name, ballast_address *address, ballast_login *login,
                         ballast_error *error)
 {
-    const char *value = cut(strchr(name, '='));
+    char *value = cut(strchr(name, '='));
     size_t length = strlen(name);
     if (strncmp(name, "host[", 5) == 0 && name[length - 1] == ']') {
         name[length - 1] = '\0';
@@ -200,7 +207,7 @@ static bool read_option(char *name, ballast_address *address, ballast_login *log
     if (!value)
         return read_tls_option("", "", address, error);
     if (IS_ONE_OF(name, "db", "database", "dbindex"))
-        return read_database(value, address, error);
+        return read_fragment(value, address, error) && read_database(value, address, error);
     if (IS_ONE_OF(name, "addr"))
         return read_escaped_host(value, address, error);
     if (IS_ONE_OF(name, "master_name", "sentinelmasterid", "redis_sentinel"))
@@ -256,12 +263,11 @@ static bool read_rest(char *text, bool local, ballast_address *address, ballast_
         if (!read_login(login, &address->login, error))
             return false;
     }
-    const char *fragment = address->kind == STORE_SENTINEL ? cut(strchr(text, '#')) : NULL;
-    if (fragment && !DECODE(fragment, address, master, error))
-        return false;
     char *options = cut(strchr(text, '?'));
     if (local)
         return read_socket(text, address, error) && read_options(options, address, error);
+    if (!read_fragment(text, address, error))
+        return false;
     char *path = cut(strchr(text, '/'));
     if (*text && !read_hosts(text, address, error))
         return false;

@@ -7,6 +7,13 @@
 
 static const char *const masked[][2] = {
     {"redis://:pw@host:6379/0", "redis://***@host:6379/0"},
+    {"redis://pw/@host", "redis://***@host"},
+    {"rediss+cluster://first.last:12/pw@a,b", "rediss+cluster://***@a,b"},
+    {"VALKEY://p.w/pw@host", "VALKEY://***@host"},
+    {"unix://p.w/pw@/run/a.sock", "unix://***@/run/a.sock"},
+    {"sentinel://a.b/0;sentinel://:p/w@c/0", "sentinel://***"},
+    {"redis+sentinel://a/main?sentinel_password=p#w",
+     "redis+sentinel://a/main?sentinel_password=***#***"},
     {"https://token@host/", "https://***@host/"},
     {"https://KEY:@host/", "https://***@host/"},
     {"https://KEY:x-oauth-basic@host/", "https://***@host/"},

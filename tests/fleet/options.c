@@ -51,7 +51,10 @@ static const struct {
     /* Lettuce */
     {"redis-sentinel://pw@a,b:26380/2#main", "sentinel " PAIR " sentinel=:"},
     {"rediss-sentinel://pw@a,b:26380/2?sentinelMasterId=main", "tls sentinel " PAIR " sentinel=:"},
+    {"redis-sentinel://pw@a,b:26380?database=2#main", "sentinel " PAIR " sentinel=:"},
     /* The libraries around redis-py */
+    {"redis+sentinel://:pw@a,b:26380/main/2?sentinel_password=t#u",
+     "sentinel " PAIR " sentinel=:t#u"},
     {"redis+sentinel://:pw@a,b:26380/main/2?sentinel_username=s&sentinel_password=t",
      "sentinel " PAIR " sentinel=s:t"},
     /* Celery */
@@ -109,6 +112,7 @@ static const struct {
     {"sentinel+cluster://cache", "must start with redis://"},
     {"redis://a,a,a,a,a,a,a,a,a,a,a,a,a,a,a,a,a", "over 16 hosts"},
     {"redis+sentinel://:s3cret@a/0", "need the master's name"},
+    {"redis+sentinel://a/0?password=a#s3cret", "need the master's name"},
     {"redis://a?master_name=", "name is empty"},
     {"redis://a?sentinel_password=s3cret", "needs the master's name"},
     {"redis+cluster://a?master_name=s3cret", "a Cluster has no master"},
