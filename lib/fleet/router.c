@@ -68,30 +68,30 @@ static bool choose_nodes(ballast_router *router, ballast_bucket_request *request
     return true;
 }
 
-/* True if the request is left for another try, or has given up. */
+/*
+ * True if the request is left for another try, or has given up. The script names one key, and only
+ * a command with several is ever told TRYAGAIN.
+ */
 static bool follow(ballast_router *router, ballast_store_link *link, const redisReply *reply,
                    ballast_bucket_request *request)
 {
     bool moved = ballast_reply_is_error(reply, "MOVED ");
-    bool importing = ballast_reply_is_error(reply, "ASK ");
-    if (!moved && !importing && !ballast_reply_is_error(reply, "TRYAGAIN"))
+    if (!moved && !ballast_reply_is_error(reply, "ASK "))
         return false;
     ballast_trouble trouble;
     (void)TROUBLE(&trouble, REFUSED, &link->peer.place,
                   "its redirects lead nowhere: it says \"%.160s\"", reply->str);
-    if (moved || importing) {
-        ballast_place place;
-        ballast_node *next = router->nodes.address->kind != STORE_SENTINEL &&
-                                     ballast_reply_redirect(reply, &link->peer.place, &place)
-                                 ? ballast_nodes_at(&router->nodes, &place, false, &trouble)
-                                 : NULL;
-        if (!next) {
-            give_up(request, &trouble);
-            return true;
-        }
-        router->nodes.clustered = true;
-        *(moved ? &request->route.owner : &request->route.importer) = next->number;
+    ballast_place place;
+    ballast_node *next = router->nodes.address->kind != STORE_SENTINEL &&
+                                 ballast_reply_redirect(reply, &link->peer.place, &place)
+                             ? ballast_nodes_at(&router->nodes, &place, false, &trouble)
+                             : NULL;
+    if (!next) {
+        give_up(request, &trouble);
+        return true;
     }
+    router->nodes.clustered = true;
+    *(moved ? &request->route.owner : &request->route.importer) = next->number;
     detour(request, &trouble);
     return true;
 }

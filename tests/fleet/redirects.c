@@ -77,10 +77,8 @@ static const struct {
     int times;
     const char *complaint;
 } errors[] = {
-    {"TRYAGAIN", 5, NULL},
     {"MOVED", 5, NULL},
     {"ASK", 5, NULL},
-    {"TRYAGAIN", 1000000, "TRYAGAIN"},
     {"MOVED", 1000000, "redirects lead nowhere"},
     {"ASK", 1000000, "redirects lead nowhere"},
     {"CLUSTERDOWN", 1000000, "CLUSTERDOWN"},
