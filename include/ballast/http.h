@@ -167,8 +167,8 @@ typedef struct ballast_http_hooks {
     bool (*configure)(void *curl, const ballast_attempt *attempt, void *user);
     /*
      * Judges each attempt but a `local` one; `usual` is Ballast's own verdict. It may change the
-     * attempt's `repeatable`, `retry_after` and `advanced`. With no reply the status is 0, which
-     * cannot be a success. A 2xx reply that would be streamed is judged before its body.
+     * attempt's `repeatable`, `retry_after`, `final` and `advanced`. With no reply the status is 0,
+     * which cannot be a success. A 2xx reply that would be streamed is judged before its body.
      */
     ballast_verdict (*classify)(const ballast_http_reply *reply, ballast_verdict usual,
                                 ballast_attempt *attempt, void *user);

@@ -47,7 +47,7 @@ static fault_step serve(const fault_request *request, int socket, void *user)
     }
     world.refusals++;
     AWAIT(world.refusals >= world.hold_until);
-    return (fault_step){401};
+    return (fault_step){401, .headers = "X-Should-Retry: false\r\n"};
 }
 
 static session shared = {.lock = PTHREAD_MUTEX_INITIALIZER};

@@ -33,6 +33,7 @@ static ballast_verdict renew_token(const ballast_http_reply *reply, ballast_verd
         return usual;
 
     attempt->repeatable = true; /* a 401 did nothing, even to a POST */
+    attempt->final = false;     /* X-Should-Retry: false was said of the old token */
     attempt->advanced = true;   /* the retry is free, so a burst cannot empty the retry budget */
     return BALLAST_THROTTLED;   /* retried, and not held against the dependency */
 }
