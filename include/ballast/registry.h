@@ -1,5 +1,5 @@
 /*
- * A guard for each dependency in a settings file, and an HTTP client once you ask for one, kept up
+ * A guard for each dependency in a settings file, and an HTTP client, made when you ask and kept up
  * to date as the file changes. Every function but _free is safe from any thread, and in a child
  * after fork().
  */
@@ -45,7 +45,8 @@ BALLAST_API void ballast_registry_free(ballast_registry *registry);
 /*
  * These add an owner to what they return: free it when you are done. Keep it as long as you like,
  * for it follows every reload. If its dependency leaves the file it keeps its last settings, and
- * follows the file again if the dependency comes back. An unknown name is NOT_FOUND.
+ * follows the file again if the dependency comes back. An unknown name is NOT_FOUND. The first
+ * lookup of a name makes its guard, and so can be NO_MEMORY.
  */
 BALLAST_API ballast_guard *ballast_registry_guard(ballast_registry *registry, const char *name,
                                                   ballast_error *error);

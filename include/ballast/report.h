@@ -68,6 +68,22 @@ BALLAST_API bool ballast_report_status(ballast_guard *const *guards, size_t coun
                                        const ballast_reload_status *reload, ballast_sink sink,
                                        ballast_error *error);
 
+/* Returns the guard of that name with an owner added, or NULL with `error` filled in. */
+typedef ballast_guard *ballast_guard_lookup_fn(const char *name, void *user, ballast_error *error);
+
+/*
+ * The same reports, for guards that need not all exist at once. Each is looked up, read and freed
+ * before the next.
+ */
+BALLAST_API bool ballast_report_prometheus_by_name(const char *const *names, size_t count,
+                                                   ballast_guard_lookup_fn *lookup, void *user,
+                                                   const ballast_reload_status *reload,
+                                                   ballast_sink sink, ballast_error *error);
+BALLAST_API bool ballast_report_status_by_name(const char *const *names, size_t count,
+                                               ballast_guard_lookup_fn *lookup, void *user,
+                                               const ballast_reload_status *reload,
+                                               ballast_sink sink, ballast_error *error);
+
 /* The event log: a line of JSON for each event. */
 
 typedef struct ballast_event_log ballast_event_log;

@@ -4,6 +4,7 @@
 
 #include "config/config.h"
 #include "fleet/change.h"
+#include "fleet/options.h"
 #include "registry/certificate_cache.h"
 
 /* What is ready for one dependency. */
@@ -13,6 +14,13 @@ typedef struct step {
     ballast_fleet_change *sharing;
     const char *culprit; /* after a failure: the key at fault, or NULL */
 } step;
+
+/* These have events to tell before any call: a forced breaker, and a store that is in trouble. */
+static bool needs_guard_now(const ballast_dependency *dependency)
+{
+    return dependency->policy.breaker_force != BALLAST_FORCE_OFF ||
+           ballast_fleet_options_shared(&dependency->fleet);
+}
 
 /* HTTP settings are made even with no client, so that a bad certificate file is refused now. */
 static bool prepare(step *ready, const ballast_dependency *dependency, registry_entry *existing,
@@ -32,18 +40,20 @@ static bool prepare(step *ready, const ballast_dependency *dependency, registry_
                  : ballast_registry_entry_new(dependency, maker->options, ready->settings, error);
     if (!ready->entry)
         return false;
+    if (!needs_guard_now(dependency) && !atomic_load(&ready->entry->guard))
+        return true;
+    ballast_guard *guard = ballast_registry_entry_guard(ready->entry, error);
+    if (!guard)
+        return false;
     ready->culprit = "rate_store";
-    ready->sharing = ballast_fleet_prepare(maker->fleet, ready->entry->guard, &dependency->fleet,
-                                           &dependency->policy, error);
+    ready->sharing =
+        ballast_fleet_prepare(maker->fleet, guard, &dependency->fleet, &dependency->policy, error);
     return ready->sharing != NULL;
 }
 
 static void commit(step *ready, const ballast_dependency *dependency)
 {
-    ballast_registry_entry_configure(ready->entry, ready->settings);
-
-    /* It fails only for an invalid policy, which no config holds. */
-    ballast_guard_update(ready->entry->guard, &dependency->policy, NULL);
+    ballast_registry_entry_configure(ready->entry, &dependency->policy, ready->settings);
     ballast_fleet_commit(ready->sharing);
 }
 

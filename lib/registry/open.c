@@ -29,6 +29,15 @@ static const char *const *copy_list(ballast_arena *arena, const char *const *lis
     return copy;
 }
 
+/* Guards come later, but options that none would take are refused now. */
+static bool try_options(const ballast_guard_options *options, ballast_error *error)
+{
+    ballast_guard *trial = ballast_guard_new_with("trial", NULL, options, error);
+    bool made = trial != NULL;
+    ballast_guard_free(trial);
+    return made;
+}
+
 static bool take_options(ballast_registry *registry, const char *path,
                          const ballast_registry_options *options, ballast_error *error)
 {
@@ -52,7 +61,7 @@ static bool take_options(ballast_registry *registry, const char *path,
     if (arena->exhausted)
         return FAIL(error, BALLAST_ERROR_NO_MEMORY, "out of memory");
     registry->path = ballast_path_absolute(arena, path, error);
-    return registry->path != NULL;
+    return registry->path && try_options(guarding, error);
 }
 
 ballast_registry *ballast_registry_open(const char *path, const ballast_registry_options *options,

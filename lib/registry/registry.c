@@ -56,7 +56,9 @@ ballast_guard *ballast_registry_guard(ballast_registry *registry, const char *na
     ballast_dependency_set *set = hold_set(registry);
     ballast_guard *guard = NULL;
     if (ballast_config_find(set->config, name, error))
-        guard = ballast_guard_retain(ballast_dependency_set_find(set, name)->guard);
+        guard = ballast_registry_entry_guard(ballast_dependency_set_find(set, name), error);
+    if (guard)
+        ballast_guard_retain(guard);
     ballast_dependency_set_release(set);
     return guard;
 }
@@ -75,7 +77,7 @@ void ballast_registry_shutdown(ballast_registry *registry)
     ballast_cancel_request(registry->stop_watching);
     ballast_dependency_set *set = hold_set(registry);
     for (size_t i = 0; i < set->count; i++)
-        ballast_guard_shutdown(set->entries[i]->guard);
+        ballast_registry_entry_shutdown(set->entries[i]);
     ballast_dependency_set_release(set);
 }
 
@@ -86,9 +88,14 @@ void ballast_registry_last_reload(ballast_registry *registry, ballast_reload_sta
     ballast_mutex_unlock(&registry->mutex);
 }
 
-typedef bool report_fn(ballast_guard *const *guards, size_t count,
-                       const ballast_reload_status *reload, ballast_sink sink,
+typedef bool report_fn(const char *const *names, size_t count, ballast_guard_lookup_fn *lookup,
+                       void *user, const ballast_reload_status *reload, ballast_sink sink,
                        ballast_error *error);
+
+static ballast_guard *guard_to_read(const char *name, void *set, ballast_error *error)
+{
+    return ballast_registry_entry_guard_to_read(ballast_dependency_set_find(set, name), error);
+}
 
 static bool report(ballast_registry *registry, report_fn *write, ballast_sink sink,
                    ballast_error *error)
@@ -96,12 +103,12 @@ static bool report(ballast_registry *registry, report_fn *write, ballast_sink si
     ballast_reload_status status;
     ballast_registry_last_reload(registry, &status);
     ballast_dependency_set *set = hold_set(registry);
-    ballast_guard **guards = calloc(set->count + 1, sizeof(ballast_guard *));
-    for (size_t i = 0; guards && i < set->count; i++)
-        guards[i] = set->entries[i]->guard;
-    bool written = guards ? write(guards, set->count, &status, sink, error)
-                          : FAIL(error, BALLAST_ERROR_NO_MEMORY, "out of memory");
-    free(guards);
+    const char **names = calloc(set->count + 1, sizeof *names);
+    for (size_t i = 0; names && i < set->count; i++)
+        names[i] = set->entries[i]->name;
+    bool written = names ? write(names, set->count, guard_to_read, set, &status, sink, error)
+                         : FAIL(error, BALLAST_ERROR_NO_MEMORY, "out of memory");
+    free(names);
     ballast_dependency_set_release(set);
     return written;
 }
@@ -109,10 +116,10 @@ static bool report(ballast_registry *registry, report_fn *write, ballast_sink si
 bool ballast_registry_prometheus(ballast_registry *registry, ballast_sink sink,
                                  ballast_error *error)
 {
-    return report(registry, ballast_report_prometheus, sink, error);
+    return report(registry, ballast_report_prometheus_by_name, sink, error);
 }
 
 bool ballast_registry_status(ballast_registry *registry, ballast_sink sink, ballast_error *error)
 {
-    return report(registry, ballast_report_status, sink, error);
+    return report(registry, ballast_report_status_by_name, sink, error);
 }

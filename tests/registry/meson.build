@@ -5,6 +5,7 @@ endif
 foreach name : ['certificates', 'mixed', 'reload', 'watch']
   suites += {'registry' / name: [config_suite]}
 endforeach
+suites += {'registry/unused': [config_suite, failing_allocations]}
 suites += {'registry/clients': [config_suite, servers]}
 if with_command and 'retuned' in examples
   scripts += 'registry/retuned'

@@ -146,31 +146,57 @@ static bool write_report(const ballast_reading *guards, size_t count,
     return ballast_writer_finish(&out, error);
 }
 
-bool ballast_report_prometheus(ballast_guard *const *guards, size_t count,
-                               const ballast_reload_status *reload, ballast_sink sink,
-                               ballast_error *error)
+static bool read_guard(ballast_reading *reading, const guard_list *list, size_t index,
+                       ballast_error *error)
 {
-    if (!ballast_sink_check(sink, error) || !ballast_check_guard_list(guards, count, error))
+    ballast_guard *guard = ballast_guard_list_take(list, index, error);
+    if (!guard)
         return false;
+    ballast_snapshot snapshot;
+    ballast_reading_take(reading, guard, &snapshot);
+    reading->dependency = ballast_guard_list_name(list, index); /* it may outlive the guard */
+    bool whole = ballast_endpoint_list_take(&reading->endpoints, guard, error);
+    ballast_guard_free(guard);
+    return whole;
+}
+
+static bool report(const guard_list *list, const ballast_reload_status *reload, ballast_sink sink,
+                   ballast_error *error)
+{
+    if (!ballast_sink_check(sink, error) || !ballast_guard_list_check(list, error))
+        return false;
+    size_t count = list->count;
     ballast_reading only;
     ballast_reading *readings = count > 1 ? calloc(count, sizeof *readings) : &only;
     if (!readings) {
         ballast_out_of_memory(error);
         return false;
     }
-    ballast_snapshot snapshot;
     size_t taken = 0;
-    for (; taken < count; taken++) {
-        ballast_reading_take(&readings[taken], guards[taken], &snapshot);
-        if (!ballast_endpoint_list_take(&readings[taken].endpoints, guards[taken], error))
-            break;
-    }
+    while (taken < count && read_guard(&readings[taken], list, taken, error))
+        taken++;
     bool written = taken == count && write_report(readings, count, reload, sink, error);
     for (size_t i = 0; i < taken; i++)
         free(readings[i].endpoints.items);
     if (readings != &only)
         free(readings);
     return written;
+}
+
+bool ballast_report_prometheus(ballast_guard *const *guards, size_t count,
+                               const ballast_reload_status *reload, ballast_sink sink,
+                               ballast_error *error)
+{
+    return report(&(guard_list){.count = count, .guards = guards}, reload, sink, error);
+}
+
+bool ballast_report_prometheus_by_name(const char *const *names, size_t count,
+                                       ballast_guard_lookup_fn *lookup, void *user,
+                                       const ballast_reload_status *reload, ballast_sink sink,
+                                       ballast_error *error)
+{
+    guard_list list = {.count = count, .names = names, .lookup = lookup, .user = user};
+    return report(&list, reload, sink, error);
 }
 
 bool ballast_guard_prometheus(ballast_guard *guard, ballast_sink sink, ballast_error *error)

@@ -209,18 +209,37 @@ void ballast_reload_status_init(ballast_reload_status *status)
     *status = (ballast_reload_status){0};
 }
 
-bool ballast_report_status(ballast_guard *const *guards, size_t count,
-                           const ballast_reload_status *reload, ballast_sink sink,
-                           ballast_error *error)
+static bool report(const guard_list *list, const ballast_reload_status *reload, ballast_sink sink,
+                   ballast_error *error)
 {
-    if (!ballast_sink_check(sink, error) || !ballast_check_guard_list(guards, count, error))
+    if (!ballast_sink_check(sink, error) || !ballast_guard_list_check(list, error))
         return false;
     ballast_json json;
     ballast_json_begin(&json, sink);
     ballast_json_open(&json, "dependencies");
-    for (size_t i = 0; i < count && !ballast_writer_failed(&json.out); i++)
-        write_dependency(&json, guards[i]);
+    for (size_t i = 0; i < list->count && !ballast_writer_failed(&json.out); i++) {
+        ballast_guard *guard = ballast_guard_list_take(list, i, &json.out.error);
+        if (guard)
+            write_dependency(&json, guard);
+        ballast_guard_free(guard);
+    }
     ballast_json_close(&json);
     write_reload(&json, reload);
     return ballast_json_end(&json, error);
+}
+
+bool ballast_report_status(ballast_guard *const *guards, size_t count,
+                           const ballast_reload_status *reload, ballast_sink sink,
+                           ballast_error *error)
+{
+    return report(&(guard_list){.count = count, .guards = guards}, reload, sink, error);
+}
+
+bool ballast_report_status_by_name(const char *const *names, size_t count,
+                                   ballast_guard_lookup_fn *lookup, void *user,
+                                   const ballast_reload_status *reload, ballast_sink sink,
+                                   ballast_error *error)
+{
+    guard_list list = {.count = count, .names = names, .lookup = lookup, .user = user};
+    return report(&list, reload, sink, error);
 }

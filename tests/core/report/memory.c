@@ -1,4 +1,6 @@
 /* The figures for memory that docs/metrics.md states. */
+#include <string.h>
+
 #include "core/base/platform.h"
 #include "reports.h"
 #include "support/allocation.h"
@@ -71,4 +73,41 @@ TEST(running_out_of_memory_is_an_error)
     ballast_guard **guards = numbered_guards(2);
     fail_each_allocation(report_everything, guards);
     free_guards(guards, 2);
+}
+
+/* Knows the guard "stock", mistakes "stok" for it, and is too poor to make "dear". */
+static ballast_guard *make_guard(const char *name, void *unused, ballast_error *error)
+{
+    (void)unused;
+    if (strcmp(name, "dear") == 0)
+        allocation_fail(1, FAIL_ONCE);
+    return strcmp(name, "none") == 0 ? NULL : ballast_guard_new("stock", NULL, error);
+}
+
+static const struct {
+    const char *names[2];
+    ballast_guard_lookup_fn *lookup;
+    const char *message;
+} bad_lookups[] = {
+    {{"stock", "stok"}, make_guard, "no guard named \"stok\""},
+    {{"stock", "none"}, make_guard, "no guard named \"none\""},
+    {{"stock", "dear"}, make_guard, "out of memory"},
+    {{"stock", "stock"}, make_guard, "two guards are named"},
+    {{"stock", NULL}, make_guard, "guard 2 of 2 is NULL"},
+    {{"stock", "stok"}, NULL, "looks guards up is NULL"},
+};
+
+TEST_EACH(a_report_by_name_says_why_it_lacks_a_guard, bad_lookups)
+{
+    size_t written = 0;
+    ballast_sink sink = {.write = measure, .user = &written};
+    const char *const *names = bad_lookups[_i].names;
+    ballast_guard_lookup_fn *lookup = bad_lookups[_i].lookup;
+    ballast_error errors[2];
+    ck_assert(!ballast_report_prometheus_by_name(names, 2, lookup, NULL, NULL, sink, NULL));
+    ck_assert(!ballast_report_prometheus_by_name(names, 2, lookup, NULL, NULL, sink, &errors[0]));
+    ck_assert(!ballast_report_status_by_name(names, 2, lookup, NULL, NULL, sink, &errors[1]));
+    ck_assert_contains(errors[0].message, bad_lookups[_i].message);
+    ck_assert_contains(errors[1].message, bad_lookups[_i].message);
+    ck_assert(ballast_report_prometheus_by_name(names, 1, make_guard, NULL, NULL, sink, NULL));
 }
