@@ -7,22 +7,26 @@ static struct queue_level *level_of(waiter_queue *queue, const queue_place *plac
 
 void ballast_queue_init(waiter_queue *queue)
 {
-    queue->length = 0;
-    for (size_t i = 0; i < QUEUE_LEVELS; i++)
-        TAILQ_INIT(&queue->levels[i]);
+    *queue = (waiter_queue){0};
 }
 
 void ballast_queue_add(waiter_queue *queue, queue_place *place, int8_t priority)
 {
     place->priority = priority;
     place->state = PLACE_WAITING;
-    TAILQ_INSERT_HEAD(level_of(queue, place), place, links);
+    struct queue_level *level = level_of(queue, place);
+    place->newer = NULL;
+    place->older = level->newest;
+    *(place->older ? &place->older->newer : &level->oldest) = place;
+    level->newest = place;
     queue->length++;
 }
 
 void ballast_queue_remove(waiter_queue *queue, queue_place *place)
 {
-    TAILQ_REMOVE(level_of(queue, place), place, links);
+    struct queue_level *level = level_of(queue, place);
+    *(place->newer ? &place->newer->older : &level->newest) = place->older;
+    *(place->older ? &place->older->newer : &level->oldest) = place->newer;
     queue->length--;
 }
 
@@ -30,7 +34,7 @@ queue_place *ballast_queue_first(waiter_queue *queue)
 {
     queue_place *first = NULL;
     for (size_t i = QUEUE_LEVELS; !first; i--)
-        first = TAILQ_FIRST(&queue->levels[i - 1]);
+        first = queue->levels[i - 1].newest;
     return first;
 }
 
@@ -38,7 +42,7 @@ queue_place *ballast_queue_last(waiter_queue *queue)
 {
     queue_place *last = NULL;
     for (size_t i = 0; !last; i++)
-        last = TAILQ_LAST(&queue->levels[i], queue_level);
+        last = queue->levels[i].oldest;
     return last;
 }
 

@@ -6,7 +6,6 @@
 #define BALLAST_CORE_CONCURRENCY_QUEUE_H
 
 #include <ballast/concurrency.h>
-#include <sys/queue.h>
 
 enum {
     QUEUE_LEVELS = BALLAST_PRIORITY_HIGHEST - BALLAST_PRIORITY_LOWEST + 1
@@ -14,7 +13,7 @@ enum {
 
 /* Once it is out of the queue, and its owner knows so, its storage is free for other uses. */
 typedef struct queue_place {
-    TAILQ_ENTRY(queue_place) links;
+    struct queue_place *newer, *older;
     void (*wake)(void *user); /* its owner's to set. It runs under the lock. */
     void *user;
     int8_t priority;
@@ -27,7 +26,9 @@ typedef struct queue_place {
 
 typedef struct waiter_queue {
     uint32_t length;
-    TAILQ_HEAD(queue_level, queue_place) levels[QUEUE_LEVELS];
+    struct queue_level {
+        queue_place *newest, *oldest;
+    } levels[QUEUE_LEVELS];
 } waiter_queue;
 
 void ballast_queue_init(waiter_queue *queue);
