@@ -1,5 +1,6 @@
 /* Time and memory to load and reload files of 1,000 and 10,000 dependencies. */
 #include <ballast/registry.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -15,11 +16,22 @@ enum {
     UNCHANGED,
     RELOAD,
     MEMORY,
+    SCRAPING,
+    SCRAPED,
+    FETCHED,
     FIGURES
 };
 
-static const char *const labels[FIGURES] = {"parse", "open a registry", "reload, unchanged",
-                                            "reload, all changed", "peak memory"};
+static const char *const labels[FIGURES] = {
+    "parse",
+    "open a registry",
+    "reload, unchanged",
+    "reload, all changed",
+    "peak memory for each, opening",
+    "peak memory for each, scraping",
+    "memory held for each, after a scrape",
+    "memory held for each, with every guard looked up",
+};
 
 static void write_settings(const char *path, unsigned count, unsigned retries)
 {
@@ -35,11 +47,39 @@ static void write_settings(const char *path, unsigned count, unsigned retries)
     insist(fclose(file) == 0, path);
 }
 
-static double peak_mebibytes(void)
+static double peak_kilobytes(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    return (double)usage.ru_maxrss / 1024;
+    return (double)usage.ru_maxrss * 1.024;
+}
+
+static double held_kilobytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return (double)(heap.uordblks + heap.hblkhd) / 1000;
+}
+
+static bool discard(const char *text, size_t size, void *user)
+{
+    (void)text, (void)size, (void)user;
+    return true;
+}
+
+static void scrape(ballast_registry *registry)
+{
+    ballast_sink sink = {.write = discard};
+    insist(ballast_registry_prometheus(registry, sink, NULL), "the metrics");
+    insist(ballast_registry_status(registry, sink, NULL), "the status");
+}
+
+static void look_up_all(ballast_registry *registry)
+{
+    ballast_config *config = ballast_registry_config(registry);
+    for (size_t i = 0; i < ballast_config_count(config); i++)
+        ballast_guard_free(
+            must(ballast_registry_guard(registry, ballast_config_at(config, i)->name, NULL)));
+    ballast_config_free(config);
 }
 
 static double cpu_milliseconds(void)
@@ -53,7 +93,8 @@ static void measure(const char *path, unsigned count, double *figures)
     write_settings(path, 1, 2);
     ballast_registry_free(must(ballast_registry_open(path, NULL, NULL)));
     write_settings(path, count, 2);
-    double memory_before = peak_mebibytes();
+    double peak_before = peak_kilobytes();
+    double held_before = held_kilobytes();
 
     double start = cpu_milliseconds();
     ballast_config_free(must(ballast_config_load(path, NULL, NULL)));
@@ -62,7 +103,12 @@ static void measure(const char *path, unsigned count, double *figures)
     start = cpu_milliseconds();
     ballast_registry *registry = must(ballast_registry_open(path, NULL, NULL));
     figures[OPEN] = cpu_milliseconds() - start;
-    figures[MEMORY] = peak_mebibytes() - memory_before;
+    figures[MEMORY] = (peak_kilobytes() - peak_before) / count;
+    scrape(registry);
+    figures[SCRAPING] = (peak_kilobytes() - peak_before) / count;
+    figures[SCRAPED] = (held_kilobytes() - held_before) / count;
+    look_up_all(registry);
+    figures[FETCHED] = (held_kilobytes() - held_before) / count;
 
     start = cpu_milliseconds();
     insist(ballast_registry_reload(registry, NULL) == BALLAST_RELOAD_UNCHANGED, "no reload");
@@ -110,9 +156,10 @@ int main(int argc, char **argv)
     for (int i = 0; i < FIGURES; i++) {
         for (int size = 0; size < 2; size++)
             printf("settings, %s, %u dependencies: %.2f %s\n", labels[i], counts[size],
-                   least[size][i], i == MEMORY ? "MiB" : "ms of CPU");
-        printf("settings, %s, growth for 10 times as many: %.1f times\n", labels[i],
-               least[1][i] / least[0][i]);
+                   least[size][i], i >= MEMORY ? "KB" : "ms of CPU");
+        if (i < MEMORY)
+            printf("settings, %s, growth for 10 times as many: %.1f times\n", labels[i],
+                   least[1][i] / least[0][i]);
     }
     return 0;
 }
