@@ -70,6 +70,10 @@ ci        clang-tidy                 clang-tidy
 ci        shellcheck                 ShellCheck
 ci        gcovr                      gcovr
 ci        abigail-tools              abidiff
+ci        musl-tools                 musl-gcc
+ci        gcc-aarch64-linux-gnu      a C compiler for aarch64
+ci        libc6-dev-arm64-cross      the C library for aarch64
+ci        qemu-user                  qemu-aarch64
 END
 }
 

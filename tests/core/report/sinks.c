@@ -98,6 +98,7 @@ TEST_EACH(bad_arguments_are_refused_before_anything_is_written, reports)
     ballast_guard_free(other);
 }
 
+#ifdef __GLIBC__ /* musl has no locale with a decimal comma */
 TEST_EACH(a_decimal_comma_changes_nothing, reports)
 {
     fake_time now = 0;
@@ -113,6 +114,7 @@ TEST_EACH(a_decimal_comma_changes_nothing, reports)
     free(usual);
     ballast_guard_free(guard);
 }
+#endif
 
 TEST(numbers_are_plain_decimals)
 {
