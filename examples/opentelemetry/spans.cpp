@@ -6,8 +6,8 @@
  */
 #include <ballast/http.h>
 #include <ballast/observer.h>
-#include <curl/curl.h>
 #include <opentelemetry/exporters/ostream/span_exporter_factory.h>
+#include <opentelemetry/ext/http/common/url_parser.h>
 #include <opentelemetry/sdk/trace/simple_processor_factory.h>
 #include <opentelemetry/sdk/trace/tracer_provider_factory.h>
 #include <opentelemetry/semconv/error_attributes.h>
@@ -57,25 +57,16 @@ private:
     const ballast_outgoing *request_;
 };
 
-std::string part_of(CURLU *url, CURLUPart part)
-{
-    char *text = nullptr;
-    curl_url_get(url, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
-    std::string copy = text ? text : "";
-    curl_free(text);
-    return copy;
-}
-
+/* Without its user, password and query, which may be secret. */
 void describe_url(otel::trace::Span &span, const char *text)
 {
-    std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
-    if (!url || curl_url_set(url.get(), CURLUPART_URL, text, 0) != CURLUE_OK)
+    otel::ext::http::common::UrlParser url(text);
+    if (!url.success_)
         return;
-    for (CURLUPart may_be_secret : {CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY})
-        curl_url_set(url.get(), may_be_secret, nullptr, 0);
-    span.SetAttribute(semconv::url::kUrlFull, part_of(url.get(), CURLUPART_URL));
-    span.SetAttribute(semconv::server::kServerAddress, part_of(url.get(), CURLUPART_HOST));
-    span.SetAttribute(semconv::server::kServerPort, std::stoi(part_of(url.get(), CURLUPART_PORT)));
+    span.SetAttribute(semconv::url::kUrlFull, url.scheme_ + "://" + url.host_ + ":" +
+                                                  std::to_string(url.port_) + url.path_);
+    span.SetAttribute(semconv::server::kServerAddress, url.host_);
+    span.SetAttribute(semconv::server::kServerPort, int{url.port_});
 }
 
 void mark_error(otel::trace::Span &span, const std::string &type)
