@@ -8,10 +8,27 @@ build=$(realpath "${1:?give a build folder}")
 shift
 cd "$(dirname "$0")/.." || exit
 
-# To add a check, give its packages here and write check_NAME. They are first on its PATH.
+# To add a check, give its packages here and write check_NAME. They are under its $prefix.
 declare -A packages_of=(
+    [opentelemetry]=libopentelemetry-cpp
     [traefik]='traefik>=3.3'
 )
+
+# The example is built as its user would build it, on an installed Ballast.
+check_opentelemetry() {
+    local work=$build/opentelemetry ballast linter
+    rm -rf "$work"
+    meson install --quiet -C "$build" --destdir "$work/root" >/dev/null
+    ballast=$(find "$work/root" -name pkgconfig)
+    sed -i "s|^prefix=|&$work/root|" "$ballast"/*.pc
+    meson setup -Dwerror=true --buildtype=plain --pkg-config-path="$ballast,$prefix/lib/pkgconfig" \
+        "$work/build" examples/opentelemetry | grep -E 'ERROR|dependency opentelemetry'
+    clang-tidy --quiet -p "$work/build" examples/opentelemetry/spans.cpp &
+    linter=$!
+    ninja -C "$work/build" --quiet
+    wait "$linter"
+    /usr/bin/python3 tests/examples/spans.py "$work/build/spans"
+}
 
 check_traefik() {
     ninja -C "$build" --quiet tools/ballast/ballast tests/command/traefik_logs

@@ -6,6 +6,7 @@ cd "$BALLAST_SOURCE/tests" || exit
 
 every_suite_is_listed() {
     meson introspect --tests "$BALLAST_BUILT" | jq --raw-output '.[].name' >"$scratch/listed"
+    echo command/tune/traefik >>"$scratch/listed" # .ci/conda_forge.sh runs it
     grep -rlE --include='*.c' --include='*.cpp' --include='*.sh' '^(TEST(_[A-Z]+)?\(|finish$)' -- * |
         sed -E 's/\.(c|cpp|sh)$//' >"$scratch/written"
     grep -x core/guard/chain "$scratch/written"
