@@ -66,8 +66,9 @@ typedef bool ballast_fallback_fn(const ballast_result *result, void *user);
 
 /* A route that is known only by its id, so that no report can show its text. */
 typedef struct ballast_route_key {
-    uint32_t id;     /* 0 for none */
-    uint32_t family; /* is cut off as one if many different routes in it fail; 0 for none */
+    uint32_t id;          /* 0 for none, here and below */
+    uint32_t families[2]; /* each is cut off as one if many different routes in it fail */
+    uint32_t target;      /* tells apart what calls on the route ask for, such as records */
 } ballast_route_key;
 
 typedef struct ballast_call_options {
@@ -75,14 +76,14 @@ typedef struct ballast_call_options {
     ballast_cancel *cancel; /* must outlive the call */
     ballast_fallback_fn *fallback;
     void *fallback_user;
-    void *trace;      /* handed back in this call's events */
-    uint32_t cost;    /* limiter tokens for each attempt */
+    void *trace;   /* handed back in this call's events */
+    uint32_t cost; /* limiter tokens for each attempt */
+    uint32_t reserved;
     int64_t priority; /* in the queue for a slot: 0 is normal, and a higher one is served first */
     ballast_balancer *balancer;  /* chooses each attempt's endpoint; it must outlive the call */
     const char *route;           /* the part of the dependency that it calls, or NULL */
     const char *tenant;          /* whom it is made for, or NULL */
     ballast_route_key route_key; /* used if `route` is NULL or "" */
-    uint64_t reserved[1];
 } ballast_call_options;
 
 BALLAST_API void ballast_guard_options_init(ballast_guard_options *options);

@@ -238,8 +238,8 @@ BALLAST_API void ballast_http_request_init(ballast_http_request *request, const 
                                            const char *url);
 
 /*
- * The route of a request that names none, from its method and the path of `url`, which is a whole
- * URL or a path as the server sees it. The query and what look like identifiers make no difference.
+ * The route of a request that names none, from its method and `url`: a whole URL, or a path as the
+ * server sees it. The query and what look like identifiers make no difference to the id.
  */
 BALLAST_API ballast_route_key ballast_http_route_key(const char *method, const char *url);
 

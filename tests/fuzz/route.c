@@ -13,12 +13,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ballast_route_key key = ballast_http_route_key("GET", url);
     size_t room = 4 * size + 16;
     char *pattern = malloc(room);
-    ballast_route_pattern("GET", url, false, pattern, room);
-    assert(key.id == ballast_route_id(pattern) && !strpbrk(pattern, "?#@%=;"));
-    ballast_route_pattern("GET", url, true, pattern, room);
-    assert((key.family ? key.family : key.id) == ballast_route_id(pattern));
+    const uint32_t ids[] = {key.id, key.families[0], key.families[1]};
+    for (size_t i = 0; i < ROUTE_PATTERNS; i++) {
+        ballast_route_pattern("GET", url, i, pattern, room);
+        assert((ids[i] ? ids[i] : key.id) == ballast_route_id(pattern));
+        assert(!strpbrk(pattern, "?#@") && !strpbrk(strchr(pattern, '/'), "%=;"));
+    }
     char cut[8];
-    ballast_route_pattern("GET", url, true, cut, sizeof cut);
+    ballast_route_pattern("GET", url, ROUTE_PATTERNS - 1, cut, sizeof cut);
     assert(strncmp(cut, pattern, sizeof cut - 1) == 0);
 
     url[strcspn(url, "?#")] = '\0';

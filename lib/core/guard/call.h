@@ -57,10 +57,11 @@ typedef struct __attribute__((may_alias)) attempt_state {
 } attempt_state;
 
 typedef struct call_route {
-    uint32_t id, family; /* as in a ballast_route_key */
+    uint32_t id, family; /* the family is the one of its key's two that it goes by */
     uint64_t ticket;     /* while it is a probe of its route or family, and otherwise 0 */
     uint32_t refused_by; /* which of the two, once it has been refused */
     bool has_failed;     /* it has added to the route's streak */
+    uint8_t target;      /* its bit in the entry's `targets`, counted from 1; 0 for none */
 } call_route;
 
 typedef struct __attribute__((may_alias)) call_state {

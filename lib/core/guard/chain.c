@@ -949,7 +949,7 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     self->uses = 0;
     self->began = now;
     self->deadline = time_min(options->deadline, time_add(now, self->rules.total_timeout));
-    self->priority = UNLIKELY(options->priority) ? ballast_queue_priority(options->priority) : 0;
+    self->priority = 0;
     prepare_attempt(self, &self->attempt, false);
     return self;
 }
@@ -1010,6 +1010,7 @@ static answer open_route(call_state *call, const ballast_call_options *options)
 static __attribute__((noinline)) ballast_step
 begin_with_features(call_state *call, const ballast_call_options *options, ballast_time now)
 {
+    call->priority = ballast_queue_priority(options->priority);
     open_observers(call, options);
     if (call->rules.uses & USES_SHADOW)
         return begin_observed(call, options, now);
@@ -1029,9 +1030,9 @@ ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,
     call_state *self = open_call(call, guard, options, now);
     self->wake = wake;
     self->wake_user = user;
-    uintptr_t names =
-        (uintptr_t)options->route | options->route_key.id | (uintptr_t)options->tenant;
-    if (names || UNLIKELY(self->cost == 0 || self->rules.uses))
+    uint64_t asked = (uintptr_t)options->route | options->route_key.id |
+                     (uintptr_t)options->tenant | (uint64_t)options->priority;
+    if (asked || UNLIKELY(self->cost == 0 || self->rules.uses))
         return begin_with_features(self, options, now);
     return follow(self, ask_gates(self, &self->attempt, 0, now), 0, now);
 }

@@ -64,16 +64,6 @@ void ballast_guard_route_changed(ballast_guard *guard, const route_change *chang
         ballast_guard_advance(guard, change->breaker.time);
 }
 
-bool ballast_guard_make_routes(ballast_guard *guard)
-{
-    ballast_mutex_lock(&guard->updating);
-    ballast_breaker_options options = ballast_policy_breaker(&guard->policy);
-    if (!atomic_load(&guard->routes))
-        atomic_store(&guard->routes, ballast_route_table_new(&options));
-    ballast_mutex_unlock(&guard->updating);
-    return atomic_load(&guard->routes) != NULL;
-}
-
 /* Call it after the guard's own breaker has changed, which stops older attempts from counting. */
 static void forget_routes(ballast_guard *guard, ballast_time now)
 {
@@ -173,7 +163,20 @@ static void publish_rules(ballast_guard *guard)
         uses |= USES_SHADOW;
     else if (policy_injects(&policy))
         uses |= USES_INJECTOR;
+    uses |= atomic_load(&guard->routes) ? USES_ROUTE : 0;
     ballast_rules_publish(&guard->rules, &policy, uses);
+}
+
+bool ballast_guard_make_routes(ballast_guard *guard)
+{
+    ballast_mutex_lock(&guard->updating);
+    ballast_breaker_options options = ballast_policy_breaker(&guard->policy);
+    if (!atomic_load(&guard->routes)) {
+        atomic_store(&guard->routes, ballast_route_table_new(&options));
+        publish_rules(guard);
+    }
+    ballast_mutex_unlock(&guard->updating);
+    return atomic_load(&guard->routes) != NULL;
 }
 
 /* `given` has passed its check, so no part can refuse it. */

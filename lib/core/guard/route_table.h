@@ -19,7 +19,8 @@ enum {
 typedef struct route_entry {
     ballast_breaker breaker; /* its id is the entry's index plus one */
     _Atomic ballast_time last_failure, last_probe;
-    _Atomic(char *) name; /* only its presence may be read without the lock */
+    _Atomic(char *) name;     /* only its presence may be read without the lock */
+    _Atomic uint64_t targets; /* a bit for each that has failed in its streak; they may share one */
     ballast_time closed_at;
     uint64_t endpoints; /* those that its streak was held against, as by endpoint_bit() */
 } route_entry;

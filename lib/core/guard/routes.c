@@ -2,8 +2,8 @@
  * A route is cut off only while something else is known to work. So a dependency that fails as a
  * whole, or has just one route, is left to its own breaker.
  *
- * A route may also have a family, of the routes that could be one and the same but for a word that
- * is really an identifier. The family has an entry as a route does, but its streak counts routes.
+ * A route may also have families, of the routes that could be one and the same but for a word that
+ * is really an identifier. A family has an entry as a route does, but its streak counts routes.
  */
 #include "core/guard/routes.h"
 
@@ -17,13 +17,26 @@
 /* A probe that hangs may hold its slot for long after a repair, so another joins it this often. */
 #define HUNG_PROBE (2 * BALLAST_SECOND)
 
-/* The worst route gains 1 with each failure and loses more with another's, so it has most of them.
- */
+/* The worst route gains 1 with each failure and loses more with another's, so it has the most. */
 enum {
     LEAD_LOST = 3,
     CLEAR_LEAD = 5,
     LONGEST_LEAD = 16,
 };
+
+/*
+ * Only failures can show which word of /alice/avatar is the name. The routes of the wrong family
+ * share none, so the right one soon has the longer streak. Until then the id's top bit chooses.
+ */
+static uint32_t choose_family(route_table *table, ballast_route_key key)
+{
+    uint32_t first = key.families[key.id >> 31];
+    uint32_t second = key.families[!(key.id >> 31)];
+    bool second_leads = !first || (table && route_streak(route_table_find(table, second)) >
+                                                route_streak(route_table_find(table, first)));
+    uint32_t family = second_leads ? second : first;
+    return family == key.id ? 0 : family;
+}
 
 bool ballast_route_open(call_state *call, const ballast_call_options *options)
 {
@@ -31,17 +44,20 @@ bool ballast_route_open(call_state *call, const ballast_call_options *options)
     size_t length = options->route ? strnlen(options->route, BALLAST_MAX_ROUTE_NAME + 1) : 0;
     if (length > BALLAST_MAX_ROUTE_NAME)
         return false;
-    if (length > 0)
+    /* Once a route has failed, the calls with none make up the route whose name is empty. */
+    route_table *table = call_route_table(call);
+    if (length > 0 || (key.id == 0 && table))
         key = (ballast_route_key){
             .id = route_id_of_hash(hash_bytes(HASH_START, options->route, length))};
     if (key.id == 0)
         return true;
     call->uses |= USES_ROUTE;
-    call->route = (call_route){.id = key.id, .family = key.family == key.id ? 0 : key.family};
+    call->route = (call_route){.id = key.id,
+                               .family = choose_family(table, key),
+                               .target = key.target ? 1 + key.target % 64 : 0};
 
     /* The name is gone by the time that a call fails, so the next call supplies it. */
-    route_table *table = length > 0 ? call_route_table(call) : NULL;
-    route_entry *entry = table ? route_table_find(table, key.id) : NULL;
+    route_entry *entry = table && length > 0 ? route_table_find(table, key.id) : NULL;
     if (route_streak(entry) > 0 && !atomic_load(&entry->name))
         ballast_route_table_name(table, key.id, options->route, length);
     return true;
@@ -185,7 +201,12 @@ static bool ask(const call_state *call, route_entry *entry, ballast_permit *perm
     return admitted;
 }
 
-/* As with the dependency, a member of a family that has not failed need not wait its turn. */
+static uint64_t target_bit(const call_state *call)
+{
+    return call->route.target ? UINT64_C(1) << (call->route.target - 1) : 0;
+}
+
+/* As with the dependency, what has not failed need not wait its turn: a member, or a target. */
 static early_claim claim_on(const call_state *call, route_entry *entry, ballast_time now)
 {
     ballast_time last_probe = atomic_load(&entry->last_probe);
@@ -194,7 +215,9 @@ static early_claim claim_on(const call_state *call, route_entry *entry, ballast_
         atomic_compare_exchange_strong(&entry->last_probe, &last_probe, now))
         return EARLY_CLAIM_FREE;
     route_entry *own = route_table_find(call_route_table(call), call->route.id);
-    return entry == own ? EARLY_CLAIM_NONE : claim_of(own, now);
+    if (entry != own)
+        return claim_of(own, now);
+    return target_bit(call) & ~atomic_load(&own->targets) ? EARLY_CLAIM_FULL : EARLY_CLAIM_NONE;
 }
 
 bool ballast_route_admit(call_state *call, ballast_time now, ballast_time deadline,
@@ -331,8 +354,11 @@ static route_entry *add_failure(route_entry *entry, const attempt_state *attempt
 {
     if (!entry)
         return NULL;
-    if (route_streak(entry) == 0)
+    if (route_streak(entry) == 0) {
         entry->endpoints = 0;
+        atomic_store(&entry->targets, 0);
+    }
+    atomic_fetch_or(&entry->targets, target_bit(attempt->call));
     entry->endpoints |= attempt->call->balancer ? endpoint_bit(attempt->public.endpoint_id) : 0;
     atomic_store(&entry->last_failure, now);
     ballast_health health = first ? BALLAST_HEALTH_BAD : BALLAST_HEALTH_BAD_AGAIN;

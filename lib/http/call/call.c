@@ -9,6 +9,7 @@
 #include "http/fallback/fallback.h"
 #include "http/message/headers.h"
 #include "http/message/range.h"
+#include "http/message/route.h"
 
 void ballast_http_request_init(ballast_http_request *request, const char *method, const char *url)
 {
@@ -209,7 +210,8 @@ ballast_call_options ballast_http_call_options(http_call *call)
     options.priority = call->request->priority;
     options.route = call->request->route;
     if (call->url && !(options.route && *options.route))
-        options.route_key = ballast_http_route_key(call->request->method, call->url);
+        options.route_key = ballast_http_route_key(call->request->method,
+                                                   route_source(call->request->url, call->url));
     options.tenant = call->request->tenant;
     options.balancer = call->targets.balancer;
     return options;

@@ -1,5 +1,4 @@
-/* Operators keep ids in their notes and alerts, so a change to these rules needs an upgrade step.
- */
+/* Operators keep ids in notes and alerts, so a change to these rules needs an upgrade step. */
 #include "http/message/route.h"
 
 #include <string.h>
@@ -107,14 +106,13 @@ static bool ends_path(char c)
     return c == '\0' || c == '?' || c == '#';
 }
 
-static const char *path_of(const char *url)
+const char *ballast_route_path(const char *url)
 {
     const char *colon = url + strcspn(url, ":/?#");
     return strncmp(colon, "://", 3) == 0 ? colon + 3 + strcspn(colon + 3, "/?#") : url;
 }
 
-/* A colon parts segments too, as in /jobs/7:cancel. Parameters, from a semicolon on, are dropped.
- */
+/* A colon parts segments too, as in /jobs/7:cancel. What follows a semicolon is dropped. */
 static segment next_segment(const char **rest)
 {
     const char *end = *rest;
@@ -129,31 +127,48 @@ static segment next_segment(const char **rest)
     return part;
 }
 
-static void derive(const char *method, const char *url, pattern *route, pattern *family)
+/* The host and port of a whole URL, without its login. */
+static segment host_of(const char *url)
+{
+    const char *end = ballast_route_path(url);
+    const char *start = end;
+    while (start > url && start[-1] != '/' && start[-1] != '@')
+        start--;
+    return (segment){start, (size_t)(end - start)};
+}
+
+/* The route, then the family without the likely names, then the one without the first word. */
+static void derive(const char *method, const char *url, pattern all[ROUTE_PATTERNS])
 {
     static const segment an_id = {"{id}", 4};
     static const segment a_name = {"{name}", 6};
-    pattern *both[] = {route, family};
-    for (size_t i = 0; i < COUNT_OF(both); i++) {
-        add(both[i], method, strlen(method));
-        add(both[i], " /", 2);
+    segment host = host_of(url);
+    for (size_t i = 0; i < ROUTE_PATTERNS; i++) {
+        add(&all[i], method, strlen(method));
+        add(&all[i], " ", 1);
+        add(&all[i], host.start, host.length);
+        add(&all[i], "/", 1);
     }
     position at = AT_START;
     size_t slash = 0;
-    for (const char *rest = path_of(url); !ends_path(*rest);) {
+    for (const char *rest = ballast_route_path(url); !ends_path(*rest);) {
         segment part = next_segment(&rest);
         if (part.length == 0)
             continue;
-        segment shown[] = {part, part};
+        segment shown[ROUTE_PATTERNS] = {part, part, part};
+        const char *ahead = rest;
+        bool at_start = at == AT_START;
         if (is_identifier(part)) {
-            shown[0] = shown[1] = an_id;
+            shown[0] = shown[1] = shown[2] = an_id;
             at = AFTER_MEMBER;
         } else if (may_be_name(&at, part, ends_path(*rest))) {
             shown[1] = a_name;
+        } else if (at_start && at != AT_START && !is_identifier(next_segment(&ahead))) {
+            shown[2] = a_name;
         }
-        for (size_t i = 0; i < COUNT_OF(both); i++) {
-            add(both[i], "/", slash);
-            add(both[i], shown[i].start, shown[i].length);
+        for (size_t i = 0; i < ROUTE_PATTERNS; i++) {
+            add(&all[i], "/", slash);
+            add(&all[i], shown[i].start, shown[i].length);
         }
         slash = 1;
     }
@@ -161,18 +176,24 @@ static void derive(const char *method, const char *url, pattern *route, pattern 
 
 ballast_route_key ballast_http_route_key(const char *method, const char *url)
 {
-    pattern route = {.hash = HASH_START};
-    pattern family = route;
-    derive(method, url, &route, &family);
-    return (ballast_route_key){route_id_of_hash(route.hash),
-                               family.hash == route.hash ? 0 : route_id_of_hash(family.hash)};
+    pattern all[ROUTE_PATTERNS] = {
+        {.hash = HASH_START}, {.hash = HASH_START}, {.hash = HASH_START}};
+    derive(method, url, all);
+    const char *path = ballast_route_path(url);
+    ballast_route_key key = {
+        .id = route_id_of_hash(all[0].hash),
+        .target = route_id_of_hash(hash_bytes(HASH_START, path, strcspn(path, "#"))),
+    };
+    for (size_t i = 1; i < ROUTE_PATTERNS; i++)
+        key.families[i - 1] = all[i].hash == all[0].hash ? 0 : route_id_of_hash(all[i].hash);
+    return key;
 }
 
-void ballast_route_pattern(const char *method, const char *url, bool of_family, char *text,
+void ballast_route_pattern(const char *method, const char *url, size_t which, char *text,
                            size_t size)
 {
-    pattern both[2] = {0};
-    both[of_family].text = text;
-    both[of_family].room = size - 1;
-    derive(method, url, &both[0], &both[1]);
+    pattern all[ROUTE_PATTERNS] = {0};
+    all[which].text = text;
+    all[which].room = size - 1;
+    derive(method, url, all);
 }

@@ -2,6 +2,7 @@
 #include <ballast/ballast.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/heap.h"
 #include "core/base/random.h"
@@ -20,7 +21,8 @@ typedef enum illness {
     WELL,
     FAILS,
     HANGS,
-    FLAKY, /* 80% fail */
+    FLAKY,  /* 80% fail */
+    QUEUES, /* for one worker, which serves even those that have timed out */
 } illness;
 
 typedef struct traffic {
@@ -29,6 +31,7 @@ typedef struct traffic {
     unsigned names; /* each kind is a family of so many routes; with 0 it is one route */
     illness illness;
     const char *settings;
+    bool ambiguous; /* each name is a family too, as if the kind might be the identifier */
 } traffic;
 
 typedef struct model_call {
@@ -45,7 +48,8 @@ static ballast_heap pending;
 static ballast_guard *guard;
 static ballast_balancer *balancer;
 static traffic offered;
-static bool in_families, writing;
+static bool in_families, writing, unrouted;
+static ballast_time worker_free_at;
 static illness state[2];
 static model_call pool[8192], *spare[COUNT_OF(pool)];
 static size_t spares;
@@ -59,6 +63,7 @@ static void start(traffic with, uint64_t seed)
     now = SEC;
     offered = with;
     in_families = true;
+    worker_free_at = 0;
     state[AVATAR] = state[PROFILE] = WELL;
     for (spares = 0; spares < COUNT_OF(pool); spares++)
         spare[spares] = &pool[spares];
@@ -73,6 +78,11 @@ static ballast_time answer(model_call *call)
     bool fails = ill == FLAKY ? ballast_random_unit(&chance) < 0.8 : ill != WELL;
     seen[call->kind].attempts++;
     attempt->repeatable = !writing;
+    if (ill == QUEUES) {
+        worker_free_at = time_max(worker_free_at, now) + 10 * MS;
+        call->verdict = worker_free_at < attempt->deadline ? BALLAST_SUCCESS : BALLAST_TRANSIENT;
+        return time_min(worker_free_at, attempt->deadline);
+    }
     call->verdict = fails ? BALLAST_TRANSIENT : BALLAST_SUCCESS;
     return ill == HANGS ? attempt->deadline : now + 10 * MS;
 }
@@ -111,9 +121,13 @@ static void begin_a_call(void)
         snprintf(path, sizeof path, "%u/%s",
                  (unsigned)(ballast_random_unit(&chance) * offered.names), options.route);
         options.route_key.id = ballast_route_id(path);
-        options.route_key.family = in_families ? ballast_route_id(options.route) : 0;
+        options.route_key.families[0] = in_families ? ballast_route_id(options.route) : 0;
+        path[strcspn(path, "/")] = '\0';
+        options.route_key.families[1] = offered.ambiguous ? ballast_route_id(path) : 0;
         options.route = NULL;
     }
+    if (unrouted)
+        ballast_call_options_init(&options);
     follow(call, ballast_call_begin(&call->call, guard, &options, now));
 }
 
@@ -183,6 +197,10 @@ static const traffic one_broken[] = {
     {1000, 0.99, ENDLESS, FAILS},
     {10, 0.99, ENDLESS, FAILS},
     {1000, 0.01, ENDLESS, FAILS},
+    {100, 0.99, ENDLESS, FAILS, .ambiguous = true},
+    {100, 0.99, 50, FAILS, .ambiguous = true},
+    {10, 0.99, ENDLESS, FAILS, .ambiguous = true},
+    {1000, 0.01, ENDLESS, FAILS, .ambiguous = true},
     {100, 0.99, 0, FAILS, "breaker_successes=3 breaker_probes=2"},
     {100, 0.99, 0, FAILS, "breaker_failure_rate=50% breaker_failures=off"},
 };
@@ -272,6 +290,29 @@ TEST(a_route_that_heals_first_gets_through_a_dependency_that_is_open)
         ck_assert_double_ge(share(seen[PROFILE].ok, seen[PROFILE].calls), 0.95);
         ck_assert_int_eq(finish().breaker.state, BALLAST_BREAKER_CLOSED);
     }
+}
+
+static const traffic overloads[] = {
+    {200, 0.5, 0, QUEUES, "preset=internal"},
+    {200, 0.5, ENDLESS, QUEUES, "preset=internal"},
+    {200, 0.5, 0, QUEUES},
+    {200, 0.5, 0, QUEUES, "preset=internal adaptive_concurrency=off"},
+    {200, 0.5, 20, QUEUES, "preset=internal adaptive_concurrency=off"},
+};
+
+TEST_EACH(in_an_overload_routes_serve_as_many_as_one_breaker_does, overloads)
+{
+    unsigned ok[2];
+    for (int i = 0; i < 2; i++) {
+        start(overloads[_i], 1);
+        unrouted = i;
+        state[AVATAR] = state[PROFILE] = QUEUES;
+        offer(100);
+        ok[i] = seen[AVATAR].ok + seen[PROFILE].ok;
+        finish();
+    }
+    unrouted = false;
+    ck_assert_double_ge(share(ok[0], ok[1]), 0.95);
 }
 
 static const traffic under_rates[] = {

@@ -15,7 +15,7 @@ static ballast_result call(const char *route, const char *script)
 
 static ballast_result call_member(uint32_t id, uint32_t family, const char *script)
 {
-    options.route_key = (ballast_route_key){id, family};
+    options.route_key = (ballast_route_key){.id = id, .families = {family}};
     return call(NULL, script);
 }
 
@@ -79,6 +79,34 @@ TEST(a_route_that_fails_while_another_works_is_cut_off_alone)
     ck_assert_uint_eq(snapshot().alert.firing + open_routes(), 0);
 }
 
+TEST(calls_with_no_route_show_that_the_rest_works_and_may_probe)
+{
+    given("");
+    break_route("search", "");
+    assert_refused(call("search", "success"), "route");
+
+    ballast_guard_reset(guard);
+    break_route("search", NULL);
+    assert_breaker("open");
+    assert_ends(call(NULL, "success"), "none", 1);
+}
+
+/* One breaker for the dependency would stay closed, and serve the good records. */
+TEST(a_few_bad_records_cost_the_good_ones_on_their_route_nothing)
+{
+    given("");
+    for (uint32_t round = 0; round < 50; round++) {
+        for (uint32_t i = 0; i < 30; i++, now += 100 * MS) {
+            call("health", "success");
+            options.route_key = (ballast_route_key){.id = 1, .target = 1 + i % 3};
+            call(NULL, "lost");
+        }
+        ck_assert_uint_eq(open_routes(), 1);
+        options.route_key.target = 4 + round;
+        assert_ends(call(NULL, "success"), "none", 1);
+    }
+}
+
 static const char *const any_settings[] = {
     "",
     "breaker_silence=0s breaker_successes=3 breaker_failures=2",
@@ -104,7 +132,7 @@ TEST_EACH(a_guard_with_one_route_acts_as_one_with_none, any_settings)
         ballast_time gap = (unsigned)rand_r(&seed) % 200 * MS;
         ballast_result results[2];
         for (int routed = 0; routed < 2; routed++) {
-            options.route_key = (ballast_route_key){routed * 7, routed * 8};
+            options.route_key = (ballast_route_key){.id = routed * 7, .families = {routed * 8}};
             clocks[routed] += gap;
             ballast_guard_run(guards[routed], fail_by_chance, &seed, &options, &results[routed]);
         }
@@ -562,7 +590,7 @@ static void *call_all_kinds(void *shared)
         char name[16];
         snprintf(name, sizeof name, "%u", route);
         own.route = i % 3 ? name : NULL;
-        own.route_key = (ballast_route_key){route + 1, route % 4 + 1000};
+        own.route_key = (ballast_route_key){.id = route + 1, .families = {route % 4 + 1000}};
         ballast_guard_run(shared, fail_most_routes, &route, &own, NULL);
         if (i % 100 == 0)
             ballast_guard_open_routes(shared, statuses, COUNT_OF(statuses));

@@ -79,7 +79,7 @@ TEST(the_table_is_small_and_a_status_without_memory_fails)
     size_t before = allocation_bytes();
     play(other, "t", &options, &now);
     ck_assert_uint_gt(allocation_bytes(), before);
-    ck_assert_uint_le(allocation_bytes() - before, 20 * 1024);
+    ck_assert_uint_le(allocation_bytes() - before, 22 * 1024);
     ballast_guard_free(other);
 
     char status[4096];

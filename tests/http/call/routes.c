@@ -7,12 +7,12 @@
 
 /* clang-format off */
 static const struct {
-    const char *url, *route, *family; /* NULL for no family */
+    const char *url, *route, *families[2];
 } paths[] = {
     {"", "/"},
-    {"https://shop.test", "/"},
-    {"https://me:secret@shop.test:8443?next=/a", "/"},
-    {"https://shop.test/search?q=alice#top", "/search"},
+    {"https://shop.test", "shop.test/"},
+    {"https://me:secret@shop.test:8443?next=/a", "shop.test:8443/"},
+    {"https://shop.test/search?q=alice#top", "shop.test/search"},
     {"//search/", "/search"},
     {"/search?from=http://other.test/x", "/search"},
     {"/items/7", "/items/{id}"},
@@ -34,34 +34,41 @@ static const struct {
     {"/a/thisisalongrunofplainlettersthatnobodywouldtypeasapath", "/a/{id}"},
     {"/days/2027-01-01T10:00:00Z", "/days/{id}/{id}/{id}"},
     {"/v1/jobs/7:cancel", "/v1/jobs/{id}/cancel"},
-    {"/cart;jsessionid=AB12:3/items", "/cart/items"},
-    {"/rest/v1beta1/oauth2/keys", "/rest/v1beta1/oauth2/keys"},
+    {"/cart;jsessionid=AB12:3/items", "/cart/items", {NULL, "/{name}/items"}},
+    {"/rest/v1beta1/oauth2/keys", "/rest/v1beta1/oauth2/keys", {NULL, "/rest/v1beta1/{name}/keys"}},
     {"/api/getUserById", "/api/getUserById"},
     {"/api/$batch", "/api/$batch"},
     {"/feed", "/feed"},
-    {"/users/alice", "/users/alice", "/users/{name}"},
-    {"/users/james/avatar", "/users/james/avatar", "/users/{name}/avatar"},
-    {"/api/v2/user/bob/profile", "/api/v2/user/bob/profile", "/api/v2/user/{name}/profile"},
-    {"/shop/users/bob/cart", "/shop/users/bob/cart", "/shop/users/{name}/cart"},
-    {"/repos/ann/tool/issues/7", "/repos/ann/tool/issues/{id}", "/repos/{name}/{name}/issues/{id}"},
-    {"/wiki/Main_Page", "/wiki/Main_Page", "/wiki/{name}"},
+    {"/users/alice", "/users/alice", {"/users/{name}", "/{name}/alice"}},
+    {"/users/james/avatar", "/users/james/avatar", {"/users/{name}/avatar", "/{name}/james/avatar"}},
+    {"/api/v2/user/bob/profile", "/api/v2/user/bob/profile", {"/api/v2/user/{name}/profile", "/api/v2/{name}/bob/profile"}},
+    {"/shop/users/bob/cart", "/shop/users/bob/cart", {"/shop/users/{name}/cart", "/{name}/users/bob/cart"}},
+    {"/repos/ann/tool/issues/7", "/repos/ann/tool/issues/{id}", {"/repos/{name}/{name}/issues/{id}", "/{name}/ann/tool/issues/{id}"}},
+    {"/wiki/Main_Page", "/wiki/Main_Page", {"/wiki/{name}", "/{name}/Main_Page"}},
+    {"/alice/avatar", "/alice/avatar", {"/alice/{name}", "/{name}/avatar"}},
 };
 /* clang-format on */
 
-TEST_EACH(a_path_gives_a_route_and_perhaps_a_family, paths)
+TEST_EACH(a_path_gives_a_route_and_perhaps_families, paths)
 {
-    const char *route = text("PUT %s", paths[_i].route);
-    const char *family = paths[_i].family ? text("PUT %s", paths[_i].family) : NULL;
-    char pattern[256];
-    ballast_route_pattern("PUT", paths[_i].url, false, pattern, sizeof pattern);
-    ck_assert_str_eq(pattern, route);
-    ballast_route_pattern("PUT", paths[_i].url, true, pattern, sizeof pattern);
-    ck_assert_str_eq(pattern, family ? family : route);
-
     ballast_route_key key = ballast_http_route_key("PUT", paths[_i].url);
-    ck_assert_uint_eq(key.id, ballast_route_id(route));
-    ck_assert_uint_eq(key.family, family ? ballast_route_id(family) : 0);
+    const uint32_t ids[] = {key.id, key.families[0], key.families[1]};
+    for (size_t i = 0; i < ROUTE_PATTERNS; i++) {
+        const char *own = i ? paths[_i].families[i - 1] : paths[_i].route;
+        char pattern[256];
+        ballast_route_pattern("PUT", paths[_i].url, i, pattern, sizeof pattern);
+        ck_assert_str_eq(pattern, text("PUT %s", own ? own : paths[_i].route));
+        ck_assert_uint_eq(ids[i], own ? ballast_route_id(pattern) : 0);
+    }
     ck_assert_uint_ne(key.id, ballast_http_route_key("GET", paths[_i].url).id);
+}
+
+TEST(identifiers_and_the_query_make_the_target)
+{
+    uint32_t target = ballast_http_route_key("GET", "/items/7").target;
+    ck_assert_uint_eq(target, ballast_http_route_key("GET", "/items/7#top").target);
+    ck_assert_uint_ne(target, ballast_http_route_key("GET", "/items/8").target);
+    ck_assert_uint_ne(target, ballast_http_route_key("GET", "/items/7?full").target);
 }
 
 TEST(ids_stay_as_the_manual_gives_them)
@@ -92,10 +99,10 @@ static const char *word_for(unsigned number)
     return word;
 }
 
-static void get(rig *self, const char *user, const char *part, tally *seen)
+static void get(rig *self, const char *base, const char *user, const char *part, tally *seen)
 {
     char path[64];
-    snprintf(path, sizeof path, "/users/%s%s", user, part);
+    snprintf(path, sizeof path, "%s/%s%s", base, user, part);
     self->now += 10 * MS;
     const ballast_result *result = &rig_get(self, path)->result;
     seen->calls++;
@@ -107,7 +114,13 @@ static void get(rig *self, const char *user, const char *part, tally *seen)
 static const struct {
     unsigned avatars; /* in 100 */
     bool words;
-} mixes[] = {{99, false}, {1, false}, {99, true}};
+    const char *base, *cut_off;
+} mixes[] = {
+    {99, false, "/users", "GET /users/{id}/avatar"},
+    {1, false, "/users", "GET /users/{id}/avatar"},
+    {99, true, "/users", "GET /users/{name}/avatar"},
+    {99, true, "", "GET /{name}/avatar"},
+};
 
 static void offer(rig *self, int row, unsigned calls, tally *avatars, tally *profiles)
 {
@@ -117,8 +130,8 @@ static void offer(rig *self, int row, unsigned calls, tally *avatars, tally *pro
         char number[16];
         snprintf(number, sizeof number, "%u", ++user);
         bool avatar = i % 100 < mixes[row].avatars;
-        get(self, mixes[row].words ? word_for(user) : number, avatar ? "/avatar" : "/profile",
-            avatar ? avatars : profiles);
+        get(self, mixes[row].base, mixes[row].words ? word_for(user) : number,
+            avatar ? "/avatar" : "/profile", avatar ? avatars : profiles);
     }
 }
 
@@ -132,8 +145,7 @@ BOTH_WAYS_EACH(a_broken_route_is_cut_off_alone_and_recovers, mixes)
     ck_assert_uint_eq(profiles.ok, profiles.calls);
     ballast_route_status open;
     ck_assert_uint_eq(ballast_guard_open_routes(self->guard, &open, 1), 1);
-    ck_assert_uint_eq(open.id, ballast_route_id(mixes[ROW].words ? "GET /users/{name}/avatar"
-                                                                 : "GET /users/{id}/avatar"));
+    ck_assert_uint_eq(open.id, ballast_route_id(mixes[ROW].cut_off));
     ck_assert_str_eq(open.name, "");
     if (mixes[ROW].avatars > 1) {
         size_t before = fault_server_count(self->server);
@@ -161,6 +173,27 @@ BOTH_WAYS(distinct_paths_do_not_keep_the_breaker_closed_in_an_outage)
     }
     ck_assert_uint_le(fault_server_count(self->server), 2000 / 4);
     rig_close(self);
+}
+
+BOTH_WAYS(a_path_that_is_broken_at_one_host_is_still_served_by_another)
+{
+    fault_server *sick = FAULT_SERVER({.status = 500});
+    fault_server *well = FAULT_SERVER({.status = 200});
+    rig *self = rig_open(_i, NULL, "max_retries=0");
+    char url[96];
+    for (unsigned i = 0; i < 8; i++, self->now += SEC) {
+        snprintf(url, sizeof url, "%s/health", fault_server_url(well));
+        ck_assert_ending(rig_get(self, url), "ok");
+        snprintf(url, sizeof url, "%s/items", fault_server_url(sick));
+        rig_get(self, url);
+    }
+    rig_get(self, url);
+    ck_assert_ending(rig_get(self, url), "failed breaker_open none");
+    snprintf(url, sizeof url, "%s/items", fault_server_url(well));
+    ck_assert_ending(rig_get(self, url), "ok");
+    rig_close(self);
+    fault_server_stop(sick);
+    fault_server_stop(well);
 }
 
 BOTH_WAYS(a_name_takes_the_place_of_the_path)

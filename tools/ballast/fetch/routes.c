@@ -20,10 +20,12 @@ static void print_route(uint32_t id, const char *pattern, bool json)
 static void print_derived(const char *method, const char *url, bool json)
 {
     ballast_route_key key = ballast_http_route_key(method, url);
-    const uint32_t ids[] = {key.id, key.family};
-    for (size_t i = 0; i < 2 && ids[i]; i++) {
+    const uint32_t ids[] = {key.id, key.families[0], key.families[1]};
+    for (size_t i = 0; i < ROUTE_PATTERNS; i++) {
+        if (ids[i] == 0)
+            continue;
         char pattern[1024];
-        ballast_route_pattern(method, url, i == 1, pattern, sizeof pattern);
+        ballast_route_pattern(method, url, i, pattern, sizeof pattern);
         print_route(ids[i], pattern, json);
     }
 }
@@ -39,7 +41,7 @@ static bool print_under(const http_bases *bases, const char *method, const char 
     char *whole = ballast_bases_resolve(bases, url, true, &error);
     if (!whole)
         return cli_complain("%s", error.message);
-    print_derived(method, whole, json);
+    print_derived(method, route_source(url, whole), json);
     free(whole);
     return true;
 }
