@@ -36,6 +36,9 @@ typedef struct ballast_curl_options {
     curl_prereq_callback prereq;
     void *prereq_data;
 
+    /* The value of CURLOPT_RESOLVE, if the handle has one. It stays on the handle. */
+    struct curl_slist *resolve;
+
     /* CURL_ERROR_SIZE bytes, such as CURLOPT_ERRORBUFFER's, for the errors that are Ballast's. */
     char *error_buffer;
 
@@ -62,8 +65,10 @@ BALLAST_API void ballast_curl_options_init(ballast_curl_options *options);
  *   CURLE_GOT_NOTHING            a write was lost with its connection, and was not sent again
  *   CURLE_BAD_FUNCTION_ARGUMENT  the arguments are not valid
  *
- * It replaces CURLOPT_PREREQFUNCTION, _PREREQDATA and _QUICK_EXIT. If you use CURLOPT_RESOLVE, set
- * it before each call: libcurl keeps it with the connections, which Ballast may have to let go.
+ * Check the code first: after a refusal, curl_easy_getinfo() still describes the transfer before.
+ *
+ * It replaces CURLOPT_PREREQFUNCTION, _PREREQDATA, _QUICK_EXIT and _RTSP_SERVER_CSEQ. If you use
+ * CURLOPT_RESOLVE, give its list as `resolve` too, or the handle may lose those addresses.
  */
 BALLAST_API CURLcode ballast_curl_perform(ballast_guard *guard, CURL *easy,
                                           const ballast_curl_options *options,

@@ -9,6 +9,7 @@
 
 enum {
     BUCKETS = 251,
+    MARK = 0xba11a57,
     DESCRIPTORS_PER_CACHE = 8 /* more than it usually holds, so most stay the program's */
 };
 
@@ -66,18 +67,34 @@ static void make_more_room(void)
 }
 
 /*
- * libcurl does not say when a handle is freed, and the next one often has its address. A new handle
- * has no timings. Nor has one after curl_easy_reset(), but that still has its last reply's headers.
+ * libcurl does not say when a handle is freed, and the next one often has its address. So each gets
+ * a mark, in a counter that libcurl keeps for RTSP but does not use. It lasts through a reset, and
+ * a duplicate does not have it. False if libcurl was built without RTSP.
  */
+static bool mark(CURL *easy)
+{
+    return curl_easy_setopt(easy, CURLOPT_RTSP_SERVER_CSEQ, (long)MARK) == CURLE_OK;
+}
+
+/* A new handle has no timings. Nor has one after a reset, but that still has its last headers. */
+static bool has_been_used(CURL *easy, curl_off_t stamp)
+{
+    return stamp != 0 || curl_easy_nextheader(easy, CURLH_HEADER, -1, NULL);
+}
+
 handle_cache *ballast_cache_take(CURL *easy)
 {
     handle_cache *former = take_at(easy);
     curl_off_t stamp = info_large(easy, CURLINFO_TOTAL_TIME_T);
-    bool used = stamp != 0 || curl_easy_nextheader(easy, CURLH_HEADER, -1, NULL);
-    if (former && used && (stamp == 0 || stamp == former->stamp))
+    bool marked = info_long(easy, CURLINFO_RTSP_SERVER_CSEQ) == MARK;
+    bool used = marked || has_been_used(easy, stamp);
+    bool ran_elsewhere = former && stamp != 0 && stamp != former->stamp;
+    if (former && (former->marked ? marked : used && !ran_elsewhere)) {
+        former->may_hold_refusal |= ran_elsewhere;
         return former;
+    }
 
-    bool may_hold_refusal = used || (former && former->may_hold_refusal);
+    bool may_hold_refusal = used || (former && !former->marked && former->may_hold_refusal);
     if (used && !former)
         make_more_room();
     free_cache(former);
@@ -87,7 +104,8 @@ handle_cache *ballast_cache_take(CURL *easy)
         free(cache);
         return NULL;
     }
-    *cache = (handle_cache){.easy = easy, .pool = pool, .may_hold_refusal = may_hold_refusal};
+    *cache = (handle_cache){
+        .easy = easy, .pool = pool, .marked = mark(easy), .may_hold_refusal = may_hold_refusal};
     return cache;
 }
 

@@ -19,7 +19,8 @@ enum {
 typedef struct handle_cache {
     CURL *easy; /* between calls only an address: the program may have freed it */
     http_pool *pool;
-    curl_off_t stamp; /* how long the handle's last transfer took, by which it is known again */
+    curl_off_t stamp; /* how long the handle's last transfer took */
+    bool marked;      /* otherwise it is known again only by that */
 
     /* Its latest sockets. libcurl may have closed any, and the number may be anybody's by now. */
     struct pollfd sockets[CONNECTIONS_PER_HANDLE];

@@ -12,14 +12,22 @@ enum {
     MOST_HEADERS_READ = 256
 };
 
+static bool was_answered(const perform_call *call)
+{
+    return call->code == CURLE_OK || call->code == CURLE_HTTP_RETURNED_ERROR;
+}
+
 /* Whether it can be made again. */
 
-/* Without the relay, any byte of a reply may have reached a callback of the program's. */
+/*
+ * Without the relay, the program's callbacks have had all that came. They may have the head of an
+ * error before that of the next reply, as they do with a redirect, but never a body.
+ */
 static bool can_restart_reply(const perform_call *call)
 {
     if (relay_is_wanted(call->options))
         return !call->relay.delivered || call->options->reset;
-    return info_long(call->easy, CURLINFO_HEADER_SIZE) == 0 &&
+    return (was_answered(call) || info_long(call->easy, CURLINFO_HEADER_SIZE) == 0) &&
            info_large(call->easy, CURLINFO_SIZE_DOWNLOAD_T) == 0;
 }
 
@@ -216,7 +224,7 @@ static ballast_verdict judge(perform_call *call, ballast_attempt *attempt)
     bool is_http = call->sends.count > 0 && !call->sends.other_protocol;
     if (call->code == CURLE_OK && is_http && call->relay.in_head) /* libcurl is content with that */
         call_set_code(call, CURLE_PARTIAL_FILE, NULL);
-    if (call->code != CURLE_OK && call->code != CURLE_HTTP_RETURNED_ERROR)
+    if (!was_answered(call))
         return judge_error(call, attempt);
 
     attempt->code = (int)info_long(call->easy, CURLINFO_RESPONSE_CODE);

@@ -4,8 +4,16 @@
 
 #include "http/curl/wait.h"
 
+/* libcurl reads the list once after it is set, into whichever multi handle runs the transfer. */
+static void renew_addresses(const perform_call *call)
+{
+    if (call->options->resolve)
+        curl_easy_setopt(call->easy, CURLOPT_RESOLVE, call->options->resolve);
+}
+
 static void borrow_options(perform_call *call)
 {
+    renew_addresses(call);
     curl_easy_setopt(call->easy, CURLOPT_PREREQFUNCTION, ballast_sends_admit);
     curl_easy_setopt(call->easy, CURLOPT_PREREQDATA, &call->sends);
     /* A hung lookup must not outlast the timeout. */
@@ -16,6 +24,7 @@ static void borrow_options(perform_call *call)
 
 static void return_options(const perform_call *call)
 {
+    renew_addresses(call);
     curl_easy_setopt(call->easy, CURLOPT_PREREQFUNCTION, call->options->prereq);
     curl_easy_setopt(call->easy, CURLOPT_PREREQDATA, call->options->prereq_data);
     curl_easy_setopt(call->easy, CURLOPT_QUICK_EXIT, 0L);

@@ -63,6 +63,43 @@ TEST(a_new_handle_gets_nothing_of_one_that_had_its_address)
     fault_server_stop(second);
 }
 
+TEST(a_handle_keeps_its_connection_and_addresses_whatever_it_does_between_calls)
+{
+    fault_server *server = FAULT_SERVER(fine);
+    int port = fault_server_port(server);
+    program *app = program_open(text("http://stock.test:%d", port), "");
+    app->rig->server = server;
+    struct curl_slist *pins = pin(app, port, 1);
+    ck_assert_int_eq(program_perform(app), CURLE_OK);
+    for (int round = 0; round < 2; round++) {
+        curl_easy_setopt(app->easy, CURLOPT_URL, round ? "no url" : fault_server_url(server));
+        ck_assert_int_eq(round ? program_perform(app) : curl_easy_perform(app->easy),
+                         round ? CURLE_URL_MALFORMAT : CURLE_OK);
+        program_set_up(app);
+        ck_assert_int_eq(program_perform(app), CURLE_OK);
+        ck_assert_int_eq(program_info(app, CURLINFO_NUM_CONNECTS), 0);
+    }
+    ck_assert_int_eq(lookups, 0);
+    program_close(app);
+    curl_slist_free_all(pins);
+}
+
+TEST(addresses_in_the_options_hold_in_any_multi_handle)
+{
+    fault_server *server = FAULT_SERVER(fine);
+    int port = fault_server_port(server);
+    program *app = program_open(text("http://stock.test:%d", port), "");
+    app->rig->server = server;
+    struct curl_slist *pins = program_options(app)->resolve = pin(app, port, 1);
+    ck_assert_int_eq(program_perform(app), CURLE_OK);
+    ck_assert_int_eq(curl_easy_perform(app->easy), CURLE_OK);
+    ballast_cache_drop(app->easy); /* as a fork or a lack of room does */
+    ck_assert_int_eq(program_perform(app), CURLE_OK);
+    ck_assert_int_eq(lookups, 0);
+    program_close(app);
+    curl_slist_free_all(pins);
+}
+
 TEST(a_failed_call_does_not_cost_a_handle_its_addresses)
 {
     int port = free_port();

@@ -37,6 +37,19 @@ TEST_ROUNDS(the_last_error_page_is_handed_over_once, 2)
     program_close(app);
 }
 
+TEST_ROUNDS(an_error_that_gave_the_program_no_body_is_retried_with_no_options, 3)
+{
+    program *app = program_serve(FAULT_SERVER(_i ? sorry : (fault_step){.status = 503}, fine), "");
+    curl_easy_setopt(app->easy, CURLOPT_FAILONERROR, (long)(_i == 1));
+    program_use_method(app, _i == 2 ? "HEAD" : "GET");
+    ck_assert_int_eq(program_perform(app), CURLE_OK);
+    ck_assert_str_eq(program_ending(app), "ok, 2 attempts, 2 requests");
+    ck_assert_str_eq(app->body, _i == 2 ? "" : "fine");
+    ck_assert_contains(app->head, "503 Scripted");
+    ck_assert_contains(app->head, FINE_HEAD);
+    program_close(app);
+}
+
 TEST(headers_that_go_to_the_write_callback_are_of_one_reply_too)
 {
     program *app = program_serve(FAULT_SERVER(sorry, fine), "");

@@ -205,13 +205,14 @@ TEST_EACH(each_fault_ends_the_same_on_a_programs_own_handle, cases)
     program_close(app);
 }
 
-/* With no options, nothing is retried once a reply has begun or a body has gone out. */
+/* With no options, nothing is retried once a body has come or gone out, or a reply has broken off.
+ */
 TEST_EACH(each_fault_is_safe_on_a_programs_own_handle_with_no_options, cases)
 {
     const fault_case *row = &cases[_i];
     program *app = program_for(row);
     program_perform(app);
-    bool stops = row->script[0].status || row->script[0].raw || row->method[0] == 'P';
+    bool stops = row->script[0].body || row->script[0].raw || row->method[0] == 'P';
     if (stops && row->expect.attempts > 1) {
         ck_assert_contains(program_ending(app), "failed not_repeatable");
         ck_assert_contains(program_ending(app), "1 attempts, 1 requests");
