@@ -12,6 +12,7 @@ layers='
 .              lib < tools
 lib            core < http fleet < config < registry
 lib/core       base < limiter breaker retry concurrency balance metrics context < guard < report wait
+lib/core/guard * < chain < chain.c
 lib/http       message < body < curl < fallback < client < call < transfer < loop perform *
 tools/ballast  * < common < trace < sim < show < check fetch simulate tune < main.c
 '

@@ -4,6 +4,9 @@
 
 #include "core/guard/guard.h"
 
+/* A probe that times out reports just after its deadline, and must still hold its slot then. */
+#define REPORT_GRACE (10 * BALLAST_MILLISECOND)
+
 /* What an attempt may have from the gates, and must give back if it is not made. */
 enum {
     HOLDS_PERMIT = 1,         /* the breaker's */
@@ -112,6 +115,11 @@ static inline ballast_waits call_waits(const call_state *call)
 static inline bool call_cancelled(const call_state *call)
 {
     return cancel_requested(call->cancel) || cancel_requested(&call->guard->shutdown);
+}
+
+static inline ballast_time attempt_deadline(const call_state *call, ballast_time start)
+{
+    return time_min(call->deadline, time_add(start, call->rules.attempt_timeout));
 }
 
 static inline ballast_time longest_attempt(const call_state *call)

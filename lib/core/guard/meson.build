@@ -5,6 +5,7 @@ core_sources += files(
   'endpoints.c',
   'guard.c',
   'hedger.c',
+  'in_flight.c',
   'observers.c',
   'policy.c',
   'rate_trip.c',
