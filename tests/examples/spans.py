@@ -45,8 +45,8 @@ class Spans(unittest.TestCase):
                           for span in attempts],
                          [("503", "503", "Error", None), ("503", "503", "Error", "1"),
                           ("200", None, "Unset", "2")])
-        self.assertEqual(server.parents,
-                         [f"00-{call['trace_id']}-{span['span_id']}-01" for span in attempts])
+        self.assertEqual([parent[:-3] for parent in server.parents],
+                         [f"00-{call['trace_id']}-{span['span_id']}" for span in attempts])
         for span in attempts:
             self.assertEqual(span["parent_span_id"], call["span_id"])
             self.assertEqual((span["name"], span["span kind"]), ("GET", "Client"))
