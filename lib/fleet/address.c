@@ -177,18 +177,26 @@ static bool read_fragment(char *text, ballast_address *address, ballast_error *e
     return !name || DECODE(name, address, master, error);
 }
 
+/* `name` is one that Ballast knows, so it is no secret. */
+static bool has_tls(const char *name, const ballast_address *address, ballast_error *error)
+{
+    return address->tls || REFUSE(error, "%s= needs TLS (begin the URL with rediss)", name);
+}
+
 static bool read_tls_option(const char *name, const char *value, ballast_address *address,
                             ballast_error *error)
 {
-    if (address->tls && IS_ONE_OF(name, "ca_file", "ssl_ca_certs"))
-        return DECODE(value, address, ca_file, error);
-    if (address->tls && IS_ONE_OF(name, "client_cert", "ssl_certfile"))
-        return DECODE(value, address, client_cert, error);
-    if (address->tls && IS_ONE_OF(name, "client_key", "ssl_keyfile"))
-        return DECODE(value, address, client_key, error);
-    if (address->tls && IS_ONE_OF(name, "ssl_cert_reqs"))
-        return IS_ONE_OF(value, "required", "cert_required") ||
-               REFUSE(error, "the certificate is always verified (name its authority in ca_file=)");
+    if (IS_ONE_OF(name, "ca_file", "ssl_ca_certs"))
+        return has_tls(name, address, error) && DECODE(value, address, ca_file, error);
+    if (IS_ONE_OF(name, "client_cert", "ssl_certfile"))
+        return has_tls(name, address, error) && DECODE(value, address, client_cert, error);
+    if (IS_ONE_OF(name, "client_key", "ssl_keyfile"))
+        return has_tls(name, address, error) && DECODE(value, address, client_key, error);
+    if (IS_ONE_OF(name, "ssl_cert_reqs"))
+        return has_tls(name, address, error) &&
+               (IS_ONE_OF(value, "required", "cert_required") ||
+                REFUSE(error,
+                       "the certificate is always verified (name its authority in ca_file=)"));
     return REFUSE(error, "unknown option after the ? (there are db=, addr=, master_name=, "
                          "username=, password=, sentinel_username= and sentinel_password=, and "
                          "for rediss:// also ca_file=, client_cert= and client_key=)");

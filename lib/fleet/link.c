@@ -167,7 +167,10 @@ bool ballast_store_link_check(ballast_store_link *link, const redisReply *reply)
 {
     if (ballast_reply_is_error(reply, "NOAUTH"))
         return LINK_TROUBLE(link, PASSWORD, "%s",
-                            "it needs a password (write redis://user:password@host)");
+                            "it needs a password (put user:password@ after the URL's //)");
+    /* Before Redis 7, a script's error has other words in front. */
+    if (ballast_reply_is_error(reply, "") && strstr(reply->str, "READONLY"))
+        return LINK_TROUBLE(link, REFUSED, "%s", "it is a replica (use its master)");
     return reply && (reply->type != REDIS_REPLY_ERROR ||
                      LINK_TROUBLE(link, REFUSED, "it says \"%.160s\"", reply->str));
 }

@@ -1,6 +1,7 @@
 #include "fleet/options.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/fail.h"
 #include "fleet/address.h"
@@ -46,6 +47,24 @@ void ballast_fleet_options_init(ballast_fleet_options *options)
 bool ballast_fleet_options_shared(const ballast_fleet_options *options)
 {
     return options && ballast_field_is_set(&ballast_fleet_fields[STORE_ROW], options->rate_store);
+}
+
+static bool try_file(const char *option, const char *path, const char *shown, ballast_error *error)
+{
+    return !*path || access(path, R_OK) == 0 ||
+           FAIL(error, BALLAST_ERROR_IO, "rate_store: cannot read %s=%s", option, shown);
+}
+
+bool ballast_fleet_options_try_files(const ballast_fleet_options *options, ballast_error *error)
+{
+    ballast_address address;
+    if (!ballast_fleet_options_shared(options) ||
+        !ballast_address_parse(options->rate_store, &address, NULL))
+        return true;
+    /* The key itself may have been pasted in place of its path. */
+    return try_file("ca_file", address.ca_file, address.ca_file, error) &&
+           try_file("client_cert", address.client_cert, address.client_cert, error) &&
+           try_file("client_key", address.client_key, "***", error);
 }
 
 bool ballast_fleet_options_set(ballast_fleet_options *options, const char *key, const char *value,

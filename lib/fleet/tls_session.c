@@ -161,7 +161,8 @@ static bool explain(ballast_store_peer *peer, CURLcode code, const char *complai
     complaint = *complaint ? complaint : curl_easy_strerror(code);
     switch (code) {
     case CURLE_PEER_FAILED_VERIFICATION:
-        return PEER_TROUBLE(peer, TLS, "its certificate is not trusted: %s", complaint);
+        return PEER_TROUBLE(peer, TLS, "its certificate is not trusted: %s%s", complaint,
+                            *address->ca_file ? "" : " (name a private authority in ca_file=)");
     case CURLE_SSL_CACERT_BADFILE:
         return *address->ca_file
                    ? PEER_TROUBLE(peer, TLS, "cannot read certificates from ca_file \"%s\"",

@@ -119,7 +119,7 @@ static const struct {
     {"redis+sentinel://a/main/s3cret", "database"},
     {"unix:///a?addr=b", "one of several hosts"},
     {"rediss://cache?ssl_cert_reqs=none", "always verified"},
-    {"redis://cache?ca_file=/a", "for rediss://"},
+    {"redis://cache?ca_file=/a", "ca_file= needs TLS"},
     {"rediss://cache?client_key=/a", "needs client_cert"},
     {"unix://s3cret.sock", "absolute path"},
     {"unix:///s3cret/0123456789012345678901234567890123456789012345678901234567890123456789"

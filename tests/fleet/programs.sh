@@ -57,6 +57,18 @@ the_command_reports_a_wrong_password() {
     [[ $(grep -v '^+' "$scratch/err") != *s3cret* ]]
 }
 
+check_warns_of_a_missing_certificate() {
+    local status=0
+    echo "dependencies: {maps: {rate_limit: 9/s, rate_replicas: 2,
+        rate_store: 'rediss://:s3cret@localhost?ca_file=$scratch/ca.pem'}}" >"$scratch/tls.yaml"
+    "$BALLAST" check "$scratch/tls.yaml" --strict 2>"$scratch/err" || status=$?
+    ((status == 1))
+    grep -F "maps: rate_store: cannot read ca_file=$scratch/ca.pem" "$scratch/err"
+    touch "$scratch/ca.pem"
+    "$BALLAST" check "$scratch/tls.yaml" --strict
+}
+
+check "check warns of a missing certificate" check_warns_of_a_missing_certificate
 check "commands share one quota" commands_share_one_quota
 check "the command reports a wrong password" the_command_reports_a_wrong_password
 check "the example's workers share one quota" workers_share_one_quota

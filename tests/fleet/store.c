@@ -77,6 +77,21 @@ TEST_EACH(a_store_that_refuses_is_reported_without_the_password, faults)
     redis_kill(&store);
 }
 
+TEST(a_replica_is_named_as_one)
+{
+    redis master = redis_plan("");
+    redis_start(&master);
+    redis replica = redis_plan(text("replicaof 127.0.0.1 %d", master.port));
+    redis_start(&replica);
+    ballast_guard *guard = guard_on(text("redis://127.0.0.1:%d", replica.port), "rate_limit=100/s");
+    ballast_error error = {0};
+    AWAIT(!ballast_fleet_wait(guard, BALLAST_OFF, &error) &&
+          strstr(error.message, "it is a replica (use its master)"));
+    ballast_guard_free(guard);
+    redis_kill(&replica);
+    redis_kill(&master);
+}
+
 static const char *_Atomic last_problem;
 
 static void note_alert(const ballast_event *event, void *user)

@@ -41,7 +41,7 @@ static const struct {
     {"DNS:other.example", "localhost", "store.crt", NULL, NULL, "name 'localhost'"},
     {"DNS:localhost", "127.0.0.1", "store.crt", NULL, NULL, "'127.0.0.1'"},
     {"IP:127.0.0.1", "127.0.0.1", "client.crt", NULL, NULL, "not trusted"},
-    {"IP:127.0.0.1", "127.0.0.1", NULL, NULL, NULL, "not trusted"},
+    {"IP:127.0.0.1", "127.0.0.1", NULL, NULL, NULL, "authority in ca_file="},
     {"IP:127.0.0.1", "127.0.0.1", "missing.crt", NULL, NULL, "cannot read certificates"},
     {"IP:127.0.0.1", "127.0.0.1", "store.crt", NULL, NULL, "may need client_cert"},
     {"IP:127.0.0.1", "127.0.0.1", "store.crt", "store.crt", "store.key", "not trust client_cert"},

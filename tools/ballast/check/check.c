@@ -9,6 +9,7 @@
 #include "config/files.h"
 #include "config/secrets.h"
 #include "findings.h"
+#include "fleet/options.h"
 #include "registry/certificate_cache.h"
 #include "target.h"
 
@@ -67,6 +68,10 @@ static void try_certificates(const ballast_config *config, const char *path, tal
             ballast_dependency_blame(dependency, culprit, &error, &problems);
         }
         ballast_http_settings_release(settings);
+        if (!ballast_fleet_options_try_files(&dependency->fleet, &error)) {
+            error.code = BALLAST_ERROR_NONE;
+            ballast_dependency_blame(dependency, "rate_store", &error, &problems);
+        }
     }
     ballast_certificate_cache_free(&cache);
     ballast_problems_tell(&problems, note_problem, found);
