@@ -8,6 +8,8 @@ gather_files() {
 
     cp "$seeds"/trace/{caddy,envoy,nginx,record} "$released_source/tests/report/events.jsonl" \
         "$scratch/traces"
+    jq -nc '{start_time: 1.5, duration: 20} + ({response_code: 200}, {response_code: 404,
+        response_flags: "NR"})' >"$scratch/traces/no_route"
     set_health "$stock" flaky
     "$ballast" fetch --record "$scratch/traces/recorded" --repeat 40 --set base_delay=1ms "$stock"
     set_health "$stock" healthy
@@ -35,6 +37,16 @@ traces_read_by() {
             jq -r --arg file "${file##*/}" \
                 '.trace | tostream | select(length == 2) | "\($file): \(.[0] | join(".")) = \(.[1])"'
     done
+}
+
+# The release took nginx's " : " for a retry, and a reply that Envoy made itself for an answer.
+corrected_traces() {
+    traces_read_by "$1" | if [[ $1 == released ]]; then
+        sed -E -e 's/^(nginx: calls) = 2$/\1 = 3/' \
+            -e 's/^(no_route: (attempts|calls|answers)) = 2$/\1 = 1/'
+    else
+        cat
+    fi
 }
 
 redis() {

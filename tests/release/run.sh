@@ -50,7 +50,7 @@ prepare "gather the release's files" gather_files
 check "the ABI has only grown" finds_nothing abi_breaks current
 check "macros keep their values" finds_nothing losses macros_of current
 check "settings files mean the same" finds_nothing losses settings_read_by current
-check "traces mean the same" finds_nothing losses traces_read_by current
+check "traces mean the same, but for two corrections" finds_nothing losses corrected_traces current
 check "a new process shares an old one's bucket" finds_nothing bucket_faults released current
 check "an old process shares a new one's bucket" finds_nothing bucket_faults current released
 

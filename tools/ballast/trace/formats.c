@@ -168,20 +168,36 @@ static bool has_flag(const char *flags, const char *flag)
     return false;
 }
 
-/* A JSON log has whichever fields its owner chose, so only the text is known to tell all this. */
+static bool has_any_flag(const char *flags, const char *const *wanted)
+{
+    while (*wanted && !has_flag(flags, *wanted))
+        wanted++;
+    return *wanted != NULL;
+}
+
+/* A JSON log has whichever fields its owner chose, so one that is missing tells nothing. */
+static bool is_left_blank(json_t *line, const char *name)
+{
+    json_t *value = json_object_get(line, name);
+    return value && trace_is_blank(value);
+}
+
 static trace_skip prepare_envoy(trace_reading *read)
 {
-    const char *flags = trace_text_in(read->line, "response_flags");
-    if (!read->is_text)
-        return TRACE_USED;
-    if (!has(read->line, "method")) /* a TCP connection */
-        return TRACE_OTHER_EVENT;
-    if (has_flag(flags, "FI") || has_flag(flags, "DI"))
-        return TRACE_INJECTED;
+    static const char *const injected[] = {"FI", "DI", NULL};
     /* With no host that is healthy, resolved or has room, the dependency has failed the call. */
-    bool unavailable = has_flag(flags, "UH") || has_flag(flags, "DF") || has_flag(flags, "UO") ||
-                       has_flag(flags, "UF") || has_flag(flags, "UT");
-    return unavailable || has(read->line, "upstream_host") ? TRACE_USED : TRACE_NOT_SENT;
+    static const char *const unavailable[] = {"UH", "DF", "UO", "UF", "UT", NULL};
+    /* It found no route or cluster, or its own limits and checks turned the request away. */
+    static const char *const turned_away[] = {"NR", "NC", "RL", "RLSE", "UAEX", "IH", NULL};
+    const char *flags = trace_text_in(read->line, "response_flags");
+    if (is_left_blank(read->line, "method")) /* a TCP connection */
+        return TRACE_OTHER_EVENT;
+    if (has_any_flag(flags, injected))
+        return TRACE_INJECTED;
+    if (has_any_flag(flags, unavailable) || has(read->line, "upstream_host"))
+        return TRACE_USED;
+    bool own = is_left_blank(read->line, "upstream_host") || has_any_flag(flags, turned_away);
+    return own ? TRACE_NOT_SENT : TRACE_USED;
 }
 
 static void explain_envoy(trace_reading *read, trace_attempt *last)

@@ -61,8 +61,6 @@ static trace_skip read_durations(reader *read)
         *list = (trace_list){.count = 1, .items = {(double)spelt}};
         unit = 1;
     }
-    if (!read->so_far.is_text) /* a JSON trace keeps the meaning that it had in 0.1 */
-        list->redirects = 0;
     for (size_t i = 0; i < list->count; i++) {
         if (unit == 0 && !isnan(list->items[i]))
             return TRACE_NO_UNIT;
