@@ -91,6 +91,13 @@ a_scenario_that_gets_worse_is_noted() {
         tuned.json
 }
 
+a_sparse_trace_gets_no_timeout_that_ruins_an_overload() {
+    jq -nc 'range(150) | {time: (. * 3.3), duration_ms: (100 + . * 37 % 100), status: 200}' |
+        "$BALLAST" tune - --json |
+        jq -e '.scenarios.overload.after.ok > 0.75 * .scenarios.overload.before.ok
+            and (.evidence.attempt_timeout | contains("overload"))'
+}
+
 the_limit_is_turned_on_and_a_slow_call_rule_goes_only_if_it_harms() {
     jq -e '.settings.adaptive_concurrency == "on"
         and (.evidence.adaptive_concurrency | test("^goodput in an overload is [0-9.]+%"))' tuned.json
@@ -176,6 +183,7 @@ for name in the_proposal_follows_the_answers_and_not_the_timeouts every_value_ha
     the_whole_output_passes_a_strict_check_even_from_unwise_settings a_short_trace_is_called_short \
     text_from_the_trace_stays_text_in_the_report a_tail_that_was_cut_off_is_not_trusted \
     a_throttled_dependency_is_not_retried_harder a_scenario_that_gets_worse_is_noted \
+    a_sparse_trace_gets_no_timeout_that_ruins_an_overload \
     the_limit_is_turned_on_and_a_slow_call_rule_goes_only_if_it_harms \
     tenant_limits_are_kept_and_said_to_be_untried \
     settings_that_are_left_out_are_named_but_not_shown a_trace_with_no_real_work_is_noted \

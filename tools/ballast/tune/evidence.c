@@ -50,6 +50,9 @@ static short_text explain_attempt(const findings *found)
     if (!tail)
         return text_of(TOO_SHORT " (%s of %d answers needed): yours, within total_timeout",
                        COUNT(answers->count), ANSWERS_FOR_P99);
+    if (found->policy->attempt_timeout == found->plan->raised_timeout)
+        return text_of("slow answers take %s, but a timeout near that makes an overload worse",
+                       TIME(tail));
     if (answers->count < ANSWERS_FOR_P999)
         return text_of("the slowest of %s answers took %s; " TOO_SHORT " for a p99.9",
                        COUNT(answers->count), TIME(tail));

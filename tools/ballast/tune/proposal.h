@@ -37,6 +37,7 @@ typedef struct proposal {
     /* From the search. */
     ballast_policy after;
     unsigned candidates;
+    ballast_time raised_timeout; /* what attempt_timeout needed for the overload, or 0 */
 
     /* From the explanation. */
     struct {

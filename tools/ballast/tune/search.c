@@ -14,6 +14,9 @@
 /* A smaller gain is within the noise, and no reason to leave a value. */
 #define WORTHWHILE 0.02
 
+/* Shedding an overload loses about a tenth of its trial's calls. Twice that is a collapse. */
+#define KEPT_IN_OVERLOAD 0.8
+
 enum {
     ROUNDS = 2,
     LEAST_CONCURRENT = 16,
@@ -24,7 +27,8 @@ enum {
 
 typedef struct search {
     proposal *plan;
-    double cost; /* of plan->after */
+    double cost;         /* of plan->after */
+    double least_served; /* in the overload */
     bool moved;
 } search;
 
@@ -142,6 +146,29 @@ static bool passes_review(const proposal *plan, const ballast_policy *policy)
            review.warning_count == 0;
 }
 
+static bool survives_overload(const search *state, const ballast_policy *policy)
+{
+    return trials_served(state->plan->trials, TRIAL_OVERLOAD, policy) >= state->least_served;
+}
+
+/*
+ * A client with few calls in flight has no load to shed. If its timeout is shorter than the
+ * server's queue, the server works only for callers who have left.
+ */
+static void outlast_overload(search *state, ballast_policy *policy)
+{
+    proposal *plan = state->plan;
+    ballast_policy patient = *policy;
+    set_timeout(&patient, &plan->before,
+                time_min(plan->before.attempt_timeout, policy->total_timeout));
+    state->least_served = KEPT_IN_OVERLOAD * trials_served(plan->trials, TRIAL_OVERLOAD, &patient);
+    while (policy->attempt_timeout < patient.attempt_timeout && !survives_overload(state, policy)) {
+        set_timeout(policy, &plan->before,
+                    time_min(2 * policy->attempt_timeout, patient.attempt_timeout));
+        plan->raised_timeout = policy->attempt_timeout;
+    }
+}
+
 static void consider(search *state, const ballast_policy *candidate)
 {
     proposal *plan = state->plan;
@@ -151,7 +178,8 @@ static void consider(search *state, const ballast_policy *candidate)
         text_of("Searching: candidate %u for %.40s", ++plan->candidates, text_tame(plan->name).text)
             .text);
     double cost = trials_cost(plan->trials, candidate);
-    if (cost < state->cost - WORTHWHILE || state->cost == HUGE_VAL) {
+    if (state->cost == HUGE_VAL ||
+        (cost < state->cost - WORTHWHILE && survives_overload(state, candidate))) {
         plan->after = *candidate;
         state->cost = cost;
         state->moved = true;
@@ -232,6 +260,7 @@ void proposal_search(proposal *plan)
 {
     search state = {.plan = plan, .cost = HUGE_VAL, .moved = true};
     ballast_policy start = starting_point(plan);
+    outlast_overload(&state, &start);
     plan->after = start;
     consider(&state, &start);
     if (state.cost == HUGE_VAL)

@@ -128,6 +128,14 @@ ballast_policy trials_fit(const trials *suite, trial which, const ballast_policy
     return ballast_policy_check(&fitted, NULL) ? fitted : *policy;
 }
 
+double trials_served(const trials *suite, trial which, const ballast_policy *policy)
+{
+    ballast_policy fitted = trials_fit(suite, which, policy);
+    sim_variant run = sim_variant_of("a candidate", &fitted);
+    bool ran = sim_run(&suite->scenarios[which], &run);
+    return ran ? 1 - share_of(run.figures.lost, run.figures.calls) : 0;
+}
+
 double trials_cost(const trials *suite, const ballast_policy *policy)
 {
     double cost = 0;

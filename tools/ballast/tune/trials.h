@@ -29,6 +29,9 @@ void trials_free(trials *suite);
 /* `policy` with its limits in proportion to the traffic of that trial. */
 ballast_policy trials_fit(const trials *suite, trial which, const ballast_policy *policy);
 
+/* The share of calls that `policy` serves in one trial. */
+double trials_served(const trials *suite, trial which, const ballast_policy *policy);
+
 /* The harm that `policy` lets through, over all the trials. Less is better. */
 double trials_cost(const trials *suite, const ballast_policy *policy);
 
