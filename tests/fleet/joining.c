@@ -52,6 +52,19 @@ TEST(guards_with_one_key_draw_on_one_bucket_after_their_fleets_are_freed)
     finish(other);
 }
 
+TEST(a_guard_that_observes_leaves_every_token_in_the_store)
+{
+    start_with(5);
+    ballast_guard *observer = sharing_guard(HOURLY " observe=on");
+    ck_assert_uint_eq(count_passes(observer, 50), 50);
+    uint64_t trips = status_of(observer).round_trips;
+    AWAIT(status_of(observer).round_trips >= trips + 2);
+    ballast_guard *other = sharing_guard(HOURLY);
+    ck_assert_uint_eq(count_passes(other, 9), 5);
+    ballast_guard_free(observer);
+    finish(other);
+}
+
 TEST(a_call_that_may_not_wait_for_a_token_still_waits_for_the_answer)
 {
     start_with(5);

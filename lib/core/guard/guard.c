@@ -216,10 +216,13 @@ static void apply(ballast_guard *guard, const ballast_policy *given)
     bool begins_to_observe = given->observe && !guard->policy.observe;
     guard->policy = *given;
     publish_rules(guard);
-    if (atomic_load(&guard->shadow))
-        ballast_shadow_update(atomic_load(&guard->shadow), given);
+    ballast_shadow *shadow = atomic_load(&guard->shadow);
+    if (shadow)
+        ballast_shadow_update(shadow, given);
     ballast_mutex_unlock(&guard->updating);
 
+    if (shadow)
+        ballast_shadow_catch_up(shadow, now);
     if (begins_to_observe) /* it would get no probe, and so stay open */
         ballast_guard_reset(guard);
     if (change.to != change.from)
@@ -333,6 +336,7 @@ ballast_shadow *ballast_guard_shadow(ballast_guard *guard)
         if (shadow) {
             ballast_guard *twin = ballast_shadow_guard(shadow);
             twin->tenants = guard->tenants;
+            atomic_store(&twin->concurrency.serves, atomic_load(&guard->concurrency.serves));
             ballast_guard_force(twin, ballast_breaker_read(&guard->breaker, 0).force);
         }
         atomic_store(&guard->shadow, shadow);

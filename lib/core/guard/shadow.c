@@ -35,6 +35,7 @@ struct ballast_shadow {
 
     ballast_mutex mutex; /* never held inside the chain, which runs callbacks */
     ballast_heap calls;
+    bool stopped; /* `observe` is off, so its calls must give back what they hold of real tenants */
     uint64_t last_id;
     ballast_time latest_step;
     outcome latest[REMEMBERED_ROUTES]; /* a retry was never made, so it goes as this did */
@@ -44,6 +45,7 @@ struct shadow_call {
     ballast_shadow *shadow;
     uint64_t id;
     ballast_time began;
+    unsigned forks;
 
     /* Under the lock. */
     heap_node node;
@@ -111,6 +113,14 @@ static bool fall_back(const ballast_result *result, void *user)
     return true;
 }
 
+/* A fork may have caught the heap half changed, so a child leaves the parent's calls where they
+ * lie. */
+static void lock(ballast_shadow *shadow)
+{
+    if (ballast_mutex_lock(&shadow->mutex))
+        shadow->calls = (ballast_heap){0};
+}
+
 /* The heap. All of this runs under the lock. */
 
 static outcome *latest_on_route(const shadow_call *call)
@@ -123,6 +133,8 @@ static ballast_time next_step_due(shadow_call *call)
     const ballast_attempt *attempt = ballast_call_attempt(&call->call);
     if (call->step == BALLAST_STEP_DONE)
         return call->real_ended ? 0 : BALLAST_OFF;
+    if (call->shadow->stopped)
+        return 0;
     if (call->step == BALLAST_STEP_WAIT)
         return call->woken ? 0 : ballast_call_wake_time(&call->call);
     if (attempt->number == 1)
@@ -132,7 +144,7 @@ static ballast_time next_step_due(shadow_call *call)
 
 static void schedule(shadow_call *call)
 {
-    if (!call->driven)
+    if (!call->driven && call->forks == ballast_fork_count())
         ballast_heap_move(&call->shadow->calls, &call->node, next_step_due(call));
 }
 
@@ -149,7 +161,7 @@ static void hand_back(shadow_call *call)
 static void wake(void *user)
 {
     shadow_call *call = user;
-    ballast_mutex_lock(&call->shadow->mutex);
+    lock(call->shadow);
     call->woken = true;
     schedule(call);
     ballast_mutex_unlock(&call->shadow->mutex);
@@ -195,7 +207,8 @@ static void take_step(shadow_call *call, bool on_its_thread, ballast_time now)
 {
     ballast_shadow *shadow = call->shadow;
     ballast_attempt *attempt = ballast_call_attempt(&call->call);
-    bool times_out = call->step == BALLAST_STEP_ATTEMPT && !ends_in_time(call);
+    bool stopped = shadow->stopped;
+    bool times_out = !stopped && call->step == BALLAST_STEP_ATTEMPT && !ends_in_time(call);
     ballast_time streamed = times_out ? call->progress - call->credited : 0;
     if (times_out && !streamed && call->real.took == BALLAST_OFF)
         *latest_on_route(call) = call->real;
@@ -206,12 +219,16 @@ static void take_step(shadow_call *call, bool on_its_thread, ballast_time now)
     ballast_heap_move(&shadow->calls, &call->node, BALLAST_OFF);
     ballast_mutex_unlock(&shadow->mutex);
 
-    if (call->step == BALLAST_STEP_WAIT)
+    if (stopped) {
+        ballast_call_cancel(&call->call, now);
+        call->step = BALLAST_STEP_DONE;
+    } else if (call->step == BALLAST_STEP_WAIT) {
         resume(call, now);
-    else if (!streamed || !ballast_attempt_extend(attempt, streamed, now))
+    } else if (!streamed || !ballast_attempt_extend(attempt, streamed, now)) {
         end_attempt(call, now);
+    }
 
-    ballast_mutex_lock(&shadow->mutex);
+    lock(shadow);
     hand_back(call);
 }
 
@@ -240,6 +257,7 @@ shadow_call *ballast_shadow_begin(ballast_shadow *shadow, const ballast_call_opt
     *call = (shadow_call){
         .shadow = shadow,
         .began = now,
+        .forks = ballast_fork_count(),
         .real = {.route = hash_bytes(HASH_START, route, strlen(route)) ^ options->route_key.id,
                  .took = BALLAST_OFF},
         .progress = now,
@@ -248,7 +266,7 @@ shadow_call *ballast_shadow_begin(ballast_shadow *shadow, const ballast_call_opt
         .trace = options->trace,
         .on_its_thread = true,
     };
-    ballast_mutex_lock(&shadow->mutex);
+    lock(shadow);
     catch_up(shadow, 0, now);
     call->id = ++shadow->last_id;
     bool added = ballast_heap_add(&shadow->calls, &call->node, BALLAST_OFF);
@@ -266,7 +284,7 @@ shadow_call *ballast_shadow_begin(ballast_shadow *shadow, const ballast_call_opt
     own.trace = call;
     call->step = ballast_call_begin_with(&call->call, shadow->guard, &own, wake, call, now);
 
-    ballast_mutex_lock(&shadow->mutex);
+    lock(shadow);
     hand_back(call);
     ballast_mutex_unlock(&shadow->mutex);
     return call;
@@ -274,7 +292,7 @@ shadow_call *ballast_shadow_begin(ballast_shadow *shadow, const ballast_call_opt
 
 void ballast_shadow_progress(shadow_call *call, ballast_time now)
 {
-    ballast_mutex_lock(&call->shadow->mutex);
+    lock(call->shadow);
     call->progress = time_max(call->progress, now);
     ballast_mutex_unlock(&call->shadow->mutex);
 }
@@ -283,7 +301,7 @@ void ballast_shadow_end(shadow_call *call, const ballast_attempt *attempt, balla
                         ballast_time now)
 {
     ballast_shadow *shadow = call->shadow;
-    ballast_mutex_lock(&shadow->mutex);
+    lock(shadow);
     catch_up(shadow, call->id, time_sub(now, 1));
     call->real = (outcome){
         .route = call->real.route,
@@ -323,6 +341,7 @@ ballast_shadow *ballast_shadow_new(const char *name, const ballast_policy *polic
     own.on_event = hear;
     own.user = shadow;
     shadow->real = options;
+    shadow->stopped = !policy->observe;
     shadow->guard = ballast_guard_new_with(name, &enforced, &own, NULL);
     if (!shadow->guard) {
         free(shadow);
@@ -336,6 +355,8 @@ void ballast_shadow_free(ballast_shadow *shadow)
 {
     if (!shadow)
         return;
+    lock(shadow);
+    ballast_mutex_unlock(&shadow->mutex);
     for (size_t i = 0; i < shadow->calls.count; i++)
         free(CONTAINER_OF(shadow->calls.entries[i].node, shadow_call, node));
     ballast_heap_destroy(&shadow->calls);
@@ -348,6 +369,20 @@ void ballast_shadow_update(ballast_shadow *shadow, const ballast_policy *policy)
 {
     ballast_policy enforced = enforcing(*policy);
     ballast_guard_update(shadow->guard, &enforced, NULL);
+
+    lock(shadow);
+    shadow->stopped = !policy->observe;
+    /* Each only moves towards the front, so none is missed. */
+    for (size_t i = 0; shadow->stopped && i < shadow->calls.count; i++)
+        schedule(CONTAINER_OF(shadow->calls.entries[i].node, shadow_call, node));
+    ballast_mutex_unlock(&shadow->mutex);
+}
+
+void ballast_shadow_catch_up(ballast_shadow *shadow, ballast_time now)
+{
+    lock(shadow);
+    catch_up(shadow, 0, now);
+    ballast_mutex_unlock(&shadow->mutex);
 }
 
 ballast_guard *ballast_shadow_guard(ballast_shadow *shadow)
@@ -357,9 +392,7 @@ ballast_guard *ballast_shadow_guard(ballast_shadow *shadow)
 
 void ballast_shadow_read(ballast_shadow *shadow, ballast_snapshot *snapshot)
 {
-    ballast_mutex_lock(&shadow->mutex);
-    catch_up(shadow, 0, snapshot->time);
-    ballast_mutex_unlock(&shadow->mutex);
+    ballast_shadow_catch_up(shadow, snapshot->time);
     for (unsigned i = 0; i < BALLAST_WOULD_KINDS; i++)
         snapshot->would[i] = atomic_load(&shadow->would[i]);
 }

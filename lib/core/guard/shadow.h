@@ -18,8 +18,11 @@ ballast_shadow *ballast_shadow_new(const char *name, const ballast_policy *polic
 /* Every real call must have ended. NULL is allowed. */
 void ballast_shadow_free(ballast_shadow *shadow);
 
-/* Runs no callback. */
+/* Runs no callback. If `observe` is now off, the next step of each shadow call is to end. */
 void ballast_shadow_update(ballast_shadow *shadow, const ballast_policy *policy);
+
+/* Takes the steps that are due. */
+void ballast_shadow_catch_up(ballast_shadow *shadow, ballast_time now);
 
 /* The second guard. */
 ballast_guard *ballast_shadow_guard(ballast_shadow *shadow);

@@ -1,6 +1,8 @@
 /* Under `observe`, calls go as with no guard, and the guard counts what it would have done. */
 #include <ballast/quota.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "core/base/heap.h"
 #include "support/scripted.h"
@@ -189,6 +191,41 @@ TEST(it_is_switched_on_and_off_with_calls_in_flight)
     ck_assert_uint_eq(snapshot().concurrency.in_flight, 0);
     run("transient");
     assert_ends(run("success"), "breaker_open", 0);
+}
+
+TEST(a_shadow_gives_back_its_tenants_slot_when_observing_ends)
+{
+    given("observe=on tenant_max_concurrent=1 rate_limit=1/s rate_burst=1 rate_max_wait=5s");
+    options.tenant = "acme";
+    run_many(2, "success"); /* the second one's shadow still waits for a token */
+    update("observe=off rate_limit=off concurrency_max_wait=0s");
+    now += BALLAST_MINUTE;
+    assert_ends(run("success"), "none", 1);
+    ck_assert_uint_eq(would(BALLAST_WOULD_DELAY), 0);
+
+    update("observe=on breaker_force=open");
+    run("success");
+    ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_BREAKER), 1);
+}
+
+TEST(a_forked_child_does_not_count_its_parents_calls)
+{
+    given("observe=on attempt_timeout=1s");
+    ballast_call inherited[2];
+    begin(&inherited[0]);
+    begin(&inherited[1]);
+    pid_t child = fork();
+    now += 2 * SEC;
+    if (child == 0) {
+        report(&inherited[0], BALLAST_SUCCESS);
+        _exit(run("success").outcome == BALLAST_OK && would(BALLAST_WOULD_CUT_SHORT) == 0 ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ck_assert_int_eq(status, 0);
+    report(&inherited[0], BALLAST_SUCCESS);
+    report(&inherited[1], BALLAST_SUCCESS);
+    ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 2);
 }
 
 /* The same traffic, observed and then enforced. */
