@@ -40,6 +40,7 @@ typedef struct http_timers {
     ballast_time share_by;  /* how long it may wait for another transfer's handshake */
     ballast_time detour_at; /* when an address that has not answered gives way to another */
     ballast_time queued_at;
+    ballast_time flowed; /* the last flow of a body that the guard was told of */
     ballast_time planned, due;
     bool late, stalled; /* the driver was late this time; or at some time */
     bool reprieved;

@@ -31,9 +31,8 @@ void ballast_timeouts_connect(http_attempt *attempt, bool may_share, ballast_tim
 
 static void extend(http_attempt *attempt, ballast_time more)
 {
-    if (attempt->timers.deadline != BALLAST_OFF)
-        attempt->timers.deadline += ballast_attempt_extend(
-            attempt->public, more, ballast_guard_now(attempt->call->client->guard));
+    attempt->timers.deadline += ballast_attempt_extend(
+        attempt->public, more, ballast_guard_now(attempt->call->client->guard));
 }
 
 static void give_back(http_attempt *attempt, ballast_time lost, ballast_time now)
@@ -74,9 +73,10 @@ void ballast_timeouts_account(http_attempt *attempt, ballast_time now)
 
     /* Once a streamed body flows, attempt_timeout measures silence. A pause is none. */
     ballast_time flowed = transfer->paused && !transfer->decoding ? now : transfer->last_flow;
-    if (flowed && time_add(flowed, timers->allowed) > timers->deadline) {
+    if (flowed > timers->flowed) { /* even with no deadline, for the sake of `observe` */
+        timers->flowed = flowed;
         attempt->public->advanced = is_being_served(attempt); /* so a long probe keeps no one out */
-        extend(attempt, time_add(flowed, timers->allowed) - timers->deadline);
+        extend(attempt, time_sub(time_add(flowed, timers->allowed), timers->deadline));
         attempt->public->advanced = false;
     }
 }

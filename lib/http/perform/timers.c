@@ -20,11 +20,11 @@ void ballast_timers_start(perform_timers *timers, ballast_guard *guard, ballast_
                                .due = now};
 }
 
+/* The guard is told even with no deadline, for the sake of `observe`. */
 static void extend(perform_timers *timers, ballast_time more)
 {
-    if (timers->deadline != BALLAST_OFF && more > 0)
-        timers->deadline +=
-            ballast_attempt_extend(timers->attempt, more, ballast_guard_now(timers->guard));
+    timers->deadline +=
+        ballast_attempt_extend(timers->attempt, more, ballast_guard_now(timers->guard));
 }
 
 /* Time in which the process did not run, or ran a slow callback, is not the dependency's. */

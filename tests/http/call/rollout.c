@@ -51,6 +51,37 @@ BOTH_WAYS(an_observed_call_gets_the_servers_own_slow_reply)
     rig_close(self);
 }
 
+static int parts_taken;
+
+static ballast_flow take_a_minute(const ballast_http_reply *head, const void *bytes, size_t size,
+                                  void *user)
+{
+    (void)head, (void)bytes, (void)size;
+    rig *self = user;
+    if (parts_taken++ == 0)
+        self->now += BALLAST_MINUTE;
+    return BALLAST_FLOW_OK;
+}
+
+/* The body is too long to be read at one go, and only its first part is slow. */
+BOTH_WAYS(a_flowing_body_with_no_deadline_would_not_be_cut_short)
+{
+    enum {
+        SIZE = 8 << 20
+    };
+    char *body = must(calloc(SIZE, 1));
+    rig *self = rig_serve(_i, FAULT_SERVER({.status = 200, .body = body, .body_size = SIZE}),
+                          "observe=on total_timeout=off attempt_timeout=1s");
+    ballast_http_request request = request_for("GET", "/");
+    request.sink.write = take_a_minute;
+    request.user = self;
+    parts_taken = 0;
+    ck_assert_ending(rig_send(self, &request), "ok");
+    ck_assert_uint_eq(snapshot_of(self).would[BALLAST_WOULD_CUT_SHORT], 0);
+    rig_close(self);
+    free(body);
+}
+
 static atomic_bool calls_done;
 
 static void *switch_to_and_fro(void *guard)
