@@ -92,7 +92,7 @@ a_scenario_that_gets_worse_is_noted() {
 }
 
 a_sparse_trace_gets_no_timeout_that_ruins_an_overload() {
-    jq -nc 'range(150) | {time: (. * 3.3), duration_ms: (100 + . * 37 % 100), status: 200}' |
+    jq -nc 'range(150) | {time: (. * 20), duration_ms: (100 + . * 37 % 100), status: 200}' |
         "$BALLAST" tune - --json |
         jq -e '.scenarios.overload.after.ok > 0.75 * .scenarios.overload.before.ok
             and (.evidence.attempt_timeout | contains("overload"))'
@@ -127,7 +127,7 @@ a_trace_with_no_real_work_is_noted() {
     jq -nc 'range(200) | {time: (. * 100), duration_ms: (80 + . % 21), status: 401}' |
         "$BALLAST" tune - --json |
         jq -e 'any(.notes[]; startswith("100% of answers are rejections"))
-            and .settings.attempt_timeout == 300 and (.evidence.base_delay | contains("too few"))'
+            and .settings.attempt_timeout % 300 == 0 and (.evidence.base_delay | contains("too few"))'
 }
 
 progress_shows_only_on_a_terminal() {

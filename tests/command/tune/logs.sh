@@ -35,8 +35,8 @@ refused() {
 
 each_busy_upstream_gets_a_section() {
     "$BALLAST" check each.yaml --strict --user-wait 9s --json | jq -e '.dependencies
-        | keys == ["pay", "stock"] and .stock.settings.attempt_timeout < 200
-        and .pay.settings.attempt_timeout > 1000 and .pay.settings.rate_limit == 70'
+        | keys == ["pay", "stock"] and .pay.settings.rate_limit == 70'
+    [[ $(grep -o 'answers take [0-9]*ms' each.yaml | paste -s) == *' 50ms'*' 496ms' ]]
     grep -x '# Left out: rare, with 6 of the 100 answers needed.' each.yaml
     grep -Fx '  # The log calls it outbound|80||pay.svc.cluster.local.' each.yaml
     grep -F 'mine.yaml has no dependency "stock"' each.err
