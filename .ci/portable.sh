@@ -7,10 +7,9 @@ target=${1:-}
 case $target in
 musl)
     compiler=musl-gcc archiver=ar cpu=$(uname -m) emulator=
-    left_out=core/context/shedding # its bounds hold for the traffic that glibc's rand_r() draws
     ;;
 aarch64)
-    compiler=aarch64-linux-gnu-gcc archiver=aarch64-linux-gnu-ar cpu=aarch64 left_out=
+    compiler=aarch64-linux-gnu-gcc archiver=aarch64-linux-gnu-ar cpu=aarch64
     emulator="exe_wrapper = ['qemu-aarch64', '-L', '/usr/aarch64-linux-gnu']"
     ;;
 *) echo "usage: .ci/portable.sh musl|aarch64" >&2 && exit 2 ;;
@@ -83,5 +82,5 @@ END
 meson setup --cross-file "$work/cross.ini" -Dwerror=true -Ddebug=false -Doptimization=1 \
     -D{http,fleet,command,examples}=disabled "$work/build" | grep -E 'ERROR|C compiler for the host'
 mapfile -t suites < <(meson introspect --tests "$work/build" |
-    jq -r --arg left_out "$left_out" '.[].name | select(startswith("core/") and . != $left_out)')
+    jq -r '.[].name | select(startswith("core/"))')
 tests/support/run_suites.sh "$work/build" "${suites[@]}"

@@ -9,8 +9,12 @@
 #define HEADROOM 1.5
 
 /* What a cut leaves of the limit. A milder one would not show whether it has helped. */
-#define DEEPEST_CUT 0.2
+#define DEEPEST_CUT 0.1
 #define MILDEST_CUT 0.5
+
+/* How far the latency has risen since the limit was engaged. */
+#define NO_RISE 1.15
+#define RISE_OF_A_QUEUE 1.25
 
 /* How long the usual latency takes to follow a change. */
 #define TIME_TO_RISE (20 * BALLAST_SECOND)
@@ -19,7 +23,7 @@
 enum {
     FULL_ROUND = 20, /* requests */
     THIN_ROUND = 10, /* are enough for a long one */
-    SPARE_SLOTS = 4
+    SPARE_SLOTS = 8
 };
 
 /* The latency above which requests seem to be queueing inside the handler. */
@@ -65,13 +69,13 @@ static void engage(adaptive_limit *adaptive, uint64_t in_flight, ballast_time no
     set_limit(adaptive, HEADROOM * (double)in_flight + SPARE_SLOTS);
 }
 
-/* Beyond chance: by more than twice the standard error of the round's mean. */
+/* Beyond chance: by more than 1.5 times the standard error of the round's mean. */
 static bool is_surely_over(const shedding_round *round, ballast_time latency, ballast_time bound)
 {
     double count = (double)round->count;
     double mean = (double)round->total / count;
     double excess = (double)time_sub(latency, bound);
-    return excess > 0 && excess * excess * count > 4 * (round->squares / count - mean * mean);
+    return excess > 0 && excess * excess * count > 2.25 * (round->squares / count - mean * mean);
 }
 
 /* What a round came to. */
@@ -112,6 +116,33 @@ static bool undo_cut(shedding_rule *rule, adaptive_limit *adaptive, shedding_pas
     return true;
 }
 
+/*
+ * The mean latency with each request weighted by its own. It is that of the dear requests, however
+ * many cheap ones come with them.
+ */
+static double weighted_latency(const shedding_round *round)
+{
+    return round->squares / (double)time_max(round->total, 1);
+}
+
+/* For a round in which many requests met the limit. A queue's latency rises with the limit. */
+static void move_limit(shedding_rule *rule, adaptive_limit *adaptive, round_figures figures,
+                       bool is_slow, ballast_time now)
+{
+    const shedding_round *round = &rule->round;
+    double weighted = weighted_latency(round);
+    if (weighted < NO_RISE * rule->plateau) {
+        set_limit(adaptive, adaptive->limit * 3);
+    } else if (is_slow && weighted >= RISE_OF_A_QUEUE * rule->plateau) {
+        rule->plateau = 0;
+        cut(rule, adaptive, figures, now);
+    } else {
+        bool is_near = rule->plateau == 0 && is_surely_over(round, figures.coming,
+                                                            rule->usual / 2 + slow_above(rule) / 2);
+        set_limit(adaptive, adaptive->limit * (is_near ? 1.05 : 1.25) + 0.5);
+    }
+}
+
 static void end_round(shedding_rule *rule, adaptive_limit *adaptive, uint64_t in_flight,
                       ballast_time now)
 {
@@ -128,14 +159,15 @@ static void end_round(shedding_rule *rule, adaptive_limit *adaptive, uint64_t in
 
     if (before.limit > 0 && adaptive->engaged && undo_cut(rule, adaptive, before, figures)) {
         is_slow = false;
-    } else if (is_full && is_slow) {
-        cut(rule, adaptive, figures, now);
     } else if (is_full) {
-        bool is_near =
-            is_surely_over(round, figures.coming, rule->usual / 2 + slow_above(rule) / 2);
-        set_limit(adaptive, adaptive->limit * (is_near ? 1.05 : 1.25) + 0.5);
+        move_limit(rule, adaptive, figures, is_slow, now);
     } else if (is_slow && !adaptive->engaged) {
         engage(adaptive, in_flight, now);
+        rule->plateau = weighted_latency(round);
+    } else if (is_slow && (double)time_sub(round->began, adaptive->engaged_at) < rule->plateau) {
+        /* The quickest requests end first, so the first slow rounds read too low. */
+        double weighted = weighted_latency(round);
+        rule->plateau = weighted > rule->plateau ? weighted : rule->plateau;
     }
     /* The adaptive limit's own rules release it, and make room beside streams, by these two. */
     adaptive->timeout = 2 * time_max(mean, slow_above(rule));

@@ -29,6 +29,7 @@ typedef struct shedding_rule {
     ballast_time usual;       /* latency; 0 until the first round has ended */
     ballast_time last_mean;   /* of the round before */
     shedding_past before_cut; /* its limit is 0, except in the round after a cut */
+    double plateau; /* the weighted latency when the limit was engaged; 0 once it has been cut */
 } shedding_rule;
 
 /* In place of ballast_adaptive_learn(). */
