@@ -42,12 +42,13 @@ static int status_of(const ballast_result *result)
 
 /*
  * The caller keeps its retries only if this layer could not use its own: it made no attempt, or
- * its only one was cut off. A layer that was told not to retry thus tells the same to its caller.
+ * its only one was cut off or failed in this process, which another replica may escape. A layer
+ * that was told not to retry thus tells the same to its caller.
  */
 static bool leaves_retries_to_caller(const ballast_result *result)
 {
     bool cut_off =
-        result->reason == BALLAST_REASON_CANCELLED ||
+        result->reason == BALLAST_REASON_CANCELLED || result->reason == BALLAST_REASON_LOCAL ||
         (result->reason == BALLAST_REASON_DEADLINE && result->cause == BALLAST_CAUSE_TIMEOUT);
     return result->attempts == 0 || (result->attempts == 1 && cut_off);
 }

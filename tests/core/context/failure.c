@@ -60,6 +60,8 @@ static const struct {
     {ENDED(DEADLINE, 1, TRANSIENT, TIMEOUT, .code = 0), "504"},
     {ENDED(DEADLINE, 2, TRANSIENT, TIMEOUT, .code = 0), "504" FINAL},
     {ENDED(DEADLINE, 1, TRANSIENT, STATUS, .code = 503), "504" FINAL},
+    {ENDED(LOCAL, 1, LOCAL, NONE, .code = 0), "500"},
+    {ENDED(LOCAL, 2, LOCAL, NONE, .code = 0), "500" FINAL},
     {ENDED(CANCELLED, 1, LOCAL, CANCELLED, .code = 0), "502"},
     {ENDED(CANCELLED, 2, LOCAL, CANCELLED, .code = 0), "502" FINAL},
 };
