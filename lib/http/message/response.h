@@ -6,7 +6,7 @@
 
 /* Why a call or an attempt was not ok. */
 typedef struct http_remark {
-    char text[183];
+    char text[199];
     bool status_not_retried; /* it is retry_statuses that forbids another attempt */
 } http_remark;
 
