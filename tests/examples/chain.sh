@@ -49,25 +49,32 @@ no_time_means_no_call() {
     test ! -s edge.log
 }
 
-# late_attempts EDGE_URL: stock hangs, and the edge has half a second. Prints how many attempts
-# began after that, or nothing unless orders has retried.
-late_attempts() {
+# count_late EDGE_URL: stock hangs, and the edge has half a second. Sets $late to how many attempts
+# began after that. It fails if the run proves nothing: orders never retried, or a busy machine held
+# its request up for most of the 5% that a deadline leaves for travel.
+count_late() {
     : >edge.log
     : >orders.log
     set_health "$stock" slow
     curl -sS -o /dev/null -H 'Grpc-Timeout: 500m' "$1"
     grep -q attempt orders.log && eventually grep -q reply orders.log || return
-    awk '$2 == "edge" && $3 == "request" && !deadline { deadline = $1 + $5 }
-         $3 == "attempt" { late += $1 >= deadline; retried += $4 > 1 }
-         END { if (retried) print late }' edge.log orders.log
+    late=$(awk '$2 == "edge" && $3 == "request" { deadline = $1 + $5 }
+        $2 == "edge" && $3 == "attempt" && !sent { sent = $1 }
+        $2 == "orders" && $3 == "request" { requests++; travel = $1 - sent }
+        $2 == "orders" && $3 == "attempt" { retried += $4 > 1 }
+        $3 == "attempt" { late += $1 > deadline }
+        END { print late
+              exit !(retried && requests == 1 && travel >= 0 && travel < (deadline - sent) / 25) }
+        ' edge.log orders.log)
 }
 
+# The first run that proves anything decides.
 none_is_late() {
-    test "$(late_attempts "$edge")" = 0
+    eventually count_late "$edge" && ((late == 0))
 }
 
 some_are_late() {
-    (($(late_attempts "${deaf:?}") + 0 > 0))
+    eventually count_late "${deaf:?}" && ((late > 0))
 }
 
 # With equal timeouts, orders has time for one attempt, so the retries are the edge's.
@@ -100,12 +107,11 @@ start_chain breaker_failures=off retry_budget=off &&
         base_delay=1ms breaker_failures=off retry_budget=off || exit
 check "nor when it hangs" eventually a_hang_is_retried_by_one_layer
 
-# A busy machine can hold a request up for longer than the margin that its deadline leaves.
 start_chain attempt_timeout=40ms max_retries=20 max_delay=1ms breaker_failures=off retry_budget=off ||
     exit
-check "no attempt begins after the edge's deadline" eventually none_is_late
+check "no attempt begins after the edge's deadline" none_is_late
 launch edge "$EXAMPLE_CHAIN" edge "$orders" "${patient[@]}" send_deadline=off && deaf=$edge || exit
-check "some do if the deadline is not sent" eventually some_are_late
+check "some do if the deadline is not sent" some_are_late
 
 check "one command starts a chain and shows it" eventually one_command_shows_it
 finish
