@@ -56,9 +56,12 @@ static void handle(const ballast_context *context, void *incoming)
     const ballast_http_response *response = ballast_http_send(next, &request);
 
     ballast_failure failure = ballast_failure_of(&response->result);
-    printf("%.4f %s reply %d%s%s\n", seconds(ballast_now()), name, failure.status,
+    int status = response->reply.status == 404 ? 404 : failure.status;
+    printf("%.4f %s reply %d%s%s\n", seconds(ballast_now()), name, status,
            *response->message ? ": " : "", response->message);
-    if (response->result.outcome == BALLAST_FAILED)
+    if (status == 404) /* an answer, which must not count as this service's fault */
+        service_reply(incoming, 404, "text/plain", "no such item\n", NULL);
+    else if (response->result.outcome == BALLAST_FAILED)
         send_failure(incoming, &failure);
     else
         service_reply(incoming, 200, "application/json", response->reply.body, NULL);
