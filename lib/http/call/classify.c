@@ -44,7 +44,7 @@ void ballast_classify_status(http_attempt *attempt)
 static bool was_unprocessed(const http_attempt *attempt)
 {
     const http_call *call = attempt->call;
-    return !attempt->sent || ballast_reply_was_shed(&attempt->reply) ||
+    return !attempt->sent ||
            ballast_statuses_have(&call->settings->unprocessed, attempt->reply.status);
 }
 

@@ -16,7 +16,8 @@ bool ballast_reply_is_final(const ballast_http_reply *reply)
     return error_says(reply, SHOULD_RETRY, "false");
 }
 
-bool ballast_reply_was_shed(const ballast_http_reply *reply)
+/* A proxy may pass the header on after work of its own, so it never makes a write repeatable. */
+static bool was_shed(const ballast_http_reply *reply)
 {
     return (reply->status == 503 || reply->status == 429) && error_says(reply, UNPROCESSED, "true");
 }
@@ -42,7 +43,7 @@ ballast_verdict ballast_reply_verdict(const ballast_http_reply *reply, reply_ter
 {
     if (reply->status / 100 == 3 && terms.redirect_is_result)
         return BALLAST_SUCCESS;
-    if (ballast_reply_was_shed(reply)) /* it is busy, and not broken */
+    if (was_shed(reply)) /* it is busy, and not broken */
         return BALLAST_THROTTLED;
     ballast_verdict usual = ballast_http_status_verdict(reply->status);
     if (usual != BALLAST_REJECTED ||

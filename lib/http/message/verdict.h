@@ -20,7 +20,4 @@ bool ballast_reply_is_retried(const ballast_http_reply *reply, reply_terms terms
 /* Whether the server asks for no further attempt. */
 bool ballast_reply_is_final(const ballast_http_reply *reply);
 
-/* Whether it comes from a service that sheds load, and that has not begun on the request. */
-bool ballast_reply_was_shed(const ballast_http_reply *reply);
-
 #endif

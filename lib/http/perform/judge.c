@@ -98,8 +98,7 @@ static ballast_verdict judge_error_status(perform_call *call, ballast_attempt *a
                          .retried_is_given = list && *list,
                          .key_may_be_held = call->in_doubt && call->options->idempotent};
 
-    bool untouched =
-        ballast_reply_was_shed(&reply) || ballast_statuses_have(&unprocessed, reply.status);
+    bool untouched = ballast_statuses_have(&unprocessed, reply.status);
     /* After a redirect, the reply speaks only for the last request. */
     bool harmless = sends->all_idempotent || (untouched && sends->count == 1);
     attempt->final = ballast_reply_is_final(&reply);

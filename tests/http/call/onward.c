@@ -239,6 +239,16 @@ static fault_step take_order(const fault_request *request, int socket, void *use
     return (fault_step){refusal.status, .headers = lines};
 }
 
+/* The hook that docs/chains.md shows. */
+static ballast_verdict trust_refusal(const ballast_http_reply *reply, ballast_verdict usual,
+                                     ballast_attempt *attempt, void *user)
+{
+    (void)user;
+    if (ballast_http_header_value(reply, "Ballast-Unprocessed"))
+        attempt->repeatable = true;
+    return usual;
+}
+
 BOTH_WAYS(a_post_that_one_replica_sheds_is_done_once_at_another)
 {
     ballast_policy policy = policy_from("max_concurrent=1");
@@ -251,6 +261,7 @@ BOTH_WAYS(a_post_that_one_replica_sheds_is_done_once_at_another)
     rig *test = rig_open(_i, text("%s %s", fault_server_url(full), fault_server_url(other)), "");
 
     ballast_http_request request = request_for("POST", "/");
+    request.hooks.classify = trust_refusal;
     unsigned sent = 0;
     for (; sent < 1000 && fault_server_count(full) == 0; sent++)
         ck_assert_ending(rig_send(test, &request), "ok");

@@ -74,8 +74,9 @@ static const struct {
     {"POST", NULL, "", {SAYS(503, YES), OK}, "failed not_repeatable status", 1, "transient", "answered"},
     {"POST", KEY, "", {SAYS(400, YES), OK}, "ok", 2, "success", "answered"},
 
-    {"POST", NULL, "", {SAYS(503, SHED), SAYS(429, SHED), OK}, "ok", 3, "success", "answered"},
-    {"POST", NULL, "breaker_failures=1", {SAYS(503, SHED)}, "failed retries_exhausted status", 5, "throttled", "answered"},
+    {"POST", NULL, "", {SAYS(503, SHED), OK}, "failed not_repeatable status", 1, "throttled", "answered"},
+    {"POST", KEY, "", {SAYS(503, SHED), SAYS(429, SHED), OK}, "ok", 3, "success", "answered"},
+    {"GET", NULL, "breaker_failures=1", {SAYS(503, SHED)}, "failed retries_exhausted status", 5, "throttled", "answered"},
     {"POST", NULL, "", {SAYS(504, SHED), OK}, "failed not_repeatable status", 1, "transient", "maybe_sent"},
 };
 /* clang-format on */

@@ -192,6 +192,7 @@ static const struct {
     {"GET", {404}, "404", NULL, "ok, 2 attempts"},
     {"GET", {503}, "404", NULL, "not_repeatable"},
     {"POST", {503}, NULL, "503", "ok, 2 attempts"},
+    {"POST", {503, .headers = "Ballast-Unprocessed: true\r\n"}, NULL, NULL, "not_repeatable"},
     {"POST", {421}, NULL, NULL, "ok, 2 attempts"},
 };
 
