@@ -1,10 +1,13 @@
 /* Under `observe`, calls go as with no guard, and the guard counts what it would have done. */
+#include <ballast/context.h>
 #include <ballast/quota.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/base/heap.h"
+#include "core/guard/guard.h"
 #include "support/scripted.h"
 
 static uint64_t would(ballast_would what)
@@ -226,6 +229,57 @@ TEST(a_forked_child_does_not_count_its_parents_calls)
     report(&inherited[0], BALLAST_SUCCESS);
     report(&inherited[1], BALLAST_SUCCESS);
     ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 2);
+}
+
+TEST(the_shadow_of_a_serving_guard_sheds_as_a_server)
+{
+    given("observe=on");
+    ballast_context context = {.arrived = now, .deadline = BALLAST_OFF};
+    ballast_call call;
+    ballast_call_begin_serving(&call, guard, &context, NULL, NULL, NULL, now);
+    report(&call, BALLAST_SUCCESS);
+    ck_assert(ballast_shadow_guard(ballast_guard_shadow(guard))->concurrency.serves);
+}
+
+static ballast_verdict fail_one_in_three(ballast_attempt *attempt, void *round)
+{
+    (void)attempt;
+    return *(int *)round % 3 ? BALLAST_SUCCESS : BALLAST_TRANSIENT;
+}
+
+static void *call_and_switch(void *shared)
+{
+    ballast_call_options own;
+    ballast_call_options_init(&own);
+    own.tenant = "acme";
+    ballast_policy policy;
+    ballast_guard_policy(shared, &policy);
+    for (int round = 0; round < 2000; round++) {
+        ballast_guard_run(shared, fail_one_in_three, &round, &own, NULL);
+        policy.observe = round % 200 < 150;
+        if (round % 50 == 0)
+            ballast_guard_update(shared, &policy, NULL);
+    }
+    return NULL;
+}
+
+TEST(threads_that_call_and_switch_leave_nothing_held)
+{
+    ballast_policy policy = policy_from("observe=on tenant_max_concurrent=2 max_concurrent=3 "
+                                        "base_delay=10us max_retries=1 breaker_force=closed");
+    ballast_guard *shared = ballast_guard_new("stock", &policy, NULL);
+    pthread_t threads[4];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, call_and_switch, shared);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    ballast_snapshot real;
+    ballast_snapshot shadow;
+    ballast_guard_snapshot(ballast_shadow_guard(ballast_guard_shadow(shared)), &shadow);
+    ballast_guard_snapshot(shared, &real);
+    ck_assert_uint_eq(real.calls, COUNT_OF(threads) * 2000);
+    ck_assert_uint_eq(real.concurrency.in_flight + shadow.concurrency.in_flight, 0);
+    ballast_guard_free(shared);
 }
 
 /* The same traffic, observed and then enforced. */
