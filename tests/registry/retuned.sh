@@ -39,6 +39,15 @@ serves_from_the_file() {
     ask stock | jq -e '.in_stock == 12'
 }
 
+observes_from_the_file() {
+    set_health "$stock" down
+    edit 's/^\( *\)max_retries: 2.*/&\n\1observe: on\n\1inject_delay: 1ms/' reloaded
+    (($(attempts_of_one_call) == 1))
+    ask status | jq -e 'any(.. | objects; .observing and .injecting)'
+    edit '/observe: on/d; /inject_delay/d' reloaded
+    ask status | jq -e 'any(.. | objects; .observing or .injecting) | not'
+}
+
 takes_new_retries() {
     set_health "$stock" down
     (($(attempts_of_one_call) == 3))
@@ -62,8 +71,8 @@ is_forced_open_from_the_file() {
     ask stock | jq -e '.in_stock == 12'
 }
 
-for name in serves_from_the_file takes_new_retries keeps_serving_through_a_mistake \
-    is_forced_open_from_the_file; do
+for name in serves_from_the_file observes_from_the_file takes_new_retries \
+    keeps_serving_through_a_mistake is_forced_open_from_the_file; do
     check "$name" "$name"
 done
 kill "$shop_pid"

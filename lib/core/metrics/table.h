@@ -81,7 +81,7 @@
             "1 while the guard only observes, and protects nothing.")                             \
     READING(ballast_observed_total, counter, by_would, snapshot->would[i], NULL,                  \
             "What the guard would have done, had it not been observing.")                         \
-    READING(ballast_injecting, gauge, unlabelled, is_injecting(policy), NULL,                     \
+    READING(ballast_injecting, gauge, unlabelled, policy_injects(policy), NULL,                   \
             "1 while the guard makes up faults.")                                                 \
     COUNTER(ballast_injected_failures_total, injected_failures, "totals.injected_failures",       \
             "Attempts that were failed on purpose, with nothing sent.")                           \

@@ -86,11 +86,6 @@ static double limit_of(const ballast_concurrency_status *status)
     return status->limit == BALLAST_COUNT_OFF ? BALLAST_RATE_OFF : status->limit;
 }
 
-static bool is_injecting(const ballast_policy *policy)
-{
-    return !policy->observe && policy_injects(policy);
-}
-
 static double alert_threshold(const ballast_policy *policy, unsigned rule)
 {
     const double thresholds[ALERT_RULE_COUNT] = {

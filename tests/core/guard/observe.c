@@ -99,6 +99,20 @@ TEST(a_body_that_keeps_flowing_would_not_be_cut_short)
     report(&call, BALLAST_SUCCESS);
 }
 
+TEST(a_cancelled_attempt_is_no_guide_to_another_calls_retry)
+{
+    given("observe=on max_retries=2 base_delay=1s jitter=none");
+    options.route = "GET /stock";
+    run("transient");
+    run("success");
+    run("local");
+    now += 10 * SEC;
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 1);
+    ballast_snapshot shadow;
+    ballast_guard_snapshot(ballast_shadow_guard(ballast_guard_shadow(guard)), &shadow);
+    ck_assert_uint_eq(shadow.ok, 2);
+}
+
 TEST(an_attempt_that_advanced_or_asked_for_a_pause_changes_nothing)
 {
     given("observe=on rate_pause_max=10s");
