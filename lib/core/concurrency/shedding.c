@@ -131,7 +131,8 @@ static void move_limit(shedding_rule *rule, adaptive_limit *adaptive, round_figu
 {
     const shedding_round *round = &rule->round;
     double weighted = weighted_latency(round);
-    if (weighted < NO_RISE * rule->plateau) {
+    bool is_burst = round->held_back > 2 * round->count; /* a slow queue may only have paused */
+    if (is_burst && weighted < NO_RISE * rule->plateau) {
         set_limit(adaptive, adaptive->limit * 3);
     } else if (is_slow && weighted >= RISE_OF_A_QUEUE * rule->plateau) {
         rule->plateau = 0;
