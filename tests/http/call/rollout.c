@@ -34,7 +34,7 @@ BOTH_WAYS(an_observed_outage_gets_one_request_for_each_call)
     ck_assert_uint_eq(requests, 200);
     ck_assert_uint_eq(observed.failed, 200);
     ck_assert_uint_eq(observed.would[BALLAST_WOULD_DEGRADE], guarded.degraded);
-    double refused = guarded.calls_by[BALLAST_DEGRADED][BALLAST_REASON_BREAKER_OPEN];
+    double refused = (double)guarded.calls_by[BALLAST_DEGRADED][BALLAST_REASON_BREAKER_OPEN];
     ck_assert_double_eq_tol(observed.would[BALLAST_WOULD_REFUSE_BREAKER], refused, refused / 10);
 }
 
