@@ -53,7 +53,7 @@ typedef struct ballast_event {
     bool injected;
     ballast_would would; /* OBSERVED, whose other fields are as they would have been */
 
-    uint32_t route_id; /* ROUTE_CHANGED, and events of a call whose `scope` is the route */
+    uint32_t route_id; /* ROUTE_CHANGED, and the events of a call that has a route */
     const char *route; /* ROUTE_CHANGED: its name, if calls have given one */
 } ballast_event;
 

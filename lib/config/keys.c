@@ -55,7 +55,11 @@ void ballast_key_refuse(const char *typed, ballast_error *error)
     ballast_suggestion suggestion = {.typed = typed};
     for (ballast_key key = ballast_key_first(); key.row; key = ballast_key_next(key))
         ballast_suggestion_offer(&suggestion, key.row->key);
-    if (suggestion.best)
+    if (ballast_is_word(typed, "tenants")) /* max_tenants is near, but is not what they want */
+        ballast_error_set(error, BALLAST_ERROR_NOT_FOUND,
+                          "unknown key \"tenants\" (tenant_rate_limit applies to each; a program "
+                          "gives one its own with ballast_guard_set_tenant_limits)");
+    else if (suggestion.best)
         ballast_error_set(error, BALLAST_ERROR_NOT_FOUND,
                           "unknown key \"%.60s\" (did you mean \"%s\"?)", typed, suggestion.best);
     else

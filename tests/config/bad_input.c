@@ -5,6 +5,7 @@
 static const char *const refused[][2] = {
     {STOCK "  max_retrys: 3\n",
      "deps.yaml:3: stock: unknown key \"max_retrys\" (did you mean \"max_retries\"?)"},
+    {STOCK "  tenants:\n    gold: 1\n", "ballast_guard_set_tenant_limits"},
     {STOCK "  ca_fil: x\n", "did you mean \"ca_file\""},
     {STOCK "  timeout: 1s\n", "did you mean \"total_timeout\""},
     {STOCK "  fallback: x\n", "did you mean \"fallback_body\""},

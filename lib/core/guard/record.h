@@ -4,6 +4,13 @@
 
 #include "core/guard/call.h"
 
+static inline uint32_t event_route(const call_state *call)
+{
+    if (call->result.scope == BALLAST_SCOPE_ROUTE)
+        return call->route.refused_by;
+    return call->uses & USES_ROUTE ? call->route.id : 0;
+}
+
 static inline ballast_event call_event(const call_state *call, ballast_event_kind kind,
                                        ballast_time duration, ballast_time now)
 {
@@ -19,7 +26,7 @@ static inline ballast_event call_event(const call_state *call, ballast_event_kin
         .code = call->result.code,
         .reason = call->result.reason,
         .scope = call->result.scope,
-        .route_id = call->result.scope == BALLAST_SCOPE_ROUTE ? call->route.refused_by : 0,
+        .route_id = event_route(call),
         .duration = duration,
         .queued_for = call->result.queued_for,
         .tenant = call->uses & USES_TENANT ? call->tenant->name : NULL,

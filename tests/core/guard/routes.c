@@ -46,6 +46,7 @@ TEST(a_route_that_fails_while_another_works_is_cut_off_alone)
 {
     given("");
     break_route("search", "items");
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_GAVE_UP).route_id, ballast_route_id("search"));
     ballast_event changed = last_event(BALLAST_EVENT_ROUTE_CHANGED);
     ck_assert_int_eq(changed.breaker.to, BALLAST_BREAKER_OPEN);
     ck_assert_uint_eq(changed.route_id, ballast_route_id("search"));
