@@ -1,7 +1,11 @@
 /*
+ * usage: compare [--quick] [ROWS]
  * Measures Ballast and its baselines in turn, round after round, and holds the ratios to their
- * targets. It runs the programs core, http and peers, from the working directory.
+ * targets. It runs the programs core, http and peers, from the working directory. ROWS is a
+ * regular expression, which chooses among the labels of the ratios.
  */
+#include <regex.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +15,8 @@
 #include "support/nginx.h"
 
 enum {
-    ROUNDS = 61
+    ROUNDS = 61,
+    REPLICAS = 3
 };
 
 /* In the order of a round, which keeps each next to its baseline. */
@@ -32,10 +37,13 @@ typedef enum subject {
     PERFORM,
     CURL_EASY,
     BLOCKING,
+    FETCH,
     RETRYABLEHTTP,
     CURL_MULTI,
     LOOP_64,
     LOOP_5000,
+    BALANCED,
+    PROXIED,
     SUBJECTS
 } subject;
 
@@ -60,6 +68,9 @@ static const struct {
     [PERFORM] = {"guarded libcurl", "./http", "perform", 3000, 1},
     [PERFORM_WITH_WRITE] = {"guarded libcurl, given write", "./http", "perform_with_write", 3000,
                             1},
+    [FETCH] = {"ballast fetch --repeat", "./http", "fetch", 6000, 1},
+    [BALANCED] = {"three replicas", "./http", "blocking", 3000, 1},
+    [PROXIED] = {"libcurl and HAProxy", "./http", "curl_easy", 3000, 1},
     [CURL_EASY] = {"libcurl easy", "./http", "curl_easy", 3000, 1},
     [RETRYABLEHTTP] = {"go-retryablehttp", "./peers", "retryablehttp", 3000, 1},
     [CURL_MULTI] = {"libcurl multi, 64 in flight", "./http", "curl_multi", 15000, 64},
@@ -75,21 +86,81 @@ static const struct {
     {REFUSAL, CLOCK, 2},         {LIMITER, X_TIME_RATE, 0.4},
     {LIMITER, JUJU, 0.6},        {LIMITER_GIVEN_TIME, CLOCK, 1.0 / 3},
     {BREAKER, EAPACHE, 0.7},     {BREAKER_PAIR, BREAKER, 1.2},
-    {BLOCKING, CURL_EASY, 1.1},  {BLOCKING, RETRYABLEHTTP, 1},
-    {LOOP_64, CURL_MULTI, 1.15}, {LOOP_5000, LOOP_64, 1.5},
+    {BLOCKING, CURL_EASY, 1.05}, {BLOCKING, RETRYABLEHTTP, 1},
+    {LOOP_64, CURL_MULTI, 1.15}, {LOOP_5000, LOOP_64, 1.3},
     {PERFORM, CURL_EASY, 1.03},  {PERFORM_WITH_WRITE, CURL_EASY, 1.03},
+    {FETCH, CURL_EASY, 1.2},     {BALANCED, PROXIED, 0.7},
 };
 
 static double samples[SUBJECTS][ROUNDS];
+static bool row_is_chosen[COUNT_OF(targets)], is_needed[SUBJECTS];
 
-static double measure(subject which, long count, const char *url)
+static const char *label_of(size_t row)
 {
-    bool networked = which >= PERFORM_WITH_WRITE;
+    return text("%s / %s", subjects[targets[row].ours].label,
+                subjects[targets[row].baseline].label);
+}
+
+static void choose_rows(const char *pattern)
+{
+    regex_t chooser;
+    insist(regcomp(&chooser, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0,
+           "a regular expression for the rows");
+    bool any = false;
+    for (size_t row = 0; row < COUNT_OF(targets); row++)
+        if (regexec(&chooser, label_of(row), 0, NULL, 0) == 0)
+            any = row_is_chosen[row] = is_needed[targets[row].ours] =
+                is_needed[targets[row].baseline] = true;
+    regfree(&chooser);
+    insist(any, text("a row that matches \"%s\"", pattern));
+}
+
+/* The servers. All but the replicas' rows call the first. */
+
+static nginx servers[REPLICAS];
+static pid_t proxy;
+static const char *urls[SUBJECTS];
+
+static void start_servers(void)
+{
+    int port = free_port();
+    const char *config = text("global\n nbthread 1\n maxconn 500\n"
+                              "listen replicas\n bind 127.0.0.1:%d\n mode http\n"
+                              " balance leastconn\n timeout client 10s\n timeout connect 10s\n"
+                              " timeout server 10s\n",
+                              port);
+    for (size_t i = 0; i < REPLICAS; i++) {
+        servers[i] = nginx_start((nginx_options){.server = "return 200 '{\"in_stock\": 12}';"});
+        config = text("%s server r%zu 127.0.0.1:%d\n", config, i, servers[i].port);
+    }
+    const char *path = scratch("haproxy.cfg");
+    write_file(path, config, strlen(config));
+    proxy = process_serve((const char *const[]){"/usr/sbin/haproxy", "-f", path, NULL},
+                          scratch("haproxy.log"), port);
+
+    for (subject which = PERFORM_WITH_WRITE; which < SUBJECTS; which++)
+        urls[which] = text("%s/", servers[0].url);
+    urls[BALANCED] = text("%s/ %s/ %s/", servers[0].url, servers[1].url, servers[2].url);
+    urls[PROXIED] = text("http://127.0.0.1:%d/", port);
+}
+
+static void stop_servers(void)
+{
+    process_stop(proxy, SIGKILL);
+    for (size_t i = 0; i < REPLICAS; i++)
+        nginx_stop(&servers[i]);
+}
+
+/* Measuring. */
+
+static double measure(subject which, long count)
+{
     const char *output = scratch("command.log");
     unlink(output);
     process_run((const char *const[]){subjects[which].program, subjects[which].name,
                                       text("%ld", count), text("%d", subjects[which].at_once),
-                                      networked ? url : NULL, NULL});
+                                      urls[which], which == PROXIED ? text("%d", proxy) : NULL,
+                                      NULL});
     char *printed = must(read_file(output, NULL));
     double nanoseconds = strtod(printed, NULL);
     free(printed);
@@ -116,12 +187,12 @@ static void print_ratios(size_t rounds)
 {
     printf("Ratios: the median of %zu rounds, and the quartiles\n", rounds);
     for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        if (!row_is_chosen[i])
+            continue;
         double ratios[ROUNDS];
         for (size_t round = 0; round < rounds; round++)
             ratios[round] = samples[targets[i].ours][round] / samples[targets[i].baseline][round];
-        const char *label =
-            text("%s / %s", subjects[targets[i].ours].label, subjects[targets[i].baseline].label);
-        bool met = print_spread(label, ratios, rounds) <= targets[i].at_most;
+        bool met = print_spread(label_of(i), ratios, rounds) <= targets[i].at_most;
         printf("  target %.2f: %s\n", targets[i].at_most, met ? "met" : "MISSED");
     }
 }
@@ -131,19 +202,24 @@ int main(int argc, char **argv)
     bool quick = argc > 1 && strcmp(argv[1], "--quick") == 0;
     size_t rounds = quick ? 1 : ROUNDS;
     allow_descriptors(12000);
-    nginx server = nginx_start((nginx_options){.server = "return 200 '{\"in_stock\": 12}';"});
+    choose_rows(argc > 1 + quick ? argv[1 + quick] : ".");
+    start_servers();
     for (size_t round = 0; round < rounds; round++) {
         for (size_t turn = 0; turn < SUBJECTS; turn++) {
             subject which = (subject)(round % 2 ? SUBJECTS - 1 - turn : turn);
-            long count = subjects[which].count / (quick ? 10 : 1);
-            samples[which][round] = measure(which, count, text("%s/", server.url));
+            /* The start of a command would drown a few calls. */
+            long count = subjects[which].count / (quick && which != FETCH ? 10 : 1);
+            if (is_needed[which])
+                samples[which][round] = measure(which, count);
         }
     }
-    nginx_stop(&server);
+    stop_servers();
 
     print_ratios(rounds);
     printf("\nNanoseconds for one operation; for HTTP, of the client's CPU\n");
     for (size_t i = 0; i < SUBJECTS; i++) {
+        if (!is_needed[i])
+            continue;
         print_spread(subjects[i].label, samples[i], rounds);
         putchar('\n');
     }

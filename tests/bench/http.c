@@ -1,13 +1,24 @@
-/* usage: http NAME COUNT IN_FLIGHT URL. Prints the nanoseconds of CPU that one GET takes. */
+/*
+ * usage: http NAME COUNT IN_FLIGHT URL [PROXY]. Prints the nanoseconds of CPU that one GET takes,
+ * here and in the process whose id is PROXY.
+ */
 #include <ballast/curl.h>
 #include <ballast/http_loop.h>
+#include <fcntl.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
-static const char *url;
+extern char **environ;
+
+static char *url;
+static pid_t proxy;
 static long in_flight, warm_up, count, ended;
 
 static void require(bool holds)
@@ -16,17 +27,34 @@ static void require(bool holds)
         abort();
 }
 
+static double cpu_time_of(pid_t process)
+{
+    clockid_t clock;
+    struct timespec used;
+    require(clock_getcpuclockid(process, &clock) == 0 && clock_gettime(clock, &used) == 0);
+    return (double)used.tv_sec * 1e9 + (double)used.tv_nsec;
+}
+
+static double cpu_time(void)
+{
+    return cpu_time_of(0) + (proxy ? cpu_time_of(proxy) : 0);
+}
+
+static void report(double nanoseconds)
+{
+    printf("%f\n", nanoseconds / (double)count);
+    exit(EXIT_SUCCESS);
+}
+
 /* Only the steady state is timed: neither opening the connections nor draining them. */
 static void note_end(bool ok)
 {
-    static clock_t began;
+    static double began;
     require(ok);
     if (++ended == warm_up)
-        began = clock();
-    if (ended == warm_up + count) {
-        printf("%f\n", (double)(clock() - began) * 1e9 / CLOCKS_PER_SEC / (double)count);
-        exit(EXIT_SUCCESS);
-    }
+        began = cpu_time();
+    if (ended == warm_up + count)
+        report(cpu_time() - began);
 }
 
 /* Ballast. */
@@ -38,7 +66,8 @@ static void open_client(void)
 {
     ballast_policy policy;
     ballast_policy_init(&policy, BALLAST_PRESET_DEFAULT);
-    policy.connect_timeout = policy.attempt_timeout = policy.total_timeout;
+    if (in_flight > 1000) /* on a busy machine, so many take a while to connect */
+        policy.connect_timeout = policy.attempt_timeout = policy.total_timeout;
     ballast_http_options options;
     ballast_http_options_init(&options);
     options.url = url;
@@ -95,6 +124,40 @@ static void run_ballast(bool blocking)
     for (long i = 0; i < in_flight; i++)
         start_holder(i);
     ballast_http_loop_run(loop);
+}
+
+/* The command, which $BALLAST names. */
+
+static double cpu_time_of_children(void)
+{
+    struct rusage used;
+    getrusage(RUSAGE_CHILDREN, &used);
+    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1e9 +
+           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1e3;
+}
+
+static double time_fetch(long calls)
+{
+    char repeat[32];
+    snprintf(repeat, sizeof repeat, "--repeat=%ld", calls);
+    char *command[] = {getenv("BALLAST"), (char[]){"fetch"}, repeat, url, NULL};
+    posix_spawn_file_actions_t quiet;
+    posix_spawn_file_actions_init(&quiet);
+    posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    double before = cpu_time_of_children();
+    pid_t child = 0;
+    int status = -1;
+    require(command[0] && posix_spawn(&child, command[0], &quiet, NULL, command, environ) == 0);
+    require(waitpid(child, &status, 0) == child && status == 0);
+    posix_spawn_file_actions_destroy(&quiet);
+    return cpu_time_of_children() - before;
+}
+
+/* Here too, starting and warming up are left out. */
+static void run_fetch(void)
+{
+    double to_start = time_fetch(warm_up);
+    report(time_fetch(warm_up + count) - to_start);
 }
 
 /* Bare libcurl at its cheapest: options set once, and the reply thrown away. */
@@ -199,10 +262,11 @@ static void run_multi(void)
 
 int main(int argc, char **argv)
 {
-    require(argc == 5);
+    require(argc == 5 || argc == 6);
     count = strtol(argv[2], NULL, 10);
     in_flight = strtol(argv[3], NULL, 10);
     url = argv[4];
+    proxy = argc == 6 ? (pid_t)strtol(argv[5], NULL, 10) : 0;
     warm_up = 200 + 2 * in_flight;
     if (strcmp(argv[1], "curl_easy") == 0)
         run_easy();
@@ -210,6 +274,8 @@ int main(int argc, char **argv)
         run_perform(strcmp(argv[1], "perform") != 0);
     else if (strcmp(argv[1], "curl_multi") == 0)
         run_multi();
+    else if (strcmp(argv[1], "fetch") == 0)
+        run_fetch();
     else
         run_ballast(strcmp(argv[1], "blocking") == 0);
     return EXIT_FAILURE;

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# usage: tests/bench/run.sh [--quick] [NAME...]
+# usage: tests/bench/run.sh [--quick] [--rows REGEX | NAME...]
 # Installs what is missing, builds, and runs every benchmark or those named. With --quick it only
-# shows that they run: the figures mean little.
+# shows that they run: the figures mean little. --rows runs compare alone, for the ratios whose
+# labels match.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY
@@ -10,6 +11,15 @@ quick=()
 if [[ ${1:-} == --quick ]]; then
     quick=(--quick)
     shift
+fi
+rows=()
+if [[ ${1:-} == --rows ]]; then
+    if (($# != 2)); then
+        echo "--rows takes one regular expression, and no names of benchmarks" >&2
+        exit 2
+    fi
+    rows=("$2")
+    set -- compare
 fi
 names=(compare burst waiting overload replicas tenants download settings fleet simulate tune)
 for name; do
@@ -30,5 +40,5 @@ GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE=$build/go-cache \
 cd "$build/tests/bench"
 for name in "${names[@]}"; do
     printf '\n== %s\n' "$name"
-    BALLAST=$build/tools/ballast/ballast "./$name" "${quick[@]}"
+    BALLAST=$build/tools/ballast/ballast "./$name" "${quick[@]}" "${rows[@]}"
 done
