@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define BALLAST_VERSION "0.1.0"
+#define BALLAST_VERSION "0.2.0"
 
 #define BALLAST_API __attribute__((visibility("default")))
 
