@@ -1,6 +1,6 @@
 /*
- * One guard per dependency. Each call passes breaker, limiter, concurrency, endpoint, timeout,
- * request, retry, fallback. Every function is safe from any thread.
+ * One guard per dependency. Each call passes tenant, breaker, limiter, concurrency, endpoint,
+ * timeout, request, retry, fallback. Every function is safe from any thread.
  */
 #ifndef BALLAST_GUARD_H
 #define BALLAST_GUARD_H
