@@ -40,8 +40,13 @@ every_name_has_the_prefix() {
 
 core_needs_only_libc() {
     readelf --dynamic "$libdir/libballast-core.so" >dynamic
-    grep -F 'soname: [libballast-core.so.0]' dynamic
     ! grep NEEDED dynamic | grep -vE '\[(libc|libpthread|ld-linux[^.]*)\.so'
+}
+
+# Programs built against 0.1 ask the loader for these names.
+sonames_stay() {
+    readelf --dynamic "$libdir/libballast-core.so" | grep -F 'soname: [libballast-core.so.0]'
+    readelf --dynamic "$libdir/libballast.so" | grep -F 'soname: [libballast.so.0]'
 }
 
 versions_agree() {
@@ -50,6 +55,7 @@ versions_agree() {
     [[ $(pkg-config --modversion ballast-core) == "$version" ]]
     grep -Fx "#define BALLAST_VERSION \"$version\"" "$prefix/include/ballast/base.h"
     "$prefix/bin/ballast" --version | grep -F "$version"
+    grep -F "\"Ballast $version\"" "$prefix/share/man/man1/ballast.1"
 }
 
 command_has_its_manual_and_completion() {
@@ -120,7 +126,8 @@ check "each header compiles alone as C++11" each_header_compiles_alone c++ -x c+
 check "the exports are what the headers declare" exports_are_what_the_headers_declare
 check "every name in the libraries starts with ballast_" every_name_has_the_prefix
 check "the core needs only libc" core_needs_only_libc
-check "the header, the command and pkg-config give one version" versions_agree
+check "the sonames are those of 0.1" sonames_stay
+check "the header, the command, its manual and pkg-config give one version" versions_agree
 check "the installed command fetches" command_fetches
 check "it has its manual and completion" command_has_its_manual_and_completion
 check "ballast-core links shared" links_shared core ballast-core
