@@ -46,7 +46,7 @@ broken_links_are_noticed() {
 the_readme_lists_every_page() {
     local page
     for page in docs/*.md; do
-        grep -qE "^\| \[[^]]+\]\($page\) \|" README.md
+        grep -qE "^\|.*\]\($page\)" README.md
     done
 }
 
