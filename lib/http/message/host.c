@@ -76,7 +76,9 @@ bool ballast_host_is_proxied(const char *url, const http_host *host)
         size_t length = strcspn(exempt, ", \t");
         if (is_within(host->text, exempt, length))
             return false;
-        exempt += length;
+        exempt += length + strspn(exempt + length, " \t");
+        if (*exempt != ',') /* libcurl 7 reads on, but a current one stops here */
+            break;
     }
     return true;
 }

@@ -6,6 +6,7 @@
 
 #include "http/client/client.h"
 #include "http/client/stub_resolver.h"
+#include "http/message/host.h"
 #include "http/rig.h"
 #include "support/nginx.h"
 
@@ -425,6 +426,17 @@ BOTH_WAYS_EACH(behind_a_proxy_the_name_is_not_looked_up, proxies)
     ck_assert((test->client->resolver.names == NULL) == proxies[ROW].proxied);
     ck_assert(test->client->endpoints.in_use != proxies[ROW].proxied);
     close_all(test);
+}
+
+/* A current libcurl would use the proxy, which must not be given an address for the name. */
+TEST(no_proxy_ends_at_a_name_with_no_comma_after_it)
+{
+    const http_host host = {"stock.test"};
+    setenv("http_proxy", "http://127.0.0.1:1", 1);
+    setenv("no_proxy", "other.test stock.test", 1);
+    ck_assert(ballast_host_is_proxied("http://stock.test", &host));
+    setenv("no_proxy", " other.test ,, stock.test other.test", 1);
+    ck_assert(!ballast_host_is_proxied("http://stock.test", &host));
 }
 
 static bool change_nothing(void *easy, const ballast_attempt *attempt, void *user)
