@@ -100,7 +100,14 @@ bool ballast_port_parse(const char *text, uint32_t *port)
     return read_number(text, UINT16_MAX, port) && *port > 0;
 }
 
-/* As in redis-cli, a lone word before the @ is the password. */
+/* What a URL says of logins, other than in address->login. */
+typedef struct other_logins {
+    bool is_lone_word;   /* what stands before the @ has no colon */
+    ballast_login named; /* by username= and password= */
+    ballast_login auth;
+} other_logins;
+
+/* As in redis-cli, a lone word before the @ is the password, unless password= gives one. */
 static bool read_login(char *text, ballast_login *login, ballast_error *error)
 {
     if (strchr(text, '?'))
@@ -203,7 +210,7 @@ static bool read_tls_option(const char *name, const char *value, ballast_address
 }
 
 /* The first name of each is Ballast's own. The rest are those of other clients. */
-static bool read_option(char *name, ballast_address *address, ballast_login *login,
+static bool read_option(char *name, ballast_address *address, other_logins *logins,
                         ballast_error *error)
 {
     char *value = cut(strchr(name, '='));
@@ -227,9 +234,11 @@ static bool read_option(char *name, ballast_address *address, ballast_login *log
         return true;
     }
     if (IS_ONE_OF(name, "username"))
-        return DECODE(value, login, user, error);
-    if (IS_ONE_OF(name, "password", "auth"))
-        return DECODE(value, login, password, error);
+        return DECODE(value, &logins->named, user, error);
+    if (IS_ONE_OF(name, "password"))
+        return DECODE(value, &logins->named, password, error);
+    if (IS_ONE_OF(name, "auth"))
+        return DECODE(value, &logins->auth, password, error);
     if (IS_ONE_OF(name, "sentinel_username"))
         return DECODE(value, &address->sentinel_login, user, error);
     if (IS_ONE_OF(name, "sentinel_password"))
@@ -237,26 +246,44 @@ static bool read_option(char *name, ballast_address *address, ballast_login *log
     return read_tls_option(name, value, address, error);
 }
 
-static bool read_options(char *text, ballast_address *address, ballast_error *error)
+static bool settle_logins(ballast_address *address, const other_logins *logins,
+                          ballast_error *error)
 {
-    ballast_login login = {0};
+    ballast_login *login = &address->login;
+    const ballast_login *named = &logins->named;
+    bool sentinels_lack_one = (*address->master || address->kind == STORE_SENTINEL) &&
+                              !ballast_login_is_set(&address->sentinel_login);
+    /* Given both, Symfony takes auth= for the Sentinels', and go-redis the login before the @. */
+    if (*logins->auth.password && sentinels_lack_one && ballast_login_is_set(login))
+        address->sentinel_login = logins->auth;
+    else if (*logins->auth.password && !*named->password)
+        memcpy(login->password, logins->auth.password, sizeof login->password);
+
+    if (*named->password && logins->is_lone_word) {
+        if (strlen(login->password) >= sizeof login->user)
+            return REFUSE(error, "the user is over %zu bytes", sizeof login->user - 1);
+        memcpy(login->user, login->password, sizeof login->user);
+    } else if (*named->password && sentinels_lack_one) {
+        address->sentinel_login = *login;
+        memset(login, 0, sizeof *login);
+    }
+    if (*named->user)
+        memcpy(login->user, named->user, sizeof login->user);
+    if (*named->password)
+        memcpy(login->password, named->password, sizeof login->password);
+    return true;
+}
+
+static bool read_options(char *text, bool is_lone_word, ballast_address *address,
+                         ballast_error *error)
+{
+    other_logins logins = {.is_lone_word = is_lone_word};
     for (char *next; text && *text; text = next) {
         next = cut(strchr(text, '&'));
-        if (!read_option(text, address, &login, error))
+        if (!read_option(text, address, &logins, error))
             return false;
     }
-    if (!*login.password && !*login.user)
-        return true;
-    /* Given both, go-redis takes the login before the @ for the Sentinels'. */
-    if (*address->master && *login.password && !ballast_login_is_set(&address->sentinel_login)) {
-        address->sentinel_login = address->login;
-        memset(&address->login, 0, sizeof address->login);
-    }
-    if (*login.user)
-        memcpy(address->login.user, login.user, sizeof login.user);
-    if (*login.password)
-        memcpy(address->login.password, login.password, sizeof login.password);
-    return true;
+    return settle_logins(address, &logins, error);
 }
 
 static bool read_rest(char *text, bool local, ballast_address *address, ballast_error *error)
@@ -265,15 +292,18 @@ static bool read_rest(char *text, bool local, ballast_address *address, ballast_
     char *login_end = strrchr(text, '@');
     if (local && login_end)
         login_end = *text == '/' ? NULL : strstr(text, "@/");
+    bool is_lone_word = false;
     if (login_end) {
         char *login = text;
         text = cut(login_end);
+        is_lone_word = !strchr(login, ':');
         if (!read_login(login, &address->login, error))
             return false;
     }
     char *options = cut(strchr(text, '?'));
     if (local)
-        return read_socket(text, address, error) && read_options(options, address, error);
+        return read_socket(text, address, error) &&
+               read_options(options, is_lone_word, address, error);
     if (!read_fragment(text, address, error))
         return false;
     char *path = cut(strchr(text, '/'));
@@ -282,7 +312,7 @@ static bool read_rest(char *text, bool local, ballast_address *address, ballast_
     /* The options may name the master, which changes the path's meaning. Their database wins. */
     uint32_t earlier = address->database;
     address->database = UINT32_MAX;
-    if (!read_options(options, address, error))
+    if (!read_options(options, is_lone_word, address, error))
         return false;
     uint32_t chosen = address->database;
     address->database = earlier;

@@ -16,6 +16,10 @@ static const struct {
     {"valkey://me:pw@10.0.0.1:1/15", "10.0.0.1:1", "me", "pw", 15},
     {"redis://:pw@[::1]:65535?db=2", "[::1]:65535", "", "pw", 2},
     {"redis://pw@[::1]", "[::1]:6379", "", "pw", 0},
+    {"redis://me@cache?password=pw", "cache:6379", "me", "pw", 0},
+    {"redis://:old@cache?password=pw", "cache:6379", "", "pw", 0},
+    {"redis://old@cache?auth=pw", "cache:6379", "", "pw", 0},
+    {"unix://me@/run/redis.sock?password=pw", "/run/redis.sock", "me", "pw", 0},
     {"redis://me:a/b+c=@d#e:f g@cache", "cache:6379", "me", "a/b+c=@d#e:f g", 0},
     {"redis://m%3ae:%25%3F%40@cache", "cache:6379", "m:e", "%?@", 0},
     {"rediss://cache?ca_file=/a&client_cert=/b&client_key=/c", "cache:6379", "", "", 0},
@@ -37,6 +41,16 @@ TEST_EACH(urls_are_read_as_people_write_them, good_urls)
     ck_assert_uint_eq(address.database, good_urls[_i].database);
 }
 
+TEST(a_lone_word_may_be_too_long_for_a_user)
+{
+    char url[400];
+    snprintf(url, sizeof url, "redis://%0256d@cache?password=pw", 0);
+    ballast_address address;
+    ballast_error error = {0};
+    ck_assert(!ballast_address_parse(url, &address, &error));
+    ck_assert_ptr_nonnull(strstr(error.message, "the user is over 255 bytes"));
+}
+
 #define PAIR "a:26379 b:26380 master=main db=2 login=:pw"
 
 static const struct {
@@ -48,6 +62,9 @@ static const struct {
     /* go-redis */
     {"redis://u:pw@a:1?addr=b%3A2", "cluster a:1 b:2 master= db=0 login=u:pw sentinel=:"},
     {"redis://s:t@a/2?master_name=main&addr=b:26380&password=pw", "sentinel " PAIR " sentinel=s:t"},
+    {"redis+sentinel://s:t@a,b:26380/main/2?password=pw", "sentinel " PAIR " sentinel=s:t"},
+    {"redis+sentinel://me@a/main?password=pw",
+     "sentinel a:26379 master=main db=0 login=me:pw sentinel=:"},
     /* Lettuce */
     {"redis-sentinel://pw@a,b:26380/2#main", "sentinel " PAIR " sentinel=:"},
     {"rediss-sentinel://pw@a,b:26380/2?sentinelMasterId=main", "tls sentinel " PAIR " sentinel=:"},
@@ -61,6 +78,10 @@ static const struct {
     {"sentinel://:pw@a/2;sentinel://:pw@b:26380/2?master_name=main",
      "sentinel " PAIR " sentinel=:"},
     /* Symfony */
+    {"redis://pw@?host[a]&host[b:26380]&redis_sentinel=main&dbindex=2&auth=t",
+     "sentinel " PAIR " sentinel=:t"},
+    {"redis://?host[a]&host[b:26380]&redis_sentinel=main&dbindex=2&auth=pw",
+     "sentinel " PAIR " sentinel=:"},
     {"redis://pw@?host[a]&host[b:26380]&redis_sentinel=main&dbindex=2",
      "sentinel " PAIR " sentinel=:"},
     {"redis://?host[a]&auth=pw&redis_cluster=1",
