@@ -187,8 +187,9 @@ static trace_skip prepare_envoy(trace_reading *read)
     static const char *const injected[] = {"FI", "DI", NULL};
     /* With no host that is healthy, resolved or has room, the dependency has failed the call. */
     static const char *const unavailable[] = {"UH", "DF", "UO", "UF", "UT", NULL};
-    /* It found no route or cluster, or its own limits and checks turned the request away. */
-    static const char *const turned_away[] = {"NR", "NC", "RL", "RLSE", "UAEX", "IH", NULL};
+    /* It found no route or cluster, its own limits and checks said no, or its cache answered. */
+    static const char *const own_replies[] = {"NR",  "NC", "NFCF", "RL", "RLSE", "UAEX", "IH",
+                                              "DPE", "LH", "OM",   "DO", "UDO",  "RFCF", NULL};
     const char *flags = trace_text_in(read->line, "response_flags");
     if (is_left_blank(read->line, "method")) /* a TCP connection */
         return TRACE_OTHER_EVENT;
@@ -196,7 +197,7 @@ static trace_skip prepare_envoy(trace_reading *read)
         return TRACE_INJECTED;
     if (has_any_flag(flags, unavailable) || has(read->line, "upstream_host"))
         return TRACE_USED;
-    bool own = is_left_blank(read->line, "upstream_host") || has_any_flag(flags, turned_away);
+    bool own = is_left_blank(read->line, "upstream_host") || has_any_flag(flags, own_replies);
     return own ? TRACE_NOT_SENT : TRACE_USED;
 }
 
@@ -206,9 +207,10 @@ static void explain_envoy(trace_reading *read, trace_attempt *last)
         const char *flag;
         trace_ending ending;
     } endings[] = {
-        {"UT", TRACE_TIMED_OUT}, {"SI", TRACE_TIMED_OUT}, {"UMSDR", TRACE_TIMED_OUT},
-        {"UC", TRACE_FINISHED},  {"UR", TRACE_FINISHED},  {"UPE", TRACE_FINISHED},
-        {"DC", TRACE_ABANDONED}, {"DR", TRACE_ABANDONED},
+        {"UT", TRACE_TIMED_OUT},  {"SI", TRACE_TIMED_OUT}, {"UMSDR", TRACE_TIMED_OUT},
+        {"UC", TRACE_FINISHED},   {"UR", TRACE_FINISHED},  {"UPE", TRACE_FINISHED},
+        {"LR", TRACE_FINISHED},   {"DC", TRACE_ABANDONED}, {"DR", TRACE_ABANDONED},
+        {"DPE", TRACE_ABANDONED}, {"DT", TRACE_ABANDONED}, {"OM", TRACE_ABANDONED},
     };
     explain_caddy(read, last);
     const char *flags = trace_text_in(read->line, "response_flags");
@@ -251,7 +253,18 @@ static bool haproxy_tried_a_server(json_t *line)
     return true;
 }
 
-/* Ta is all of it. TR is the reading of the request, and Tw the queue and the failed tries. */
+/* Failed tries are in Tw up to a change of server, and in Tc from then on, if it ever connects. */
+static double time_before_last_try(json_t *line, double retries, double all_tries)
+{
+    char phase = state_in(line)[1];
+    double queued = phase == 'Q' ? 0 : timer_in(line, "Tw") * 1e6;
+    if (retries == 0)
+        return queued;
+    return phase == 'C' ? fmax(queued, all_tries * retries / (retries + 1))
+                        : queued + timer_in(line, "Tc") * 1e6;
+}
+
+/* Ta is all of it, and TR is the reading of the request. */
 static trace_skip prepare_haproxy(trace_reading *read)
 {
     json_t *line = read->line;
@@ -260,9 +273,10 @@ static trace_skip prepare_haproxy(trace_reading *read)
     double total = trace_number_in(line, "Ta") * 1e6;
     if (isnan(total))
         return TRACE_NO_DURATION;
-    double waited = state_in(line)[1] == 'Q' ? 0 : timer_in(line, "Tw") * 1e6;
     read->delay = timer_in(line, "TR") * 1e6;
-    set_durations(read, timer_in(line, "retries"), waited, fmax(total - read->delay - waited, 0));
+    double retries = timer_in(line, "retries");
+    double waited = time_before_last_try(line, retries, total - read->delay);
+    set_durations(read, retries, waited, fmax(total - read->delay - waited, 0));
     read->status = timer_in(line, "status_code");
     return TRACE_USED;
 }
@@ -273,12 +287,13 @@ static void explain_haproxy(trace_reading *read, trace_attempt *last)
     for (trace_attempt *earlier = read->attempts; earlier < last; earlier++)
         trace_cut_off(earlier, TRACE_FINISHED);
     char cause = state_in(read->line)[0];
+    bool bad_upload = cause == 'P' && read->status == 400; /* for a bad reply, it gives 502 */
     if (cause == 's')
         trace_cut_off(last, TRACE_TIMED_OUT);
+    else if (strchr("CcUK", cause) || bad_upload)
+        trace_cut_off(last, TRACE_ABANDONED);
     else if (strchr("SPD", cause))
         trace_cut_off(last, TRACE_FINISHED);
-    else if (strchr("CcUK", cause))
-        trace_cut_off(last, TRACE_ABANDONED);
 }
 
 /* AWS's Application Load Balancer. */
