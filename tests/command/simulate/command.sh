@@ -225,6 +225,11 @@ mistakes_are_named() {
     refused 'cannot read missing.jsonl' --trace missing.jsonl
 }
 
+an_injected_failure_is_no_load() {
+    "$BALLAST" simulate --scenario flaky --rate 20 --set inject_failure_rate=100% --json |
+        jq -e '.calls > 0 and .attempts == 0 and .amplification == 0'
+}
+
 a_report_that_cannot_be_written_fails() {
     local status=0
     outage --report no/such/folder.html 2>err || status=$?
@@ -242,7 +247,7 @@ for name in json_has_the_policy_on_top_and_the_variants_below never_is_null \
     no_password_is_shown only_a_store_that_is_set_gets_a_warning no_calls_give_no_figures \
     a_trace_is_replayed the_chart_in_the_docs_is_current the_table_in_the_docs_is_current \
     the_output_in_the_docs_is_current the_docs_list_every_miss \
-    mistakes_are_named a_report_that_cannot_be_written_fails; do
+    an_injected_failure_is_no_load mistakes_are_named a_report_that_cannot_be_written_fails; do
     check "$name" "$name"
 done
 finish
