@@ -100,6 +100,14 @@ bad_files_get_their_cause() {
     { gzip <istio.log | head -c -8 && printf 'not sum.'; } >damaged.gz
     refused 'damaged.gz: its gzip data proved to be damaged after' damaged.gz
     refused './istio.log is given twice' istio.log ./istio.log
+    gzip <istio.log >istio.log.gz
+    refused 'istio.log.gz begins with the same requests as istio.log' istio.log istio.log.gz
+    head -n 150 istio.log | refused 'istio.log begins with the same requests as standard input' - istio.log
+    refused 'no line has the field "cluster" that --match names (the fields are start_time, method,' \
+        istio.log --match response_code=200 --match cluster=pay
+    refused '(the fields are time, http.host, http.code)' - --match http.hots=a <<<'{"time": 1, "http": {"host": "a"}}
+        {"time": 2, "http": {"code": 200}}'
+    refused "check the field's value" istio.log --match upstream_cluster=pay
     refused 'cannot read missing.log' istio.log missing.log
     refused 'is the trace itself' istio.log istio.json --report istio.json
     refused 'give the --log-format that wrote it' - <<<'1.500 200 0.020'

@@ -9,15 +9,17 @@
 #include <unistd.h>
 
 #include "common/text.h"
+#include "trace/value.h"
 
 enum {
-    MOST_NAMES_SHOWN = 5
+    MOST_NAMES_SHOWN = 5,
+    MOST_FIELDS_SHOWN = 60,
 };
 
 static const struct {
     const char *key, *why, *cure;
 } skips[TRACE_SKIP_COUNT] = {
-    [TRACE_UNMATCHED] = {"unmatched", "left out by --match", "check the field's name and value"},
+    [TRACE_UNMATCHED] = {"unmatched", "left out by --match", "check the field's value"},
     [TRACE_OTHER_EVENT] = {"other_event", "a hedge, or an event other than an attempt",
                            "record attempts, or name their fields with --field"},
     [TRACE_INJECTED] = {"injected", "a fault that was injected", "record with no injected faults"},
@@ -117,6 +119,18 @@ static bool read_file(trace_log *log, const char *path, trace_file *file)
     return true;
 }
 
+/* A log and its compressed or older copy would double the traffic too. */
+static bool is_original(json_t *openings, const trace_file *file)
+{
+    short_text key = text_of("%" PRIu64, file->opening);
+    const char *other = json_string_value(json_object_get(openings, key.text));
+    if (other && file->used)
+        return cli_complain("%s begins with the same requests as %s (give only one of them)",
+                            file->name, other);
+    json_object_set_new(openings, key.text, json_string_nocheck(file->name));
+    return true;
+}
+
 /* Reporting. */
 
 /* `source` is the file's name, or says how many there were. */
@@ -146,9 +160,48 @@ static trace_skip main_trouble(const trace_tally *tally)
     return unread && tally->skipped[TRACE_UNTIMED].count ? TRACE_UNTIMED : main;
 }
 
-static bool explain_emptiness(const trace_tally *tally, const char *source)
+/* Those of a nested object have dots, as --match takes them. */
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than the JSON parser goes */
+static void list_fields(FILE *out, json_t *object, const char *prefix, size_t *count)
 {
-    trace_skip main = main_trouble(tally);
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value)
+    {
+        short_text name = text_of("%s%s", prefix, key);
+        if (json_is_object(value))
+            list_fields(out, value, text_of("%s.", name.text).text, count);
+        else if (++*count <= MOST_FIELDS_SHOWN)
+            fprintf(out, "%s%s", *count > 1 ? ", " : "", text_tame(name.text).text);
+    }
+}
+
+static bool check_matches(const trace_log *log, const char *source)
+{
+    for (size_t i = 0; i < log->options->match_count; i++) {
+        const char *name = log->options->matches[i].name;
+        if (trace_field(log->fields, name))
+            continue;
+        char *names = NULL;
+        size_t size;
+        size_t count = 0;
+        FILE *out = cli_must(open_memstream(&names, &size));
+        list_fields(out, log->fields, "", &count);
+        fclose(out);
+        cli_complain("%s: no line has the field \"%s\" that --match names (the fields are %s%s)",
+                     source, name, (char *)cli_must(names),
+                     count > MOST_FIELDS_SHOWN ? ", ..." : "");
+        free(names);
+        return false;
+    }
+    return true;
+}
+
+static bool explain_emptiness(const trace_log *log, const char *source)
+{
+    trace_skip main = main_trouble(&log->tally);
+    if (main == TRACE_UNMATCHED && !check_matches(log, source))
+        return false;
     if (main == TRACE_USED)
         return cli_complain("%s: it is empty", source);
     if (main == TRACE_UNTIMED)
@@ -164,20 +217,24 @@ bool trace_log_load(trace_log *log, const trace_options *options, const cli_argu
         return false;
     size_t count = options->path_count + arguments->operand_count;
     trace_file file = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (!read_file(log, path_at(options, arguments, i), &file))
-            return false;
-        if (file.misfit && !file.used) {
+    json_t *openings = cli_must(json_object());
+    bool sound = true;
+    for (size_t i = 0; sound && i < count; i++) {
+        sound =
+            read_file(log, path_at(options, arguments, i), &file) && is_original(openings, &file);
+        if (sound && file.misfit && !file.used) {
             cli_complain("%s: no line can be used: %s", file.name, file.misfit);
-            if (count == 1)
-                return false;
+            sound = count > 1;
         }
     }
+    json_decref(openings);
+    if (!sound)
+        return false;
     short_text files = text_of("%s files", text_count(count).text);
     const char *source = count > 1 ? files.text : file.name;
     report_skips(&log->tally, source, count > 1);
     log->named = trace_upstreams_name(&log->upstreams);
-    return log->upstreams.count || explain_emptiness(&log->tally, source);
+    return log->upstreams.count || explain_emptiness(log, source);
 }
 
 /* Choosing. */

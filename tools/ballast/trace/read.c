@@ -7,12 +7,15 @@
 
 #include "common/progress.h"
 #include "common/text.h"
+#include "core/base/hash.h"
 #include "trace/formats.h"
 #include "trace/line.h"
 #include "trace/wrapper.h"
 
 enum {
     LINES_FOR_PROGRESS = 50000,
+    OPENING_LINES = 100,
+    MOST_FIELDS_NOTED = 1000,
 };
 
 typedef struct file_reader {
@@ -79,9 +82,20 @@ static const char *misfit(const char *text, size_t length)
 
 /* Lines. Each of these gives TRACE_UNKNOWN if the line is not of its kind. */
 
+static trace_skip add_line(trace_log *log, json_t *line, trace_format format, bool is_text)
+{
+    trace_skip skip = trace_add_line(&log->upstreams, line, format, is_text, log->options);
+    if (skip == TRACE_UNMATCHED && !log->upstreams.count &&
+        json_object_size(log->fields) < MOST_FIELDS_NOTED) {
+        log->fields = log->fields ? log->fields : cli_must(json_object());
+        json_object_update_recursive(log->fields, line);
+    }
+    return skip;
+}
+
 static trace_skip take_fields(trace_log *log, trace_layout *layout, trace_format format)
 {
-    return trace_add_line(&log->upstreams, trace_layout_fields(layout), format, true, log->options);
+    return add_line(log, trace_layout_fields(layout), format, true);
 }
 
 static trace_skip take_log_format(trace_log *log, const char *text)
@@ -99,7 +113,7 @@ static trace_skip take_json(trace_log *log, char *text, size_t length)
         return TRACE_UNKNOWN;
     trace_format format = log->options->format;
     format = format == FORMAT_AUTO ? trace_recognise(value, log->options) : format;
-    trace_skip skip = trace_add_line(&log->upstreams, value, format, false, log->options);
+    trace_skip skip = add_line(log, value, format, false);
     json_decref(value);
     return skip;
 }
@@ -127,7 +141,8 @@ static trace_skip take_layer(file_reader *reader, char *text, const char *end)
         skip = take_json(reader->log, text, length);
     else if (skip == TRACE_UNKNOWN && sound)
         skip = take_text(reader, text);
-    reader->file.used += skip == TRACE_USED;
+    if (skip == TRACE_USED && reader->file.used++ < OPENING_LINES)
+        reader->file.opening = hash_bytes(reader->file.opening, text, length);
     return skip;
 }
 
@@ -179,7 +194,7 @@ trace_file trace_read(trace_log *log, int descriptor, const char *name)
 {
     file_reader *reader = cli_must(calloc(1, sizeof *reader));
     reader->log = log;
-    reader->file.name = name;
+    reader->file = (trace_file){name, .opening = HASH_START};
     reader->stream = cli_must(gzdopen(descriptor, "r"));
     reader->unwrapper = trace_unwrapper_new(log->options->fields[ROLE_DURATION].name);
     for (size_t i = 0; i < TRACE_TEXT_FORMATS; i++)
@@ -205,4 +220,6 @@ void trace_log_clear(trace_log *log)
 {
     trace_log_formats_clear(&log->log_formats);
     trace_upstreams_clear(&log->upstreams);
+    json_decref(log->fields);
+    log->fields = NULL;
 }

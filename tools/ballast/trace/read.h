@@ -12,6 +12,7 @@ typedef struct trace_log {
     trace_upstreams upstreams;
     size_t named; /* of the upstreams, once all is read; they come first */
     trace_tally tally;
+    json_t *fields; /* of the lines that --match left out before any was used, or NULL */
 } trace_log;
 
 typedef enum trace_file_end {
@@ -27,6 +28,7 @@ typedef struct trace_file {
     int error;             /* the errno of FILE_FAILED */
     uint64_t lines, bytes; /* unpacked */
     uint64_t used;         /* of the lines */
+    uint64_t opening;      /* a hash of the first lines that were used */
     const char *misfit;    /* what the file seems to be, if not a log */
 } trace_file;
 
