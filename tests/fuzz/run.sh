@@ -56,9 +56,10 @@ if ! log=$(build_targets 2>&1); then
     tail -n 40 <<<"$log"
     exit 1
 fi
-failed=0
-for name in "${names[@]}"; do
-    fuzz "$name" || failed=$((failed + 1))
-done
+export -f fuzz
+export build seconds
+# shellcheck disable=SC2016 # the inner shell expands it
+printf '%s\n' "${names[@]}" | xargs -P "$(nproc)" -n 1 bash -c 'fuzz "$1"' - | tee "$build/results" || true
+failed=$((${#names[@]} - $(grep -cE '^[a-z_]+: Done [0-9]+ runs' "$build/results" || true)))
 echo "$((${#names[@]} - failed)) passed, $failed failed"
 ((failed == 0))
