@@ -21,12 +21,12 @@ typedef struct fetch_call {
     ballast_time began;
     const ballast_http_response *response; /* once it has ended */
     struct fetch_call *next;
-    char label[32];
+    uint64_t number; /* 0 if it is the only one */
 } fetch_call;
 
-const char *fetch_call_label(const void *trace)
+uint64_t fetch_call_number(const void *trace)
 {
-    return trace ? ((const fetch_call *)trace)->label : "";
+    return trace ? ((const fetch_call *)trace)->number : 0;
 }
 
 static size_t weight(const ballast_http_response *response)
@@ -39,7 +39,7 @@ static void print_ended(fetch_calls *calls)
     for (fetch_call *call; (call = calls->first) && call->response; free(call)) {
         const ballast_http_response *response = call->response;
         progress_clear(&calls->progress);
-        calls->troubled |= !print_call(response, call->label, call->file, calls->arguments->json);
+        calls->troubled |= !print_call(response, call->number, call->file, calls->arguments->json);
         bool answered = call->file && response->result.outcome == BALLAST_OK;
         if (answered && response->reply.status / 100 != 2)
             cli_complain("%s is left as it was: got status %d", call->file, response->reply.status);
@@ -55,6 +55,9 @@ static void print_ended(fetch_calls *calls)
         calls->end = &calls->first;
 }
 
+static void start_due(fetch_calls *calls);
+
+/* The next call starts from here, since from outside the loop it would have to wake the loop. */
 static void ended(const ballast_http_response *response, void *user)
 {
     fetch_call *call = user;
@@ -64,6 +67,8 @@ static void ended(const ballast_http_response *response, void *user)
     calls->held += weight(response);
     calls->outcomes[response->result.outcome]++;
     calls->misused |= response->result.cause == BALLAST_CAUSE_INVALID;
+    print_ended(calls);
+    start_due(calls);
 }
 
 static void moved(uint64_t done, uint64_t total, void *user)
@@ -73,7 +78,7 @@ static void moved(uint64_t done, uint64_t total, void *user)
         progress_bar(&call->all->progress, done, total, call->began);
 }
 
-static void start(fetch_calls *calls, ballast_http *client, ballast_time now)
+static void start(fetch_calls *calls, ballast_time now)
 {
     const cli_arguments *arguments = calls->arguments;
     const fetch_list *outputs = &calls->options->outputs;
@@ -83,8 +88,7 @@ static void start(fetch_calls *calls, ballast_http *client, ballast_time now)
     call->began = now;
     if (which < outputs->count && strcmp(outputs->items[which], "-") != 0)
         call->file = outputs->items[which];
-    if (calls->planned > 1)
-        snprintf(call->label, sizeof call->label, "call %" PRIu64 ": ", calls->started + 1);
+    call->number = calls->planned > 1 ? calls->started + 1 : 0;
 
     ballast_http_request request = calls->request;
     request.url = arguments->operand_count ? arguments->operands[which] : "";
@@ -93,7 +97,7 @@ static void start(fetch_calls *calls, ballast_http *client, ballast_time now)
         request.deadline = time_add(now, calls->timeout_in_memory);
     request.hooks.progress = moved;
     request.user = request.trace = call;
-    cli_must(ballast_http_start(calls->loop, client, &request, ended, NULL) ? call : NULL);
+    cli_must(ballast_http_start(calls->loop, calls->client, &request, ended, NULL) ? call : NULL);
 
     *calls->end = call;
     calls->end = &call->next;
@@ -104,13 +108,20 @@ static void start(fetch_calls *calls, ballast_http *client, ballast_time now)
 
 static bool has_more(const fetch_calls *calls)
 {
-    return calls->started < calls->planned && !calls->misused && !ferror(stdout);
+    return calls->started < calls->planned && !calls->misused && !*calls->interrupted &&
+           !ferror(stdout);
 }
 
 static bool has_room(const fetch_calls *calls)
 {
     return has_more(calls) && calls->in_flight < time_max(calls->options->parallel, 1) &&
            calls->held < MOST_HELD;
+}
+
+static void start_due(fetch_calls *calls)
+{
+    for (ballast_time now = ballast_now(); has_room(calls) && now >= calls->next_start;)
+        start(calls, now);
 }
 
 /* False if it was interrupted. */
@@ -121,8 +132,9 @@ static bool wait_for_work(fetch_calls *calls, int interrupt)
         int to_start = milliseconds_until(calls->next_start, ballast_now());
         timeout = timeout < 0 || to_start < timeout ? to_start : timeout;
     }
-    if (timeout != 0)
-        fflush(stdout);
+    if (timeout == 0)
+        return !*calls->interrupted;
+    fflush(stdout);
     struct pollfd watched[] = {{interrupt, POLLIN, 0},
                                {ballast_http_loop_descriptor(calls->loop), POLLIN, 0}};
     poll(watched, COUNT_OF(watched), timeout);
@@ -146,19 +158,16 @@ static int sum_up(const fetch_calls *calls)
     return outcomes[BALLAST_DEGRADED] > 0 ? EXIT_DEGRADED : EXIT_OK;
 }
 
-int fetch_calls_run(fetch_calls *calls, ballast_http *client, int interrupt)
+int fetch_calls_run(fetch_calls *calls, int interrupt)
 {
     calls->loop = cli_must(ballast_http_loop_new(NULL));
     calls->end = &calls->first;
     calls->planned =
         time_max(calls->arguments->operand_count, 1) * time_max(calls->options->repeat, 1);
     while ((has_more(calls) || calls->in_flight > 0) && wait_for_work(calls, interrupt)) {
-        for (ballast_time now = ballast_now(); has_room(calls) && now >= calls->next_start;)
-            start(calls, client, now);
+        start_due(calls);
         ballast_http_loop_step(calls->loop);
-        print_ended(calls);
     }
     ballast_http_loop_free(calls->loop);
-    print_ended(calls);
     return sum_up(calls);
 }

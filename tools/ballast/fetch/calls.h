@@ -3,6 +3,7 @@
 #define BALLAST_COMMAND_FETCH_CALLS_H
 
 #include <ballast/http_loop.h>
+#include <signal.h>
 
 #include "fetch/options.h"
 #include "fetch/progress.h"
@@ -10,9 +11,11 @@
 typedef struct fetch_calls {
     const fetch_options *options;
     const cli_arguments *arguments;
+    ballast_http *client;
     ballast_http_request request;
     ballast_time timeout_in_memory; /* for each call that is not a download */
     fetch_progress progress;
+    const volatile sig_atomic_t *interrupted;
 
     ballast_http_loop *loop;
     uint64_t planned, started, in_flight;
@@ -23,10 +26,11 @@ typedef struct fetch_calls {
     bool misused, troubled;
 } fetch_calls;
 
-/* The label for a call's event, whose `trace` is the call. */
-const char *fetch_call_label(const void *trace);
+/* The number of the call that is an event's `trace`, or 0. */
+uint64_t fetch_call_number(const void *trace);
 
-/* Stops early once `interrupt` is readable. Returns the exit status. */
-int fetch_calls_run(fetch_calls *calls, ballast_http *client, int interrupt);
+/* Stops early once `interrupt` is readable, which it is with `interrupted`. Returns the exit
+ * status. */
+int fetch_calls_run(fetch_calls *calls, int interrupt);
 
 #endif

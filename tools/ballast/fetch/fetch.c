@@ -18,7 +18,6 @@ typedef struct fetch {
     FILE *metrics, *record;
     ballast_event_log *log;
     ballast_guard *guard;
-    ballast_http *client;
 } fetch;
 
 static int interrupt_pipe[2];
@@ -61,7 +60,7 @@ static void on_event(const ballast_event *event, void *user)
     fetch *self = user;
     if (self->log)
         ballast_event_log_write(event, self->log);
-    progress_event(&self->calls.progress, event, fetch_call_label(event->trace));
+    progress_event(&self->calls.progress, event, fetch_call_number(event->trace));
 }
 
 static bool open_report(const char *flag, const char *path, const char *mode, FILE **file)
@@ -118,18 +117,19 @@ static bool open_client(fetch *self)
     lift_total_timeout(self);
     ballast_guard_options options;
     ballast_guard_options_init(&options);
-    options.on_event = on_event;
+    if (self->calls.options->record || self->calls.progress.on_terminal)
+        options.on_event = on_event;
     options.user = self;
     self->guard = cli_target_guard(&self->target, &options);
     if (!self->guard)
         return false;
-    self->client = cli_target_client(&self->target, self->guard);
-    return self->client != NULL;
+    self->calls.client = cli_target_client(&self->target, self->guard);
+    return self->calls.client != NULL;
 }
 
 static void close_all(fetch *self)
 {
-    ballast_http_free(self->client);
+    ballast_http_free(self->calls.client);
     ballast_guard_free(self->guard);
     cli_target_close(&self->target);
     ballast_event_log_free(self->log);
@@ -142,7 +142,8 @@ static void close_all(fetch *self)
 static int run(void *user, const cli_arguments *arguments)
 {
     fetch_options *options = user;
-    fetch self = {.calls = {.options = options, .arguments = arguments}};
+    fetch self = {
+        .calls = {.options = options, .arguments = arguments, .interrupted = &interrupted_by}};
     self.calls.progress.on_terminal = isatty(STDERR_FILENO);
 
     int status = EXIT_USAGE;
@@ -153,7 +154,7 @@ static int run(void *user, const cli_arguments *arguments)
         status = fetch_show_routes(&self.calls.request, &self.target.http, arguments);
     } else if (usable && open_client(&self) && open_reports(&self, options)) {
         allow_many_descriptors();
-        status = fetch_calls_run(&self.calls, self.client, watch_for_interrupts());
+        status = fetch_calls_run(&self.calls, watch_for_interrupts());
         status = write_reports(&self) || status == EXIT_USAGE ? status : EXIT_FAILED;
     }
     close_all(&self);

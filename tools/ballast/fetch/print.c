@@ -28,7 +28,7 @@ static json_t *describe(const ballast_http_response *response)
         ballast_scope_name(result->scope));
 }
 
-static void explain(const ballast_http_response *response, const char *label)
+static void explain(const ballast_http_response *response, uint64_t number)
 {
     const ballast_result *result = &response->result;
     char advice[64] = "";
@@ -40,9 +40,9 @@ static void explain(const ballast_http_response *response, const char *label)
                  rough_duration(result->retry_after).text);
     else if (result->reason == BALLAST_REASON_NOT_REPEATABLE)
         snprintf(advice, sizeof advice, " (if it is, pass --idempotent)");
-    cli_complain("%s%s (%s) after %u attempt%s: %s%s", label, ballast_outcome_name(result->outcome),
-                 ballast_reason_name(result->reason), result->attempts,
-                 result->attempts == 1 ? "" : "s", response->message, advice);
+    cli_complain("%s%s (%s) after %u attempt%s: %s%s", call_label(number).text,
+                 ballast_outcome_name(result->outcome), ballast_reason_name(result->reason),
+                 result->attempts, result->attempts == 1 ? "" : "s", response->message, advice);
 }
 
 /* A fallback may stand in for a file, but never replaces one. */
@@ -61,20 +61,27 @@ static bool save_fallback(const ballast_http_reply *reply, const char *path)
            cli_complain("cannot write \"%s\": %s", path, strerror(errno));
 }
 
+static bool prints_to_terminal(void)
+{
+    static int answer = -1; /* asking is a system call */
+    if (answer < 0)
+        answer = isatty(STDOUT_FILENO);
+    return answer;
+}
+
 static void print_body(const ballast_http_reply *reply)
 {
     fwrite(reply->body, 1, reply->body_size, stdout);
-    if (reply->body_size > 0 && reply->body[reply->body_size - 1] != '\n' && isatty(STDOUT_FILENO))
+    if (reply->body_size > 0 && reply->body[reply->body_size - 1] != '\n' && prints_to_terminal())
         putchar('\n');
 }
 
-bool print_call(const ballast_http_response *response, const char *label, const char *file,
-                bool json)
+bool print_call(const ballast_http_response *response, uint64_t number, const char *file, bool json)
 {
     ballast_outcome outcome = response->result.outcome;
     if (outcome != BALLAST_OK) {
         fflush(stdout); /* so that a shared log keeps the order */
-        explain(response, label);
+        explain(response, number);
     }
     if (json)
         cli_print_json(describe(response));

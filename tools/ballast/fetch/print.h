@@ -5,7 +5,7 @@
 #include <ballast/http.h>
 
 /* `file` is where its body was to go, or NULL. False if that could not be written. */
-bool print_call(const ballast_http_response *response, const char *label, const char *file,
+bool print_call(const ballast_http_response *response, uint64_t number, const char *file,
                 bool json);
 
 #endif

@@ -1,6 +1,7 @@
 #include "fetch/progress.h"
 
 #include <ballast/clock.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "core/base/arith.h"
@@ -32,6 +33,14 @@ rough_text rough_size(double bytes)
     return rough;
 }
 
+rough_text call_label(uint64_t number)
+{
+    rough_text label = {""};
+    if (number > 0)
+        snprintf(label.text, sizeof label.text, "call %" PRIu64 ": ", number);
+    return label;
+}
+
 void progress_clear(fetch_progress *progress)
 {
     if (progress->bar_shown)
@@ -57,7 +66,7 @@ static const char *what_happened(ballast_cause cause)
     }
 }
 
-void progress_event(fetch_progress *progress, const ballast_event *event, const char *label)
+void progress_event(fetch_progress *progress, const ballast_event *event, uint64_t number)
 {
     if (!progress->on_terminal)
         return;
@@ -65,7 +74,7 @@ void progress_event(fetch_progress *progress, const ballast_event *event, const 
         char status[16];
         snprintf(status, sizeof status, "got %d", event->code);
         progress_clear(progress);
-        fprintf(stderr, "%sattempt %u %s, next in %s\n", label, event->attempt,
+        fprintf(stderr, "%sattempt %u %s, next in %s\n", call_label(number).text, event->attempt,
                 event->code ? status : what_happened(event->cause),
                 rough_duration(event->duration).text);
     } else if (event->kind == BALLAST_EVENT_BREAKER_CHANGED ||

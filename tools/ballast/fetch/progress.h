@@ -10,8 +10,8 @@ typedef struct fetch_progress {
     ballast_time next_bar;
 } fetch_progress;
 
-/* `label` goes before a line about a call. */
-void progress_event(fetch_progress *progress, const ballast_event *event, const char *label);
+/* `number` is of the call that it is about, as for call_label(). */
+void progress_event(fetch_progress *progress, const ballast_event *event, uint64_t number);
 
 void progress_bar(fetch_progress *progress, uint64_t done, uint64_t total, ballast_time began);
 
@@ -19,11 +19,14 @@ void progress_bar(fetch_progress *progress, uint64_t done, uint64_t total, balla
 void progress_clear(fetch_progress *progress);
 
 typedef struct rough_text {
-    char text[24];
+    char text[32];
 } rough_text;
 
 /* Such as "340 ms" and "1.2 GiB". */
 rough_text rough_duration(ballast_time duration);
 rough_text rough_size(double bytes);
+
+/* What a line about that call starts with. Nothing for 0. */
+rough_text call_label(uint64_t number);
 
 #endif
