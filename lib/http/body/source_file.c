@@ -15,6 +15,11 @@ bool ballast_source_fail(const source_file *file, int problem, ballast_error *er
                 "cannot read \"%.120s\": %s", file->path, strerror(problem));
 }
 
+static uint64_t time_modified(const struct stat *status)
+{
+    return (uint64_t)status->st_mtim.tv_sec * BALLAST_SECOND + (uint64_t)status->st_mtim.tv_nsec;
+}
+
 bool ballast_source_open(source_file *file, const char *path, ballast_error *error)
 {
     struct stat status;
@@ -27,7 +32,7 @@ bool ballast_source_open(source_file *file, const char *path, ballast_error *err
     bool sized = S_ISREG(status.st_mode) &&
                  (status.st_size > 0 || pread(file->descriptor, &byte, 1, 0) == 0);
     file->size = sized ? (uint64_t)status.st_size : BALLAST_OFF;
-    file->modified = status.st_mtim;
+    file->modified = time_modified(&status);
     return !S_ISDIR(status.st_mode) || ballast_source_fail(file, EISDIR, error);
 }
 
@@ -50,9 +55,7 @@ bool ballast_source_check(const source_file *file, ballast_error *error)
     struct stat status;
     if (fstat(file->descriptor, &status) != 0)
         return ballast_source_fail(file, errno, error);
-    return ((uint64_t)status.st_size == file->size &&
-            status.st_mtim.tv_sec == file->modified.tv_sec &&
-            status.st_mtim.tv_nsec == file->modified.tv_nsec) ||
+    return ((uint64_t)status.st_size == file->size && time_modified(&status) == file->modified) ||
            refuse_change(file, error);
 }
 

@@ -3,13 +3,13 @@
 #define BALLAST_HTTP_BODY_SOURCE_FILE_H
 
 #include <ballast/error.h>
-#include <time.h>
+#include <stdint.h>
 
 typedef struct source_file {
     const char *path; /* borrowed; NULL unless it is open */
     int descriptor;
-    uint64_t size; /* BALLAST_OFF if not known, as for a pipe */
-    struct timespec modified;
+    uint64_t size;     /* BALLAST_OFF if not known, as for a pipe */
+    uint64_t modified; /* in nanoseconds, and only ever compared */
 } source_file;
 
 /* Close it whatever is returned. */

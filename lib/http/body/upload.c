@@ -10,17 +10,17 @@
 #include "core/base/arith.h"
 #include "core/base/fail.h"
 
-static bool open_file(http_upload *upload, ballast_error *error)
+static bool open_file(http_upload *upload, const char *path, ballast_error *error)
 {
-    if (!ballast_source_open(&upload->file, upload->request->body_file, error))
+    if (!ballast_source_open(&upload->file, path, error))
         return false;
     upload->size = upload->file.size;
     return true;
 }
 
-static bool open_form(http_upload *upload, ballast_error *error)
+static bool open_form(http_upload *upload, const ballast_http_part *parts, ballast_error *error)
 {
-    upload->form = ballast_form_open(upload->request->form, error);
+    upload->form = ballast_form_open(parts, error);
     if (!upload->form)
         return false;
     upload->size = ballast_form_size(upload->form);
@@ -28,19 +28,20 @@ static bool open_form(http_upload *upload, ballast_error *error)
         upload->streamed = ballast_form_has_files(upload->form);
         return true;
     }
-    upload->bytes = upload->small_form = malloc((size_t)upload->size);
-    if (!upload->small_form)
+    char *whole = malloc((size_t)upload->size); /* read once, so that it can go as a small body */
+    upload->bytes = whole;
+    if (!whole)
         return ballast_out_of_memory(error);
-    return ballast_form_read(upload->form, 0, upload->small_form, (size_t)upload->size, error);
+    return ballast_form_read(upload->form, 0, whole, (size_t)upload->size, error);
 }
 
 bool ballast_upload_open(http_upload *upload, const ballast_http_request *request,
                          ballast_error *error)
 {
-    *upload = (http_upload){.request = request,
-                            .size = request->body_size,
+    *upload = (http_upload){.size = request->body_size,
                             .bytes = request->body,
-                            .streamed = request->body_file || request->reader.read};
+                            .streamed = request->body_file || request->reader.read,
+                            .reader_rewinds = !request->body_file && request->reader.rewind};
     if (!!request->body + !!request->body_file + !!request->reader.read + !!request->form > 1)
         return FAIL_INVALID(error,
                             "the request has more than one of body, body_file, reader and form");
@@ -49,8 +50,8 @@ bool ballast_upload_open(http_upload *upload, const ballast_http_request *reques
     if (request->reader.read)
         upload->size = request->reader.size;
     if (request->form)
-        return open_form(upload, error);
-    return !request->body_file || open_file(upload, error);
+        return open_form(upload, request->form, error);
+    return !request->body_file || open_file(upload, request->body_file, error);
 }
 
 void ballast_upload_close(http_upload *upload)
@@ -59,7 +60,7 @@ void ballast_upload_close(http_upload *upload)
         ballast_source_close(&upload->file);
     if (upload->form) {
         ballast_form_close(upload->form);
-        free(upload->small_form);
+        free((void *)upload->bytes);
         upload->form = NULL;
     }
 }
@@ -85,10 +86,9 @@ static ballast_flow read_file(http_upload *upload, uint64_t offset, void *buffer
                                                                         : BALLAST_FLOW_FAIL;
 }
 
-static ballast_flow read_source(http_upload *upload, uint64_t offset, void *buffer, size_t *size,
-                                ballast_error *error)
+static ballast_flow read_source(http_upload *upload, const ballast_http_request *request,
+                                uint64_t offset, void *buffer, size_t *size, ballast_error *error)
 {
-    const ballast_http_request *request = upload->request;
     if (upload->bytes) {
         memcpy(buffer, upload->bytes + offset, *size);
         return BALLAST_FLOW_OK;
@@ -107,13 +107,13 @@ static ballast_flow read_source(http_upload *upload, uint64_t offset, void *buff
     return BALLAST_FLOW_FAIL;
 }
 
-ballast_flow ballast_upload_read(http_upload *upload, uint64_t *offset, void *buffer, size_t *size,
-                                 ballast_error *error)
+ballast_flow ballast_upload_read(http_upload *upload, const ballast_http_request *request,
+                                 uint64_t *offset, void *buffer, size_t *size, ballast_error *error)
 {
     *size = (size_t)time_min(*size, upload->size - *offset);
     if (*size == 0)
         return BALLAST_FLOW_OK;
-    ballast_flow flow = read_source(upload, *offset, buffer, size, error);
+    ballast_flow flow = read_source(upload, request, *offset, buffer, size, error);
     if (flow != BALLAST_FLOW_OK)
         return flow;
     *offset += *size;
@@ -128,12 +128,12 @@ ballast_flow ballast_upload_read(http_upload *upload, uint64_t *offset, void *bu
 
 bool ballast_upload_can_rewind(const http_upload *upload)
 {
-    return !upload->consumed || (!upload->file.path && upload->request->reader.rewind);
+    return !upload->consumed || upload->reader_rewinds;
 }
 
-bool ballast_upload_rewind(http_upload *upload, ballast_error *error)
+bool ballast_upload_rewind(http_upload *upload, const ballast_http_request *request,
+                           ballast_error *error)
 {
-    const ballast_http_request *request = upload->request;
     if (upload->form && upload->streamed) /* better not to begin than to break off */
         return ballast_form_check(upload->form, error);
     if (upload->consumed &&

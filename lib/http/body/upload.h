@@ -11,27 +11,28 @@ enum {
 };
 
 typedef struct http_upload {
-    const ballast_http_request *request;
     uint64_t size; /* BALLAST_OFF if not known */
     source_file file;
     http_form *form;
-    char *small_form;  /* all of it, read once so that it can go as a small body */
-    const char *bytes; /* the body, if it is all in one place in memory */
+    const char *bytes; /* the body, if it is all in one place; a small form's is owned */
     bool streamed;     /* from a file or a reader, so it may take as long as it keeps moving */
-    bool consumed;     /* in part, and it is a pipe or a reader, which has only one position */
+    bool reader_rewinds;
+    bool consumed; /* in part, and it is a pipe or a reader, which has only one position */
 } http_upload;
 
-/* Close it whatever is returned. */
+/* Close it whatever is returned. The functions below take the same `request`. */
 bool ballast_upload_open(http_upload *upload, const ballast_http_request *request,
                          ballast_error *error);
 void ballast_upload_close(http_upload *upload);
 
 /* As a reader's `read`, from `*offset`, which it moves. BALLAST_FLOW_FAIL comes with an error. */
-ballast_flow ballast_upload_read(http_upload *upload, uint64_t *offset, void *buffer, size_t *size,
+ballast_flow ballast_upload_read(http_upload *upload, const ballast_http_request *request,
+                                 uint64_t *offset, void *buffer, size_t *size,
                                  ballast_error *error);
 
 /* Whether it can be read from offset 0 again, and making it so. */
 bool ballast_upload_can_rewind(const http_upload *upload);
-bool ballast_upload_rewind(http_upload *upload, ballast_error *error);
+bool ballast_upload_rewind(http_upload *upload, const ballast_http_request *request,
+                           ballast_error *error);
 
 #endif

@@ -56,7 +56,7 @@ static bool open_files(http_call *call, ballast_error *error)
         return false;
     if (!request->sink.write && !request->download)
         return true;
-    call->output = ballast_output_new(request, call->client_hooks, error);
+    call->output = ballast_output_new(request, client_hooks_of(call), error);
     return call->output != NULL;
 }
 
@@ -66,7 +66,7 @@ static http_fallback fallback_of(const http_call *call)
         .request = call->request,
         .defaults = call->defaults ? &call->defaults->given : NULL,
         .defaults_serial = call->defaults ? call->defaults->serial : 0,
-        .client_hooks = call->client_hooks,
+        .client_hooks = client_hooks_of(call),
         .options = &call->settings->options,
         .bases = call->targets.bases,
         .era = call->targets.era,
@@ -112,8 +112,8 @@ static bool adopt_hooks(http_call *call, ballast_error *error)
 {
     url_move move = ballast_http_call_locate(call, call->url);
     if (move == URL_SAME_ORIGIN) {
-        call->client_hooks = &call->defaults->given;
-        call->configured |= call->client_hooks->hooks.configure != NULL;
+        call->has_client_hooks = true;
+        call->configured |= call->defaults->given.hooks.configure != NULL;
     }
     return move != URL_NO_MEMORY || ballast_out_of_memory(error);
 }

@@ -21,8 +21,7 @@ typedef struct http_route {
 typedef struct http_call {
     ballast_http *client;
     http_settings *settings;
-    http_defaults *defaults;                   /* the client's as the call began, or NULL */
-    const ballast_http_defaults *client_hooks; /* theirs, unless `url` is in another origin */
+    http_defaults *defaults; /* the client's as the call began, or NULL */
     http_targets targets;
     const ballast_http_request *request;
     http_response *response;
@@ -34,9 +33,15 @@ typedef struct http_call {
     char *idempotency_key; /* that the request has been sent with */
     stale_ticket ticket;   /* for keeping its reply */
     bool configured;       /* by a hook of the request's or the client's */
+    bool has_client_hooks; /* it has `defaults`, and `url` is in one of the client's origins */
     bool lookup_failed;
     bool concluded;
 } http_call;
+
+static inline const ballast_http_defaults *client_hooks_of(const http_call *call)
+{
+    return call->has_client_hooks ? &call->defaults->given : NULL;
+}
 
 /*
  * Checks the request and opens its files; `request` is borrowed. Returns BALLAST_CAUSE_NONE, or

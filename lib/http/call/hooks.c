@@ -22,7 +22,7 @@ bool ballast_hooks_prepare_for_client(http_attempt *attempt)
     for (const char *const *line = call->defaults->given.headers; *line; line++)
         if (!ballast_headers_add(&attempt->headers, *line))
             return ballast_stop_no_memory(attempt);
-    const ballast_http_defaults *client = call->client_hooks;
+    const ballast_http_defaults *client = client_hooks_of(call);
     if (client && !prepare(attempt, &client->hooks, client->user, "the client's"))
         return false;
     attempt->draft.inherited = attempt->headers;
@@ -40,8 +40,8 @@ bool ballast_hooks_inherit(http_attempt *attempt)
 {
     const http_call *call = attempt->call;
     ballast_http_draft *draft = &attempt->draft;
-    url_move move =
-        call->client_hooks ? ballast_http_call_locate(call, attempt->route.url) : URL_OTHER_ORIGIN;
+    url_move move = call->has_client_hooks ? ballast_http_call_locate(call, attempt->route.url)
+                                           : URL_OTHER_ORIGIN;
     if (move == URL_NO_MEMORY)
         return ballast_stop_no_memory(attempt);
     draft->abroad = move != URL_SAME_ORIGIN;
@@ -64,7 +64,7 @@ static void configure(http_attempt *attempt, const ballast_http_hooks *hooks, vo
 void ballast_hooks_configure(http_attempt *attempt)
 {
     const ballast_http_request *request = attempt->call->request;
-    const ballast_http_defaults *client = attempt->call->client_hooks;
+    const ballast_http_defaults *client = client_hooks_of(attempt->call);
     if (client && !attempt->draft.abroad)
         configure(attempt, &client->hooks, client->user, "the client's");
     configure(attempt, &request->hooks, request->user, "the");
@@ -83,7 +83,7 @@ static void classify(http_attempt *attempt, const ballast_http_hooks *hooks, voi
 void ballast_hooks_classify(http_attempt *attempt)
 {
     const ballast_http_request *request = attempt->call->request;
-    const ballast_http_defaults *client = attempt->call->client_hooks;
+    const ballast_http_defaults *client = client_hooks_of(attempt->call);
     if (client)
         classify(attempt, &client->hooks, client->user);
     classify(attempt, &request->hooks, request->user);

@@ -57,7 +57,10 @@ loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *requ
     uint64_t content_size =
         time_add(body_size, copy.form ? size_of_form(copy.form, part_count) : 0);
     size_t context_size = copy.context ? sizeof *copy.context : 0;
-    size_t size = sizeof(loop_job) + context_size + sizeof(char *);
+    size_t watchers = copy.cancel ? 1 : 0;
+    size_t lists = copy.headers ? 1 : 0;
+    size_t size = sizeof(loop_job) + watchers * sizeof(ballast_cancel_watcher) + context_size +
+                  lists * sizeof(char *);
     size_t header_count = 0;
     for (; copy.headers && copy.headers[header_count]; header_count++)
         size += sizeof(char *) + size_of_text(copy.headers[header_count]);
@@ -67,15 +70,17 @@ loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *requ
     if (!job)
         return NULL;
 
-    char *after = (char *)(job + 1);
+    char *after = (char *)(job->by_caller + watchers);
     copy.context = place(&after, copy.context, context_size);
     ballast_http_part *parts = (ballast_http_part *)after;
     const char **headers = (const char **)(parts + (copy.form ? part_count + 1 : 0));
-    char *room = (char *)(headers + header_count + 1);
+    char *room = (char *)(headers + header_count + lists);
     for (size_t i = 0; i < header_count; i++)
         headers[i] = place(&room, copy.headers[i], size_of_text(copy.headers[i]));
-    headers[header_count] = NULL;
-    copy.headers = headers;
+    if (copy.headers) {
+        headers[header_count] = NULL;
+        copy.headers = headers;
+    }
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = place(&room, *texts[i], size_of_text(*texts[i]));
     copy.body = place(&room, copy.body, body_size);
@@ -85,12 +90,12 @@ loop_job *ballast_job_new(ballast_http *client, const ballast_http_request *requ
     }
 
     *job = (loop_job){
-        .client = ballast_http_retain(client), .request = copy, .forks = ballast_fork_count()};
+        .call.client = ballast_http_retain(client), .request = copy, .forks = ballast_fork_count()};
     return job;
 }
 
 void ballast_job_free(loop_job *job)
 {
-    ballast_http_free(job->client);
+    ballast_http_free(job->call.client);
     free(job);
 }

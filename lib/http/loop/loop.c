@@ -22,7 +22,8 @@ static void finish(loop_job *job)
 {
     ballast_http_loop *loop = job->loop;
     ballast_cancel_unwatch(&job->by_shutdown);
-    ballast_cancel_unwatch(&job->by_caller);
+    if (job->request.cancel)
+        ballast_cancel_unwatch(job->by_caller);
     ballast_heap_remove(&loop->timers, &job->timer);
     ballast_mailbox_dismiss(&loop->mailbox, job);
     job->done(ballast_http_call_finish(&job->call, ballast_call_result(&job->chain)),
@@ -38,7 +39,7 @@ static void watch_attempt(void *user)
 
 static ballast_time guard_time(const loop_job *job)
 {
-    return ballast_guard_now(job->client->guard);
+    return ballast_guard_now(job->call.client->guard);
 }
 
 static ballast_step report(loop_job *job)
@@ -138,11 +139,12 @@ static void flag_raised(void *user)
 
 static void begin(loop_job *job, bool cancelled)
 {
-    ballast_guard *guard = job->client->guard;
-    ballast_cause refusal = ballast_http_call_open(&job->call, job->client, &job->request);
+    ballast_guard *guard = job->call.client->guard;
+    ballast_cause refusal = ballast_http_call_open(&job->call, job->call.client, &job->request);
     ballast_call_options options = ballast_http_call_options(&job->call);
     job->begun = true;
-    ballast_cancel_watch(options.cancel, &job->by_caller, flag_raised, job);
+    if (job->request.cancel)
+        ballast_cancel_watch(job->request.cancel, job->by_caller, flag_raised, job);
     ballast_cancel_watch(ballast_guard_shutdown_signal(guard), &job->by_shutdown, flag_raised, job);
 
     ballast_error error;

@@ -28,7 +28,7 @@ static void post(loop_mailbox *mailbox, loop_job *job, unsigned news)
         TAILQ_INSERT_TAIL(&mailbox->queue, job, in_queue);
         mailbox->waiting++;
     }
-    job->news |= news;
+    job->news |= (uint8_t)news;
     if (!mailbox->alerted)
         ballast_poller_wake(mailbox->poller);
     mailbox->alerted = true;

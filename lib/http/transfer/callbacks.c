@@ -41,8 +41,8 @@ size_t ballast_on_upload(char *buffer, size_t size, size_t count, void *user)
     }
     size_t length = size * count;
     ballast_error error;
-    ballast_flow flow =
-        ballast_upload_read(&attempt->call->upload, &attempt->uploaded, buffer, &length, &error);
+    ballast_flow flow = ballast_upload_read(&attempt->call->upload, attempt->call->request,
+                                            &attempt->uploaded, buffer, &length, &error);
     if (attempt->call->upload.streamed)
         note_flow(attempt);
     else

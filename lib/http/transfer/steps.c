@@ -89,7 +89,8 @@ static bool check_time_left(http_attempt *attempt, ballast_time now)
 static bool rewind_body(http_attempt *attempt)
 {
     ballast_error error;
-    return attempt->route.as_get || ballast_upload_rewind(&attempt->call->upload, &error) ||
+    return attempt->route.as_get ||
+           ballast_upload_rewind(&attempt->call->upload, attempt->call->request, &error) ||
            ballast_stop_for(attempt, &error);
 }
 
@@ -176,7 +177,7 @@ bool ballast_steps_start(http_attempt *attempt, http_call *call, ballast_attempt
         return end(attempt, now);
     }
     ballast_onward_prepare(attempt);
-    if (call->request->hooks.prepare || call->client_hooks) {
+    if (call->request->hooks.prepare || call->has_client_hooks) {
         public->lost = ballast_now() - now;
         now += public->lost;
     }
