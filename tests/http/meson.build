@@ -34,6 +34,7 @@ foreach name : [
   'fallback/stale',
   'loop/loop',
   'message/idn',
+  'message/text',
   'perform/replies',
   'perform/writes',
   'transfer/abrupt',

@@ -53,8 +53,8 @@ bool ballast_draft_has_body(const http_attempt *attempt)
     if (attempt->route.as_get || attempt->call->upload.size > 0)
         return !attempt->route.as_get;
     /* Servers refuse these without a length. */
-    return strcmp(method, "POST") == 0 || strcmp(method, "PUT") == 0 ||
-           strcmp(method, "PATCH") == 0;
+    return *method == 'P' && (strcmp(method, "POST") == 0 || strcmp(method, "PUT") == 0 ||
+                              strcmp(method, "PATCH") == 0);
 }
 
 bool ballast_draft_needs_no_key(const http_attempt *attempt)

@@ -10,9 +10,10 @@
 
 typedef struct http_handle {
     CURL *easy;
-    http_settings *settings; /* that its lasting options were set from; NULL while it has none */
-    bool spoilt;             /* it has options that another call must not inherit */
-    http_head head;          /* room for a reply's header lines, kept from call to call */
+    http_settings *settings;   /* that its lasting options were set from; NULL while it has none */
+    bool spoilt;               /* it has options that another call must not inherit */
+    http_head head;            /* room for a reply's header lines, kept from call to call */
+    struct curl_slist codings; /* the header that goes before the request's own */
     struct http_handle *next;
 } http_handle;
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool ballast_bytes_add(http_bytes *buffer, const void *bytes, size_t size)
+char *ballast_bytes_extend(http_bytes *buffer, size_t size)
 {
     size_t needed = buffer->size + size + 1;
     if (needed > buffer->capacity) {
@@ -11,15 +11,21 @@ bool ballast_bytes_add(http_bytes *buffer, const void *bytes, size_t size)
         capacity = capacity > needed ? capacity : needed;
         char *larger = realloc(buffer->bytes, capacity);
         if (!larger)
-            return false;
+            return NULL;
         buffer->bytes = larger;
         buffer->capacity = capacity;
     }
-    if (size > 0)
-        memcpy(buffer->bytes + buffer->size, bytes, size);
     buffer->size += size;
     buffer->bytes[buffer->size] = '\0';
-    return true;
+    return buffer->bytes + buffer->size - size;
+}
+
+bool ballast_bytes_add(http_bytes *buffer, const void *bytes, size_t size)
+{
+    char *room = ballast_bytes_extend(buffer, size);
+    if (room && size > 0)
+        memcpy(room, bytes, size);
+    return room != NULL;
 }
 
 bool ballast_bytes_add_text(http_bytes *buffer, const char *text)

@@ -14,4 +14,7 @@ typedef struct http_bytes {
 bool ballast_bytes_add(http_bytes *buffer, const void *bytes, size_t size);
 bool ballast_bytes_add_text(http_bytes *buffer, const char *text);
 
+/* The same, but the caller writes the new bytes, at the place that it returns. NULL for false. */
+char *ballast_bytes_extend(http_bytes *buffer, size_t size);
+
 #endif

@@ -6,13 +6,21 @@
 #include "core/base/arith.h"
 #include "core/base/fail.h"
 #include "http/message/bytes.h"
+#include "http/message/word.h"
 
 #define BLANKS " \t"
 
+static bool is_in_token(char c)
+{
+    return is_alphanumeric(c) || (c && strchr("-!#$%&'*+.^_`|~", c));
+}
+
 static size_t token_length(const char *text)
 {
-    return strspn(text,
-                  "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-!#$%&'*+.^_`|~");
+    size_t length = 0;
+    while (is_in_token(text[length]))
+        length++;
+    return length;
 }
 
 bool ballast_method_check(const char *method, ballast_error *error)
@@ -75,10 +83,8 @@ bool ballast_header_check(const char *line, ballast_error *error)
 /* libcurl's lists write a header with an empty value as "Name;". */
 const char *ballast_header_match(const char *line, const char *name)
 {
-    size_t length = strlen(name);
-    if (!curl_strnequal(line, name, length) || (line[length] != ':' && line[length] != ';'))
-        return NULL;
-    return line + length + 1 + strspn(line + length + 1, BLANKS);
+    const char *mark = past_word(line, name);
+    return mark && (*mark == ':' || *mark == ';') ? mark + 1 + strspn(mark + 1, BLANKS) : NULL;
 }
 
 bool ballast_header_among(const char *line, const char *const *names)

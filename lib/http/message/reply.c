@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "http/message/headers.h"
+#include "http/message/word.h"
 
 /* A reply's headers are one block: the list, then the text that it points to. */
 
@@ -37,7 +38,13 @@ static bool add_trimmed(http_bytes *text, const char *start, const char *end)
         start++;
     while (start < end && is_blank(end[-1]))
         end--;
-    return ballast_bytes_add(text, start, (size_t)(end - start)) && ballast_bytes_add(text, "", 1);
+    size_t length = (size_t)(end - start);
+    char *room = ballast_bytes_extend(text, length + 1);
+    if (!room)
+        return false;
+    memcpy(room, start, length);
+    room[length] = '\0';
+    return true;
 }
 
 bool ballast_head_add_line(http_head *head, const char *line, size_t length)
@@ -98,7 +105,7 @@ void ballast_reply_drop_header(ballast_http_reply *reply, const char *name)
     ballast_http_header *headers = (ballast_http_header *)reply->headers;
     size_t kept = 0;
     for (size_t i = 0; i < reply->header_count; i++)
-        if (!curl_strequal(headers[i].name, name))
+        if (!is_word(headers[i].name, name))
             headers[kept++] = headers[i];
     reply->header_count = kept;
 }
@@ -106,7 +113,7 @@ void ballast_reply_drop_header(ballast_http_reply *reply, const char *name)
 bool ballast_reply_lists(const ballast_http_reply *reply, const char *name, const char *word)
 {
     for (size_t i = 0; i < reply->header_count; i++)
-        if (curl_strequal(reply->headers[i].name, name) &&
+        if (is_word(reply->headers[i].name, name) &&
             ballast_header_lists(reply->headers[i].value, word))
             return true;
     return false;
@@ -123,7 +130,7 @@ size_t ballast_reply_size(const ballast_http_reply *reply)
 const char *ballast_http_header_value(const ballast_http_reply *reply, const char *name)
 {
     for (size_t i = 0; i < reply->header_count; i++)
-        if (curl_strequal(reply->headers[i].name, name))
+        if (is_word(reply->headers[i].name, name))
             return reply->headers[i].value;
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/guard/route_table.h"
+#include "http/message/word.h"
 
 enum {
     LONGEST_WORD = 48,
@@ -23,7 +24,7 @@ typedef struct pattern {
     size_t room;
 } pattern;
 
-static void add(pattern *to, const char *bytes, size_t length)
+static inline void add(pattern *to, const char *bytes, size_t length)
 {
     to->hash = hash_bytes(to->hash, bytes, length);
     if (!to->text)
@@ -38,11 +39,6 @@ static void add(pattern *to, const char *bytes, size_t length)
 static bool within(char c, char first, char last)
 {
     return c >= first && c <= last;
-}
-
-static bool is_letter(char c)
-{
-    return within(c, 'a', 'z') || within(c, 'A', 'Z');
 }
 
 /* True of what no programmer would choose as a fixed part of a path. */
@@ -128,30 +124,36 @@ static segment next_segment(const char **rest)
 }
 
 /* The host and port of a whole URL, without its login. */
-static segment host_of(const char *url)
+static segment host_of(const char *url, const char *path)
 {
-    const char *end = ballast_route_path(url);
-    const char *start = end;
+    const char *start = path;
     while (start > url && start[-1] != '/' && start[-1] != '@')
         start--;
-    return (segment){start, (size_t)(end - start)};
+    return (segment){start, (size_t)(path - start)};
+}
+
+static void add_start(pattern *to, const char *method, segment host)
+{
+    add(to, method, strlen(method));
+    add(to, " ", 1);
+    add(to, host.start, host.length);
+    add(to, "/", 1);
 }
 
 /* The route, then the family without the likely names, then the one without the first word. */
-static void derive(const char *method, const char *url, pattern all[ROUTE_PATTERNS])
+static void derive(const char *method, const char *url, const char *path,
+                   pattern all[ROUTE_PATTERNS])
 {
     static const segment an_id = {"{id}", 4};
     static const segment a_name = {"{name}", 6};
-    segment host = host_of(url);
     for (size_t i = 0; i < ROUTE_PATTERNS; i++) {
-        add(&all[i], method, strlen(method));
-        add(&all[i], " ", 1);
-        add(&all[i], host.start, host.length);
-        add(&all[i], "/", 1);
+        if (i == 0 || all[i].text)
+            add_start(&all[i], method, host_of(url, path));
+        all[i].hash = all[0].hash; /* they all start alike */
     }
     position at = AT_START;
     size_t slash = 0;
-    for (const char *rest = ballast_route_path(url); !ends_path(*rest);) {
+    for (const char *rest = path; !ends_path(*rest);) {
         segment part = next_segment(&rest);
         if (part.length == 0)
             continue;
@@ -176,10 +178,9 @@ static void derive(const char *method, const char *url, pattern all[ROUTE_PATTER
 
 ballast_route_key ballast_http_route_key(const char *method, const char *url)
 {
-    pattern all[ROUTE_PATTERNS] = {
-        {.hash = HASH_START}, {.hash = HASH_START}, {.hash = HASH_START}};
-    derive(method, url, all);
+    pattern all[ROUTE_PATTERNS] = {{.hash = HASH_START}};
     const char *path = ballast_route_path(url);
+    derive(method, url, path, all);
     ballast_route_key key = {
         .id = route_id_of_hash(all[0].hash),
         .target = route_id_of_hash(hash_bytes(HASH_START, path, strcspn(path, "#"))),
@@ -195,5 +196,5 @@ void ballast_route_pattern(const char *method, const char *url, size_t which, ch
     pattern all[ROUTE_PATTERNS] = {0};
     all[which].text = text;
     all[which].room = size - 1;
-    derive(method, url, all);
+    derive(method, url, ballast_route_path(url), all);
 }

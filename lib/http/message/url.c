@@ -10,10 +10,15 @@
 #include "core/base/hash.h"
 #include "core/base/units.h"
 #include "core/base/utf8.h"
-#include "http/message/bytes.h"
 #include "http/message/idn.h"
+#include "http/message/word.h"
 
 const char *const ballast_http_schemes[] = {"http", "https", NULL};
+
+enum {
+    LONGEST_HOST = 253,
+    LONG_URL = 64 * 1024 /* libcurl's own limit is far above */
+};
 
 typedef struct url_parts {
     CURLU *whole;
@@ -69,14 +74,14 @@ static bool has_scheme_among(const char *url, const char *const *schemes)
 {
     size_t length = scheme_length(url);
     for (; *schemes; schemes++)
-        if (strlen(*schemes) == length && curl_strnequal(url, *schemes, length))
+        if (strlen(*schemes) == length && past_word(url, *schemes))
             return true;
     return false;
 }
 
 bool ballast_url_is_secure(const char *url)
 {
-    return url && curl_strnequal(url, "https", 5);
+    return url && past_word(url, "https");
 }
 
 static bool check_bytes(const char *subject, const char *url, ballast_error *error)
@@ -89,6 +94,21 @@ static bool check_bytes(const char *subject, const char *url, ballast_error *err
     return true;
 }
 
+/* Labels of letters, digits and hyphens, and perhaps a port: no libcurl finds fault with those. */
+static bool has_plain_host(const char *authority)
+{
+    const char *at = authority;
+    while (is_alphanumeric(*at) || *at == '-' || (*at == '.' && at > authority && at[-1] != '.'))
+        at++;
+    if (at == authority || at[-1] == '.' || at - authority > LONGEST_HOST)
+        return false;
+    long port = 0;
+    if (*at == ':')
+        for (at++; *at >= '0' && *at <= '9' && port <= UINT16_MAX; at++)
+            port = 10 * port + (*at - '0');
+    return port <= UINT16_MAX && strchr("/?#", *at);
+}
+
 bool ballast_url_check(const char *subject, const char *url, const char *const *schemes,
                        ballast_error *error)
 {
@@ -98,8 +118,11 @@ bool ballast_url_check(const char *subject, const char *url, const char *const *
         return FAIL_INVALID(error, "%s must start with %s://%s%s%s", subject, schemes[0],
                             schemes[1] ? " or " : "", schemes[1] ? schemes[1] : "",
                             schemes[1] ? "://" : "");
-    if (strchr("/?#", url[scheme_length(url) + 3])) /* libcurl would take a path for the host */
+    const char *authority = url + scheme_length(url) + 3;
+    if (strchr("/?#", *authority)) /* libcurl would take a path for the host */
         return FAIL_INVALID(error, "%s has no host", subject);
+    if (has_plain_host(authority) && strlen(url) < LONG_URL) /* which spares most calls a parse */
+        return true;
 
     CURLU *parsed = curl_url();
     CURLUcode code = parsed ? curl_url_set(parsed, CURLUPART_URL, url, CURLU_NON_SUPPORT_SCHEME)
@@ -203,6 +226,11 @@ url_origin ballast_url_origin_to_show(const char *url)
     return origin;
 }
 
+static char *put(char *to, const char *text, size_t length)
+{
+    return (char *)memcpy(to, text, length) + length;
+}
+
 /* A query in the base, such as a key, goes before the request's own. */
 static char *join(const char *base, const char *path, ballast_error *error)
 {
@@ -212,17 +240,17 @@ static char *join(const char *base, const char *path, ballast_error *error)
     size_t query = strcspn(path + length, "#");
     size_t shared_mark = base_query > 0 && query > 0;
 
-    http_bytes url = {.capacity = base_length + base_query + length + query + 2};
-    url.bytes = malloc(url.capacity);
-    if (!url.bytes)
+    char *url = malloc(base_length + base_query + length + query + 2);
+    if (!url)
         return ballast_out_of_memory(error);
-    ballast_bytes_add(&url, base, length ? without_last_slash(base, base_length) : base_length);
-    ballast_bytes_add(&url, "/", length > 0 && *path != '/');
-    ballast_bytes_add(&url, path, length);
-    ballast_bytes_add(&url, base + base_length, base_query);
-    ballast_bytes_add(&url, "&", shared_mark);
-    ballast_bytes_add(&url, path + length + shared_mark, query - shared_mark);
-    return url.bytes;
+    char *end = put(url, base, length ? without_last_slash(base, base_length) : base_length);
+    end = put(end, "/", length > 0 && *path != '/');
+    end = put(end, path, length);
+    end = put(end, base + base_length, base_query);
+    end = put(end, "&", shared_mark);
+    end = put(end, path + length + shared_mark, query - shared_mark);
+    *end = '\0';
+    return url;
 }
 
 static char *resolve(const char *base, const char *url, bool anywhere, ballast_error *error)

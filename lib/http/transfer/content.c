@@ -5,6 +5,7 @@
 #include "http/call/draft.h"
 #include "http/call/stop.h"
 #include "http/message/range.h"
+#include "http/message/word.h"
 #include "http/transfer/pause.h"
 
 /* A few bytes can decode to gigabytes, so after this many blocks the driver gets a turn. */
@@ -35,11 +36,11 @@ bool ballast_content_expect(http_attempt *attempt)
         transfer->length = 0;
         return true;
     }
-    transfer->chunked = ballast_reply_lists(reply, "Transfer-Encoding", "chunked");
+    bool coded = ballast_http_header_value(reply, "Transfer-Encoding") != NULL;
+    transfer->chunked = coded && ballast_reply_lists(reply, "Transfer-Encoding", "chunked");
     transfer->length =
-        ballast_http_header_value(reply, "Transfer-Encoding")
-            ? BALLAST_OFF
-            : ballast_length_parse(ballast_http_header_value(reply, "Content-Length"));
+        coded ? BALLAST_OFF
+              : ballast_length_parse(ballast_http_header_value(reply, "Content-Length"));
     return !(transfer->chunked && transfer->early.watched) || need_decoder(attempt);
 }
 
@@ -73,7 +74,7 @@ static bool undo_codings_in(http_attempt *attempt, const char *name, bool undeco
     ballast_http_reply *reply = &attempt->reply;
     bool found = false;
     for (size_t i = 0; i < reply->header_count; i++)
-        if (curl_strequal(reply->headers[i].name, name) &&
+        if (is_word(reply->headers[i].name, name) &&
             !add_codings(attempt, reply->headers[i].value, undecodable, &found))
             return false;
     if (found) { /* a gateway that passed these on would describe bytes that it does not have */

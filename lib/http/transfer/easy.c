@@ -37,7 +37,6 @@ static CURLcode set_lasting(http_attempt *attempt)
     const char *proxy = attempt->call->settings->options.proxy;
     CURLcode code = set_reserved(attempt);
     SETOPT(code, easy, CURLOPT_USERAGENT, "ballast/" BALLAST_VERSION);
-    SETOPT(code, easy, CURLOPT_ACCEPT_ENCODING, CODINGS_ACCEPTED);
     if (proxy) {
         SETOPT(code, easy, CURLOPT_PROXY, ballast_proxy_is_none(proxy) ? "" : proxy);
         SETOPT(code, easy, CURLOPT_NOPROXY, "");
@@ -45,6 +44,21 @@ static CURLcode set_lasting(http_attempt *attempt)
     const http_certificates *certificates = &attempt->call->settings->certificates;
     code = code ? code : ballast_trust_share(&certificates->trust, proxy, easy);
     return code || attempt->route.foreign ? code : ballast_certificates_present(certificates, easy);
+}
+
+static bool is_hooked(const http_attempt *attempt)
+{
+    return attempt->call->configured && !attempt->route.foreign;
+}
+
+/* libcurl formats an option's header twice, a byte at a time, so only a hook gets the option. */
+static struct curl_slist *with_codings(http_attempt *attempt)
+{
+    static char line[] = "Accept-Encoding: " CODINGS_ACCEPTED;
+    if (is_hooked(attempt) || ballast_headers_find(attempt->headers, "Accept-Encoding"))
+        return attempt->headers;
+    attempt->handle->codings = (struct curl_slist){line, attempt->headers};
+    return &attempt->handle->codings;
 }
 
 /* Every transfer sets all of these, so that none lingers from the one before. */
@@ -62,7 +76,7 @@ static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
     CURLcode code = ballast_connect_set_request(attempt, now);
     code = code ? code : ballast_method_set(attempt);
     SETOPT(code, easy, CURLOPT_URL, attempt->route.url);
-    SETOPT(code, easy, CURLOPT_HTTPHEADER, attempt->headers);
+    SETOPT(code, easy, CURLOPT_HTTPHEADER, with_codings(attempt));
     SETOPT(code, easy, CURLOPT_PRIVATE, attempt);
     SETOPT(code, easy, CURLOPT_READDATA, attempt);
     SETOPT(code, easy, CURLOPT_HEADERDATA, attempt);
@@ -73,6 +87,7 @@ static CURLcode set_request(CURL *easy, http_attempt *attempt, ballast_time now)
 static CURLcode run_hook(http_attempt *attempt)
 {
     CURLcode code = ballast_method_set_for_hook(attempt);
+    SETOPT(code, attempt->handle->easy, CURLOPT_ACCEPT_ENCODING, CODINGS_ACCEPTED);
     if (!code)
         ballast_hooks_configure(attempt);
     return code ? code : set_reserved(attempt);
@@ -82,7 +97,7 @@ static CURLcode run_hook(http_attempt *attempt)
 static CURLcode set_particulars(http_handle *handle, http_attempt *attempt)
 {
     http_wire *wire = &attempt->wire;
-    bool hooked = attempt->call->configured && !attempt->route.foreign;
+    bool hooked = is_hooked(attempt);
     handle->spoilt = hooked || attempt->route.foreign || wire->needs_http1;
 
     CURLcode code = ballast_connect_set_particulars(attempt);
