@@ -11,7 +11,6 @@ MEMORY_BYTES = 2 << 30
 SCRATCH_BYTES = 256 << 20
 TICK_SECONDS = 0.2
 HANG = "(hang)"
-CRASH = "(crash)"
 
 
 def is_busy(root: int) -> bool:
@@ -36,7 +35,7 @@ def is_busy(root: int) -> bool:
 def first_failure(
     program: Path, visible: Path, env: dict[str, str], cpu_seconds: int, idle_seconds: float
 ) -> str | None:
-    """Returns the name of the first test that fails, or HANG or CRASH, or None if all pass.
+    """Returns the name of the first test that fails, or HANG, or None if all pass.
 
     Neither limit is on wall time, so a busy machine cannot make a healthy suite fail. A test may
     use `cpu_seconds` of processor time, and may have all its threads asleep for `idle_seconds`.
@@ -61,7 +60,10 @@ def first_failure(
                     continue
                 more = os.read(process.stdout.fileno(), 65536)
                 if not more:
-                    return CRASH if process.wait() else None
+                    # Each test has a process of its own, so this is not the mutant's doing.
+                    if process.wait():
+                        raise subprocess.CalledProcessError(process.returncode, command)
+                    return None
                 output, idle = output[-1000:] + more, 0.0
                 if failed := re.search(rb"^not ok \d+ - [^:]*:(\w+):", output, re.M):
                     return failed[1].decode()

@@ -16,14 +16,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mutants import Mutant
-from sandbox import CRASH, HANG, first_failure
+from sandbox import HANG, first_failure
 
 SUITES = re.compile(r"(core|interleave|config)/(?!report/http)")  # that one needs nginx
 LIBRARY = "lib/libballast-core.a"
 IDLE_SECONDS = 2.0
 LINK_SECONDS = 0.05
 LIKELIEST = 3  # how many suites run before the optimised code is compared, which costs more
-FREES = re.compile(r"free|destroy|release")
+
+# The suites leave leaks and missing locks to the sanitizers. A mutant whose line or function has
+# these words is linked with a checker, if the suite passes with that checker and no mutant.
+CHECKERS = [
+    (r"free|destroy|release|discard", ["-fsanitize=leak"]),
+    (r"(\b|_)lock\w*\(", ["unlock.o", "-Wl,--wrap=pthread_mutex_unlock"]),
+]
 
 Line = tuple[str, int]
 
@@ -78,6 +84,7 @@ class Workshop:
         self.suites_of_line: dict[Line, set[str]] = defaultdict(set)
         self.suites_of_object: dict[str, set[str]] = defaultdict(set)
         self.optimised: dict[str, bytes] = {}
+        self.run("cc", "-c", "../tests/mutation/unlock.c")
         self.survey()
 
     def run(self, *command: str) -> str:
@@ -121,7 +128,7 @@ class Workshop:
     def link(self, suite: Suite, stand_ins: dict[str, str], *flags: str) -> Path:
         command = [stand_ins.get(word, word) for word in suite.link]
         command[command.index("-o") + 1] = "trial"
-        self.run(*command, *flags)
+        self.run(*command, "-Wl,-z,norelro", *flags)  # with it, mold 1.10 can link a dud
         return self.build / "trial"
 
     def survey(self) -> None:
@@ -208,7 +215,7 @@ class Workshop:
         program = self.link(suite, stand_ins, *flags)
         cpu_seconds = math.ceil(0.5 + 3 * suite.cpu_seconds)
         failure = first_failure(program, self.tree, suite.env, cpu_seconds, IDLE_SECONDS)
-        if failure is None or failure in (HANG, CRASH):
+        if failure is None or failure == HANG:
             return failure
         alone = {**suite.env, "CK_RUN_CASE": failure}
         return first_failure(program, self.tree, alone, cpu_seconds, IDLE_SECONDS)
@@ -223,8 +230,8 @@ class Workshop:
         except subprocess.CalledProcessError:
             return "invalid", ""
 
-        # The tests leave leaks to a sanitizer, so one is linked in where a leak is likely.
-        flags = ["-fsanitize=leak"] if FREES.search(mutant.function + mutant.before) else []
+        about = f"{mutant.function} {mutant.before}"
+        flags = [flag for words, added in CHECKERS if re.search(words, about) for flag in added]
 
         def killer(suites: list[Suite]) -> str | None:
             for suite in suites:
