@@ -131,6 +131,16 @@ TEST(a_group_keeps_its_server_when_the_list_is_reordered_and_finds_another_when_
     ck_assert(!status_of(0).standby);
 }
 
+TEST(an_endpoint_that_has_left_the_list_cannot_take_over_its_group)
+{
+    given(LIST({.name = "a", .group = 1}, {.name = "b", .group = 1}));
+    const ballast_endpoint *leaver = ballast_balancer_pick(balancer, attempt(0, "a"), now);
+    ck_assert_str_eq(leaver->name, "b");
+    ck_assert(ballast_balancer_replace(balancer, LIST({.name = "a", .group = 1}), NULL));
+    ballast_balancer_report(balancer, leaver, BALLAST_ENDPOINT_SUCCEEDED, 10 * MS, now);
+    ck_assert(!status_of(0).standby);
+}
+
 TEST(when_all_are_down_the_last_to_succeed_gets_over_half)
 {
     given(LIST({.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d"}));
@@ -202,8 +212,8 @@ TEST(a_bad_list_is_refused_and_changes_nothing)
     expect_refusal(many, COUNT_OF(many), "the limit is 256");
     expect_refusal(LIST({.name = "a"}, {.name = NULL}), "endpoint 2 needs a name");
     expect_refusal(LIST({.name = ""}), "endpoint 1 needs a name");
-    expect_refusal(LIST({.name = long_name}), "over 255 bytes");
-    expect_refusal(LIST({.name = "\xff"}), "not UTF-8");
+    expect_refusal(LIST({.name = long_name}), "endpoint 1 is over 255 bytes");
+    expect_refusal(LIST({.name = "\xff"}), "endpoint 1 is not UTF-8");
     expect_refusal(LIST({.name = "a"}, {.name = "a"}), "\"a\" is listed twice");
     expect_refusal(LIST({.name = "a", .backup = true}), "every endpoint is a backup");
     ck_assert_uint_eq(released, 0);

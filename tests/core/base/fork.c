@@ -206,3 +206,22 @@ TEST(cancelling_in_the_child_wakes_no_watcher_of_the_parent)
     ck_assert_uint_eq(in_a_child(shut_down), 0);
     ck_assert_uint_eq(shut_down(), 1);
 }
+
+static ballast_balancer *balancer;
+
+static uint64_t count_in_flight_at_the_endpoint(void)
+{
+    ballast_endpoint_status status;
+    ballast_balancer_read(balancer, &status, 1, 0);
+    return status.in_flight;
+}
+
+TEST(the_parents_attempts_do_not_load_an_endpoint_in_the_child)
+{
+    balancer = ballast_balancer_new(&(ballast_endpoint){.name = "a"}, 1, NULL, NULL);
+    const ballast_endpoint *endpoint = ballast_balancer_pick(balancer, 0, 0);
+    ck_assert_uint_eq(in_a_child(count_in_flight_at_the_endpoint), 0);
+    ck_assert_uint_eq(count_in_flight_at_the_endpoint(), 1);
+    ballast_balancer_report(balancer, endpoint, BALLAST_ENDPOINT_SUCCEEDED, MS, MS);
+    ballast_balancer_free(balancer);
+}

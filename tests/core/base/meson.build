@@ -8,6 +8,7 @@ suites += {
   'core/base/fork': [rule_suite],
   'core/base/heap': [core_suite],
   'core/base/siphash': [core_suite],
+  'core/base/window': [core_suite],
   'core/base/settings': [
     core_suite,
     declare_dependency(compile_args: '-DLOCALE_FOLDER="@0@"'.format(meson.current_build_dir())),

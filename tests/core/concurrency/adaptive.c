@@ -207,3 +207,13 @@ TEST(it_never_grows_into_the_value_that_means_off)
     succeed(QUICK);
     ck_assert_uint_eq(adaptive_limit_now(&rule), 1000000000);
 }
+
+TEST(no_answer_is_late_if_the_fastest_takes_the_whole_timeout)
+{
+    now = BALLAST_HOUR;
+    ballast_adaptive_init(&rule);
+    for (int i = 0; i < 5; i++)
+        succeed(SEC);
+    time_out(10);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), BALLAST_COUNT_OFF);
+}

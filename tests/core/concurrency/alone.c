@@ -200,6 +200,25 @@ TEST(the_adaptive_limit_queues_as_a_ceiling_does)
 }
 
 static const struct {
+    ballast_time after_the_sample;
+    bool times_out, heard;
+} samplings[] = {{10 * MS - 1, false, false}, {10 * MS, false, true}, {1, true, true}};
+
+TEST_EACH(one_success_in_ten_milliseconds_is_heard_until_there_is_trouble, samplings)
+{
+    given(BALLAST_COUNT_OFF);
+    ballast_time now = attempt(BALLAST_HOUR, 0, BALLAST_LOAD_SUCCEEDED);
+    now += samplings[_i].after_the_sample;
+    if (samplings[_i].times_out)
+        attempt(now - 5 * SEC, 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    for (int i = 0; i < 3; i++)
+        attempt(now - 4500 * MS, 4500 * MS, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 10; i++)
+        now = attempt(now, 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    ck_assert_int_eq(status().adapting, samplings[_i].heard);
+}
+
+static const struct {
     ballast_concurrency_options options;
     const char *message;
 } mistakes[] = {
@@ -315,4 +334,41 @@ TEST(threads_never_pass_the_ceiling_and_all_finish)
     atomic_uint inside = 0;
     on_threads(6, take_turns, &inside);
     assert_counts(0, 0);
+}
+
+static ballast_time freed_at;
+
+static void wait_or_free_the_slot(unsigned thread, void *unused)
+{
+    (void)unused;
+    if (thread == 0) {
+        expect(ballast_concurrency_wait(concurrency, &callers[1].slot, 0, BALLAST_OFF, NULL) ==
+               GRANTED);
+        return;
+    }
+    wait_until(status().queued == 1);
+    wait_a_moment();
+    freed_at = ballast_now();
+    ballast_concurrency_leave(concurrency, &callers[0].slot, BALLAST_LOAD_UNKNOWN, freed_at);
+}
+
+/* The limit needs three late successes. The third takes just under half the timeout, or over. */
+TEST_ROUNDS(time_in_the_queue_does_not_make_an_answer_late, 2)
+{
+    ballast_concurrency_options one;
+    ballast_concurrency_options_init(&one);
+    one.max_concurrent = 1;
+    one.timeout = SEC;
+    concurrency = ballast_concurrency_new(&one, NULL);
+    ballast_time now = attempt(1, 0, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 2; i++)
+        now = attempt(now, 900 * MS, BALLAST_LOAD_SUCCEEDED);
+
+    enter(0, 0);
+    on_threads(2, wait_or_free_the_slot, NULL);
+    now = _i ? ballast_now() + 500 * MS : freed_at + 500 * MS - 1;
+    ballast_concurrency_leave(concurrency, &callers[1].slot, BALLAST_LOAD_SUCCEEDED, now);
+    for (int i = 0; i < 10; i++)
+        now = attempt(now, SEC, BALLAST_LOAD_TIMED_OUT);
+    ck_assert_int_eq(status().adapting, _i);
 }

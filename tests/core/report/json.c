@@ -277,6 +277,19 @@ TEST(any_bytes_of_any_length_give_one_valid_line_in_one_write)
     ballast_event_log_free(log);
 }
 
+TEST_ROUNDS(a_wait_is_written_however_short_and_left_out_if_there_was_none, 2)
+{
+    ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 0);
+    ballast_event event = {
+        .kind = BALLAST_EVENT_ATTEMPT_ENDED, .size = sizeof event, .queued_for = _i};
+    ballast_event_log_write(&event, log);
+    event = (ballast_event){.kind = BALLAST_EVENT_OBSERVED, .size = sizeof event, .duration = _i};
+    ballast_event_log_write(&event, log);
+    ck_assert_uint_eq(occurrences(lines, "\"queued_ms\""), _i);
+    ck_assert_uint_eq(occurrences(strchr(lines, '\n'), "\"ms\""), _i);
+    ballast_event_log_free(log);
+}
+
 TEST(an_event_is_read_only_as_far_as_its_size)
 {
     ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 0);
