@@ -68,6 +68,8 @@ ci        llvm                       llvm-symbolizer
 ci        clang-format               clang-format
 ci        clang-tidy                 clang-tidy
 ci        shellcheck                 ShellCheck
+ci        mypy                       mypy
+ci        bubblewrap                 bubblewrap
 ci        gcovr                      gcovr
 ci        abigail-tools              abidiff
 ci        musl-tools                 musl-gcc

@@ -51,7 +51,7 @@ def main() -> int:
     if not shutil.which("bwrap"):
         sys.exit("The mutants run in bubblewrap, which is missing. Run tools/setup.sh ci.")
     copy_tree(ROOT, TREE)
-    paths = sorted(str(file.relative_to(ROOT)) for file in ROOT.glob("lib/core/*/*.[ch]"))
+    paths = sorted(str(file.relative_to(ROOT)) for file in ROOT.glob("lib/core/**/*.[ch]"))
     mutants = [m for path in paths for m in mutants_of(path, (TREE / path).read_text())]
     sample = choose(mutants, options)
     equivalent = equivalent_keys()

@@ -135,7 +135,7 @@ class Workshop:
         """Finds which lines each suite runs. The answer is kept until its program changes."""
         counting: dict[str, str] = {}
         (self.build / "surveys").mkdir(exist_ok=True)
-        core = b"".join(f.read_bytes() for f in sorted(self.tree.glob("lib/core/*/*.[ch]")))
+        core = b"".join(f.read_bytes() for f in sorted(self.tree.glob("lib/core/**/*.[ch]")))
         for suite in self.suites:
             program = self.build / suite.link[suite.link.index("-o") + 1]
             digest = hashlib.sha256(core + program.read_bytes()).hexdigest()
