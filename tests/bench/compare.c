@@ -1,8 +1,8 @@
 /*
  * usage: compare [--quick] [ROWS]
  * Measures Ballast and its baselines in turn, round after round, and holds the ratios to their
- * targets. It runs the programs core, http and peers, from the working directory. ROWS is a
- * regular expression, which chooses among the labels of the ratios.
+ * targets. It runs the programs core, core_released, http and peers, from the working directory.
+ * ROWS is a regular expression, which chooses among the labels of the ratios.
  */
 #include <regex.h>
 #include <signal.h>
@@ -24,7 +24,9 @@ typedef enum subject {
     REFUSAL,
     CLOCK,
     CHAIN,
+    RELEASED_CHAIN,
     LIMITER_GIVEN_TIME,
+    RELEASED_UNLIMITED,
     UNLIMITED,
     UNLIMITED_PAIR,
     X_TIME_RATE,
@@ -54,6 +56,9 @@ static const struct {
 } subjects[SUBJECTS] = {
     [CLOCK] = {"clock read", "./core", "clock_read", 1000000, 1},
     [CHAIN] = {"chain", "./core", "chain", 400000, 1},
+    [RELEASED_CHAIN] = {"chain of 0.1", "./core_released", "chain", 400000, 1},
+    [RELEASED_UNLIMITED] = {"chain of 0.1, no limiter", "./core_released", "chain_unlimited",
+                            400000, 1},
     [UNLIMITED] = {"chain, no limiter", "./core", "chain_unlimited", 400000, 1},
     [UNLIMITED_PAIR] = {"chain, no limiter, 2 threads", "./core", "chain_unlimited", 400000, 2},
     [REFUSAL] = {"refusal", "./core", "refusal", 600000, 1},
@@ -83,6 +88,7 @@ static const struct {
     double at_most;
 } targets[] = {
     {CHAIN, CLOCK, 1.5 * 2},     {UNLIMITED_PAIR, UNLIMITED, 1.2},
+    {CHAIN, RELEASED_CHAIN, 1},  {UNLIMITED, RELEASED_UNLIMITED, 1},
     {REFUSAL, CLOCK, 2},         {LIMITER, X_TIME_RATE, 0.4},
     {LIMITER, JUJU, 0.6},        {LIMITER_GIVEN_TIME, CLOCK, 1.0 / 3},
     {BREAKER, EAPACHE, 0.7},     {BREAKER_PAIR, BREAKER, 1.2},
@@ -107,10 +113,17 @@ static void choose_rows(const char *pattern)
     insist(regcomp(&chooser, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0,
            "a regular expression for the rows");
     bool any = false;
-    for (size_t row = 0; row < COUNT_OF(targets); row++)
-        if (regexec(&chooser, label_of(row), 0, NULL, 0) == 0)
-            any = row_is_chosen[row] = is_needed[targets[row].ours] =
-                is_needed[targets[row].baseline] = true;
+    for (size_t row = 0; row < COUNT_OF(targets); row++) {
+        if (regexec(&chooser, label_of(row), 0, NULL, 0) != 0)
+            continue;
+        any = true;
+        const char *baseline = subjects[targets[row].baseline].program;
+        if (access(baseline, X_OK) == 0)
+            row_is_chosen[row] = is_needed[targets[row].ours] = is_needed[targets[row].baseline] =
+                true;
+        else
+            printf("%s: not run, as there is no %s\n", label_of(row), baseline);
+    }
     regfree(&chooser);
     insist(any, text("a row that matches \"%s\"", pattern));
 }

@@ -33,6 +33,9 @@ done
 tools/setup.sh bench
 build=$(realpath "${BALLAST_BUILD:-build}")
 ninja -C "$build" --quiet benchmarks
+if [[ ${names[*]} == *compare* ]]; then
+    tests/bench/released.sh "$build"
+fi
 # The peers are Debian's packages, so Go fetches nothing.
 GO111MODULE=off GOPATH=/usr/share/gocode GOCACHE=$build/go-cache \
     go build -o "$build/tests/bench/peers" tests/bench/peers.go
