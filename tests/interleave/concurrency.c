@@ -13,7 +13,7 @@ enum {
 };
 
 static struct {
-    ballast_tally_shard shard;
+    ballast_tally_shard shards[2];
     ballast_concurrency concurrency;
     queue_place places[CALLERS];
     struct caller {
@@ -25,7 +25,7 @@ static struct {
     bool was_lifted, earlier_is_ending;
 } world;
 
-static ballast_tally tally = {.slot_end = BALLAST_OFF, .shards = &world.shard};
+static ballast_tally tally = {.slot_end = BALLAST_OFF, .shards = world.shards};
 static bool leavers_do_not_look; /* a bug to plant */
 
 static void take_off(struct caller *self)
@@ -199,6 +199,14 @@ static const char *explore_from(const char *opening, unsigned threads)
 TEST_EACH(two_threads_break_no_claim, openings)
 {
     ck_assert_str_eq(explore_from(openings[_i], 2), "");
+}
+
+TEST_EACH(two_threads_break_no_claim_when_one_has_a_lane, openings)
+{
+    for (uint64_t owner = 1; owner <= 2; owner++) {
+        tally.lanes = (ballast_lanes){.count = 1, .owners = {owner}};
+        ck_assert_str_eq(explore_from(openings[_i], 2), "");
+    }
 }
 
 TEST_EACH(three_threads_break_no_claim, openings)

@@ -86,6 +86,11 @@ bool explore_swap(_Atomic uint64_t *place, uint64_t *expected, uint64_t value)
     return swaps;
 }
 
+pthread_t explore_self(void)
+{
+    return (pthread_t)(running ? running - coroutines + 1 : 1);
+}
+
 void explore_recap(unsigned stage, const void *kept, size_t size)
 {
     if (running)

@@ -5,6 +5,7 @@
 #ifndef BALLAST_TESTS_INTERLEAVE_EXPLORE_H
 #define BALLAST_TESTS_INTERLEAVE_EXPLORE_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -42,6 +43,9 @@ void explore_fail(const char *text);
 /* Lets other threads run, before this one reads `size` bytes at `place`, or writes anywhere. */
 void explore_access(const void *place, size_t size);
 bool explore_swap(_Atomic uint64_t *place, uint64_t *expected, uint64_t value);
+
+/* Stands in for pthread_self(): the thread's number plus one. The first also sets the scene. */
+pthread_t explore_self(void);
 
 /*
  * Says that this thread is at that stage of its role, and will use nothing that it has read but

@@ -7,6 +7,7 @@ endif
 explored = {
   'breaker': files('../../lib/core/breaker/breaker.c', '../../lib/core/breaker/options.c'),
   'concurrency': files('../../lib/core/concurrency/concurrency.c', '../../lib/core/base/tally.c'),
+  'lanes': files('../../lib/core/base/tally.c'),
   'limiter': files('../../lib/core/limiter/limiter.c'),
   'rules': files('../../lib/core/guard/rules.c'),
 }

@@ -9,6 +9,8 @@
 
 #include "interleave/explore.h"
 
+#define pthread_self explore_self
+
 #undef atomic_load
 #undef atomic_load_explicit
 #undef atomic_store

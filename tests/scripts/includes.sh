@@ -61,7 +61,7 @@ check "a subcommand in what they share" refuses tools/ballast/target.c '"check/c
 check "a folder with no place" refuses lib/core/new/new.c '"core/base/clock.h"' 'no order for lib/core/new'
 check "a path that climbs" refuses lib/core/base/random.c '"../guard/guard.h"' 'name it from lib/'
 for header in sys/socket.h netinet/in.h poll.h sys/epoll.h curl/curl.h ballast/http.h; do
-    check "$header in the core" refuses lib/core/guard/run.c "<$header>" 'no sockets and no poller'
+    check "$header in the core" refuses lib/core/guard/chain.c "<$header>" 'no sockets and no poller'
 done
 check "a socket in the core's wait" refuses lib/core/wait/wait.c '<sys/socket.h>' 'no sockets'
 finish

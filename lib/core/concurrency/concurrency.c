@@ -5,25 +5,32 @@
 
 /* Counting, with no lock. */
 
-static uint64_t without_slots(ballast_concurrency *concurrency)
+static uint64_t pending_on_cores(ballast_concurrency *concurrency)
 {
     if (LIKELY(!atomic_load(&concurrency->any_pending)))
         return 0;
-    uint64_t pending = ballast_tally_pending(concurrency->hooks.successes);
+    uint64_t pending = ballast_tally_pending_on_cores(concurrency->hooks.successes);
     if (pending > 0)
         return pending;
     /* Look again, since one that entered meanwhile may have found the flag still set. */
     atomic_store(&concurrency->any_pending, false);
-    pending = ballast_tally_pending(concurrency->hooks.successes);
+    pending = ballast_tally_pending_on_cores(concurrency->hooks.successes);
     if (pending > 0)
         atomic_store(&concurrency->any_pending, true);
     return pending;
 }
 
+/* Attempts with slots write to no lane, so these are cheap to read under a limit. */
+static uint64_t pending_in_lanes(ballast_concurrency *concurrency)
+{
+    ballast_tally *successes = concurrency->hooks.successes;
+    return successes ? ballast_tally_pending_in_lanes(successes) : 0;
+}
+
 /* Returns how many are then in flight, or 0 if `limit` were already. */
 static uint64_t take_slot(ballast_concurrency *concurrency, uint32_t limit)
 {
-    uint64_t others = without_slots(concurrency);
+    uint64_t others = pending_in_lanes(concurrency) + pending_on_cores(concurrency);
     uint64_t taken = atomic_load(&concurrency->slots);
     while (taken + others < limit)
         if (atomic_compare_exchange_weak(&concurrency->slots, &taken, taken + 1))
@@ -34,7 +41,8 @@ static uint64_t take_slot(ballast_concurrency *concurrency, uint32_t limit)
 uint64_t ballast_concurrency_count(ballast_concurrency *concurrency)
 {
     ballast_tally *successes = concurrency->hooks.successes;
-    return atomic_load(&concurrency->slots) + (successes ? ballast_tally_pending(successes) : 0);
+    return atomic_load(&concurrency->slots) + pending_in_lanes(concurrency) +
+           (successes ? ballast_tally_pending_on_cores(successes) : 0);
 }
 
 /* The lock. Every change happens between lock() and unlock(), which acts on it. */

@@ -2,7 +2,7 @@
  * The attempts in flight, and the path that has no limit, inline for the guard.
  *
  * Under a limit each attempt takes a slot from one shared counter. With none it is only pending in
- * a tally that is kept per core, so that threads share no write and a later limit still finds it.
+ * a tally of lanes and cores, so that threads share no write and a later limit still finds it.
  */
 #ifndef BALLAST_CORE_CONCURRENCY_CONCURRENCY_H
 #define BALLAST_CORE_CONCURRENCY_CONCURRENCY_H
@@ -45,7 +45,7 @@ struct ballast_concurrency {
 
 /* Where one attempt is counted. */
 typedef struct in_flight_entry {
-    unsigned forks, core;
+    unsigned forks, shard;
     bool has_slot;
     bool was_busy; /* half the limit was in use */
 } in_flight_entry;
@@ -90,22 +90,21 @@ bool ballast_concurrency_is_backlog(ballast_concurrency *concurrency, ballast_ti
 void ballast_concurrency_adopt(ballast_concurrency *concurrency);
 
 /* For an entry that has been through concurrency_enter_freely(). It heeds no limit. */
-static inline void concurrency_count_in(ballast_concurrency *concurrency,
-                                        const in_flight_entry *entry)
+static HOT void concurrency_count_in(ballast_concurrency *concurrency, in_flight_entry *entry)
 {
-    ballast_tally_add(concurrency->hooks.successes, entry->core, TALLY_PENDING);
-    if (UNLIKELY(!atomic_load(&concurrency->any_pending)))
+    bool in_lane = ballast_tally_begin(concurrency->hooks.successes, &entry->shard);
+    if (UNLIKELY(!in_lane && !atomic_load(&concurrency->any_pending)))
         atomic_store(&concurrency->any_pending, true);
 }
 
 /* True if there is no limit, and the attempt has been counted. */
-static inline bool concurrency_enter_freely(ballast_concurrency *concurrency,
-                                            in_flight_entry *entry, uint32_t ceiling)
+static HOT bool concurrency_enter_freely(ballast_concurrency *concurrency, in_flight_entry *entry,
+                                         uint32_t ceiling)
 {
     unsigned forks = ballast_fork_count();
     if (UNLIKELY(atomic_load(&concurrency->forks) != forks))
         ballast_concurrency_adopt(concurrency);
-    *entry = (in_flight_entry){.forks = forks, .core = ballast_current_core()};
+    *entry = (in_flight_entry){.forks = forks};
     if (ceiling != BALLAST_COUNT_OFF || atomic_load(&concurrency->limit) != BALLAST_COUNT_OFF)
         return false;
     concurrency_count_in(concurrency, entry);
@@ -113,24 +112,23 @@ static inline bool concurrency_enter_freely(ballast_concurrency *concurrency,
 }
 
 /*
- * It also counts a success in the tally, since one atomic step can do both. False if _report must
- * follow. It looks after it has left, and a waiter looks after it has queued, so one sees the
- * other.
+ * It also counts a success in the tally. False if _report must follow. It looks after it has left,
+ * and a waiter looks after it has queued, so one sees the other. That takes a locked instruction,
+ * even in a lane.
  */
-static inline bool concurrency_leave_quietly(ballast_concurrency *concurrency,
-                                             const in_flight_entry *entry, bool succeeded,
-                                             ballast_time now)
+static HOT bool concurrency_leave_quietly(ballast_concurrency *concurrency,
+                                          const in_flight_entry *entry, bool succeeded,
+                                          ballast_time now)
 {
-    uint64_t change = succeeded ? TALLY_HIT : 0;
-    if (LIKELY(entry->forks == ballast_fork_count())) {
-        if (entry->has_slot)
+    ballast_tally *successes = concurrency->hooks.successes;
+    bool is_counted = entry->forks == ballast_fork_count();
+    if (LIKELY(is_counted && !entry->has_slot)) {
+        ballast_tally_end(successes, entry->shard, succeeded, now);
+    } else {
+        if (is_counted)
             atomic_fetch_sub(&concurrency->slots, 1);
-        else
-            change -= TALLY_PENDING;
-    }
-    if (LIKELY(change != 0)) {
-        ballast_tally_catch_up(concurrency->hooks.successes, now);
-        ballast_tally_add(concurrency->hooks.successes, entry->core, change);
+        if (succeeded)
+            ballast_tally_hit(successes, now);
     }
     return now < atomic_load(&concurrency->quiet_until);
 }

@@ -2,11 +2,13 @@
  * What drivers call to take a call through the chain. Its steps are in chain/, and come in this
  * order: opening, gates, endpoint, attempt, retry and outcome. Hedging runs two attempts through
  * them. They are headers that only this file includes, so that the usual path is inlined whole.
+ * A step that takes `uses` gets the call's own, or a constant on the path of a plain call.
  */
 #include <assert.h>
 
 #include "core/guard/chain/hedging.h"
 #include "core/guard/chain/opening.h"
+#include "core/guard/chain/sleeper.h"
 
 static_assert(sizeof(call_state) <= sizeof(ballast_call), "the public size is fixed");
 static_assert(sizeof(attempt_state) <= sizeof(ballast_hedge), "the public size is fixed");
@@ -46,19 +48,38 @@ begin_with_features(call_state *call, const ballast_call_options *options, balla
     return follow(call, last, call->uses, now);
 }
 
+/* For a call with a route and nothing else, as most HTTP calls are. */
+static __attribute__((noinline)) ballast_step
+begin_with_route(call_state *call, const ballast_call_options *options, ballast_time now)
+{
+    answer last = open_route(call, options);
+    call->attempt.holds = 0; /* it is already, but the gates are shorter for knowing it */
+    uint8_t uses = call->uses & USES_ROUTE;
+    last = last.kind == PASS ? ask_gates(call, &call->attempt, uses, now) : last;
+    return follow(call, last, uses, now);
+}
+
+/* For a call that has been opened, and given its waker. */
+static HOT ballast_step begin(call_state *self, const ballast_call_options *options,
+                              ballast_time now)
+{
+    start_clock(self, options, now);
+    if (UNLIKELY(options->tenant || options->priority || self->cost == 0 || self->rules.uses))
+        return begin_with_features(self, options, now);
+    if (options->route || options->route_key.id)
+        return begin_with_route(self, options, now);
+    return follow(self, ask_gates(self, &self->attempt, 0, now), 0, now);
+}
+
 ballast_step ballast_call_begin_with(ballast_call *call, ballast_guard *guard,
                                      const ballast_call_options *options, void (*wake)(void *user),
                                      void *user, ballast_time now)
 {
     options = options ? options : &default_options;
-    call_state *self = open_call(call, guard, options, now);
+    call_state *self = open_call(call, guard, options);
     self->wake = wake;
     self->wake_user = user;
-    uint64_t asked = (uintptr_t)options->route | options->route_key.id |
-                     (uintptr_t)options->tenant | (uint64_t)options->priority;
-    if (asked || UNLIKELY(self->cost == 0 || self->rules.uses))
-        return begin_with_features(self, options, now);
-    return follow(self, ask_gates(self, &self->attempt, 0, now), 0, now);
+    return begin(self, options, now);
 }
 
 ballast_step ballast_call_begin(ballast_call *call, ballast_guard *guard,
@@ -71,7 +92,8 @@ void ballast_call_refuse(ballast_call *call, ballast_guard *guard,
                          const ballast_call_options *options, ballast_cause cause, ballast_time now)
 {
     options = options ? options : &default_options;
-    call_state *self = open_call(call, guard, options, now);
+    call_state *self = open_call(call, guard, options);
+    start_clock(self, options, now);
     bool cancelled = cause == BALLAST_CAUSE_CANCELLED;
     self->result.cause = cause;
     open_observers(self, options);
@@ -121,6 +143,7 @@ static ballast_verdict known(ballast_verdict verdict)
 
 static HOT ballast_step report_success(call_state *call, uint8_t uses, ballast_time now)
 {
+    write_success(call, now);
     end_attempt(call, &call->attempt, BALLAST_SUCCESS, uses, now);
     succeed(call, &call->attempt, uses, now);
     return BALLAST_STEP_DONE;
@@ -138,14 +161,19 @@ report_in_full(call_state *call, ballast_verdict verdict, ballast_time now)
                                       : report_failure(call, verdict, now);
 }
 
+static HOT ballast_step report(call_state *self, ballast_verdict verdict, ballast_time now)
+{
+    if (UNLIKELY(self->step != BALLAST_STEP_ATTEMPT)) /* the attempt may have reported itself */
+        return self->step;
+    if (UNLIKELY(verdict != BALLAST_SUCCESS || self->hedging != HEDGING_NONE ||
+                 self->uses & ~USES_ROUTE))
+        return report_in_full(self, known(verdict), now);
+    return report_success(self, self->uses & USES_ROUTE, now);
+}
+
 ballast_step ballast_call_report(ballast_call *call, ballast_verdict verdict, ballast_time now)
 {
-    call_state *self = (call_state *)call;
-    if (UNLIKELY(self->step != BALLAST_STEP_ATTEMPT))
-        return self->step;
-    if (UNLIKELY(verdict != BALLAST_SUCCESS || self->hedging != HEDGING_NONE || self->uses))
-        return report_in_full(self, known(verdict), now);
-    return report_success(self, 0, now);
+    return report((call_state *)call, verdict, now);
 }
 
 ballast_time ballast_call_plan_hedge(ballast_call *call)
@@ -223,4 +251,36 @@ ballast_time ballast_call_wake_time(const ballast_call *call)
 {
     const call_state *self = (const call_state *)call;
     return self->step == BALLAST_STEP_WAIT ? self->wake_at : BALLAST_OFF;
+}
+
+/* The blocking driver. It is here so that it has the usual path inline. */
+ballast_outcome ballast_guard_run(ballast_guard *guard, ballast_attempt_fn *attempt, void *user,
+                                  const ballast_call_options *options, ballast_result *result)
+{
+    sleeper self;
+    atomic_init(&self.woken, false);
+    atomic_init(&self.has_alarm, false);
+
+    ballast_call call;
+    options = options ? options : &default_options;
+    /* Before the clock is read, so that its stores are on their way during that. */
+    call_state *state = open_call(&call, guard, options);
+    /* Nothing ends the program's own sleep. */
+    state->wake = guard->options.clock.sleep_until ? NULL : wake_sleeper;
+    state->wake_user = &self;
+    ballast_step step = begin(state, options, guard_now(guard));
+    while (step != BALLAST_STEP_DONE) {
+        if (LIKELY(step == BALLAST_STEP_ATTEMPT)) {
+            ballast_verdict verdict = attempt(&state->attempt.public, user);
+            step = report(state, verdict, guard_now(guard));
+        } else {
+            sleep_until_woken(&self, state);
+            step = ballast_call_resume(&call, guard_now(guard));
+        }
+    }
+    if (UNLIKELY(atomic_load(&self.has_alarm)))
+        ballast_alarm_destroy(&self.alarm);
+    if (result)
+        *result = state->result;
+    return state->result.outcome;
 }

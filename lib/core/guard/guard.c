@@ -134,8 +134,8 @@ static bool init_parts(ballast_guard *guard, const ballast_policy *policy)
     ballast_hedger_init(&guard->hedger);
     guard->tenants = &guard->own_tenants;
     ballast_tenants_init(guard->tenants);
-    bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards);
-    whole &= ballast_tally_init(&guard->rate_trip.tally, policy->window, shards);
+    bool whole = ballast_retrier_init(&guard->retrier, &retrier, shards, LANES);
+    whole &= ballast_tally_init(&guard->rate_trip.tally, policy->window, shards, 0);
     whole &= ballast_metrics_init(&guard->metrics, policy, shards);
     return whole;
 }

@@ -79,7 +79,7 @@ void ballast_guard_route_changed(ballast_guard *guard, const route_change *chang
 static inline ballast_time guard_now(const ballast_guard *guard)
 {
     const ballast_clock *clock = &guard->options.clock;
-    return clock->now ? clock->now(clock->user) : monotonic_now();
+    return UNLIKELY(clock->now) ? clock->now(clock->user) : monotonic_now();
 }
 
 /* The metrics, ready to count something that happened at `now`. */

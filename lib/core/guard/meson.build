@@ -12,7 +12,6 @@ core_sources += files(
   'route_table.c',
   'routes.c',
   'rules.c',
-  'run.c',
   'serve.c',
   'tenant.c',
   'tenant_index.c',

@@ -82,12 +82,11 @@ static inline void count_attempt(const call_state *call, const attempt_state *at
 }
 
 /* Counts both the call and the attempt that it succeeded with. */
-static inline __attribute__((always_inline)) void
-count_success(const call_state *call, const attempt_state *attempt, ballast_time now)
+static HOT void count_success(const call_state *call, const attempt_state *attempt,
+                              ballast_time now)
 {
     if (LIKELY(call->result.attempts == 1 && attempt->public.started == call->began)) {
-        ballast_metrics_clean_call(guard_metrics(call->guard, now), attempt->in_flight.core,
-                                   call->result.elapsed);
+        ballast_metrics_clean_call(guard_metrics(call->guard, now), call->result.elapsed);
     } else {
         count_attempt(call, attempt, now);
         ballast_metrics_call(&call->guard->metrics, &call->result, false);

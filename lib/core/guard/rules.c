@@ -52,12 +52,3 @@ void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *p
         atomic_store(&shared->copies[next & 1][i], ((rules_word *)&rules)[i]);
     atomic_store(&shared->version, next);
 }
-
-/* A set that is being reused may be read as a mix of two. Each word is valid by itself. */
-ballast_waits ballast_rules_waits(ballast_shared_rules *shared, const ballast_rules *rules)
-{
-    ballast_waits waits;
-    for (unsigned i = 0; i < WAIT_WORDS; i++)
-        ((rules_word *)&waits)[i] = atomic_load(&shared->waits[rules->waits][i]);
-    return waits;
-}

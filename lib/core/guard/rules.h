@@ -22,11 +22,11 @@ enum {
 typedef struct ballast_rules {
     ballast_time connect_timeout, read_timeout, attempt_timeout, total_timeout, rate_max_wait;
     uint32_t max_concurrent;
-    bool watches_rates;
-    bool judges_successes; /* a rule on rates or on slow calls needs to see each one */
-    uint8_t uses;          /* the features that the settings switch on for every call */
-    uint8_t waits;         /* which of the guard's sets of them goes with these */
-    bool sends_deadline;
+    bool watches_rates : 1;
+    bool judges_successes : 1; /* a rule on rates or on slow calls needs to see each one */
+    bool sends_deadline : 1;
+    uint8_t uses;  /* the features that the settings switch on for every call */
+    uint8_t waits; /* which of the guard's sets of them goes with these */
 } ballast_rules;
 
 /* Only a call in trouble needs these, so it fetches them then. */
@@ -55,7 +55,20 @@ typedef struct ballast_shared_rules {
 void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *policy,
                            uint8_t uses);
 
-ballast_waits ballast_rules_waits(ballast_shared_rules *shared, const ballast_rules *rules);
+/*
+ * A set that is being reused may be read as a mix of two. Each word is valid by itself, and so they
+ * are read relaxed. Inline, so that a caller that wants one of them copies no others.
+ */
+static inline ballast_waits ballast_rules_waits(ballast_shared_rules *shared,
+                                                const ballast_rules *rules)
+{
+    _Atomic uint64_t *set = shared->waits[rules->waits];
+    ballast_waits waits;
+#pragma GCC unroll 16
+    for (unsigned i = 0; i < WAIT_WORDS; i++)
+        ((rules_word *)&waits)[i] = atomic_load_explicit(&set[i], memory_order_relaxed);
+    return waits;
+}
 
 static inline void ballast_rules_read(ballast_shared_rules *shared, ballast_rules *copy)
 {

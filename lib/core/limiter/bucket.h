@@ -40,6 +40,9 @@ static inline bucket_charge bucket_take(bucket_shape shape, ballast_time full_at
                  price - 1 >= shape.capacity))
         return (bucket_charge){BALLAST_LIMITER_BAD_COST, BALLAST_OFF, full_at};
     full_at = time_add(time_max(full_at, now), price);
+    /* A branch, so that the usual grant does not wait for the arithmetic of a queue. */
+    if (LIKELY(full_at - now <= shape.capacity && now <= latest && now < LIMITER_HORIZON))
+        return (bucket_charge){BALLAST_LIMITER_GRANTED, now, full_at};
     ballast_time ready_at = time_max(now, time_sub(full_at, shape.capacity));
     bool in_time = ready_at <= latest && ready_at < LIMITER_HORIZON;
     return (bucket_charge){in_time ? BALLAST_LIMITER_GRANTED : BALLAST_LIMITER_TOO_SOON, ready_at,

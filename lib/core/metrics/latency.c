@@ -69,6 +69,24 @@ uint64_t ballast_inbox_drain(ballast_inbox *inbox, ballast_histogram *into, ball
     return drained;
 }
 
+static uint64_t growth(_Atomic uint64_t *counter, uint64_t *drained)
+{
+    uint64_t before = *drained;
+    *drained = atomic_load(counter);
+    return *drained - before;
+}
+
+uint64_t ballast_lane_drain(latency_lane *lane, ballast_histogram *into, ballast_histogram *also)
+{
+    uint64_t instants = growth(&lane->instants, &lane->instants_drained);
+    double seconds = (double)growth(&lane->total, &lane->total_drained) / 1e9;
+    ballast_histogram_add(into, 0, instants);
+    ballast_histogram_add(also, 0, instants);
+    into->total_seconds += seconds;
+    also->total_seconds += seconds;
+    return instants;
+}
+
 void ballast_histogram_rotate(ballast_histogram *histogram)
 {
     memcpy(histogram->recent[1], histogram->recent[0], sizeof histogram->recent[0]);

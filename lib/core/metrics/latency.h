@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 
 #include "core/base/arith.h"
+#include "core/base/lanes.h"
 #include "core/base/platform.h"
 
 enum {
@@ -30,6 +31,13 @@ typedef struct ballast_inbox {
     _Atomic uint32_t bins[LATENCY_BINS];
 } ballast_inbox;
 
+/* The part of an inbox that is small enough to have in each lane. Its counts only grow. */
+typedef struct latency_lane {
+    alignas(CACHE_LINE) _Atomic ballast_time total;
+    _Atomic uint64_t instants; /* bin 0 */
+    uint64_t total_drained, instants_drained;
+} latency_lane;
+
 typedef struct ballast_histogram {
     double total_seconds;
     uint64_t buckets[BALLAST_LATENCY_BUCKETS + 1]; /* each counts its own range only */
@@ -39,6 +47,9 @@ typedef struct ballast_histogram {
 /* Empties `inbox` into one histogram, or two if `also` is not NULL. Returns how many it held. */
 uint64_t ballast_inbox_drain(ballast_inbox *inbox, ballast_histogram *into,
                              ballast_histogram *also);
+
+/* The same for a lane. It returns the count of bin 0, as the other bins are in an inbox. */
+uint64_t ballast_lane_drain(latency_lane *lane, ballast_histogram *into, ballast_histogram *also);
 
 void ballast_histogram_add(ballast_histogram *histogram, unsigned bin, uint64_t count);
 
@@ -65,6 +76,17 @@ static inline unsigned latency_bin(ballast_time duration)
     return first + (lead < 50 ? 20 + (lead - 30) / 2 : 30 + (lead - 50) / 5);
 }
 
+/* Counts a duration over 1 us, and leaves the total to the caller. */
+static inline void inbox_count(ballast_inbox *inbox, ballast_time duration)
+{
+    unsigned bin = latency_bin(duration);
+    uint32_t group = UINT32_C(1) << bin / LATENCY_GROUP;
+    /* In this order, and the drain in the other, so that a count is never left unmarked. */
+    atomic_fetch_add(&inbox->bins[bin], 1);
+    if (UNLIKELY(!(atomic_load(&inbox->used) & group)))
+        atomic_fetch_or(&inbox->used, group);
+}
+
 static inline void ballast_inbox_add(ballast_inbox *inbox, ballast_time duration)
 {
     /* One atomic step and not two, for the only calls that are short enough to notice. */
@@ -73,13 +95,8 @@ static inline void ballast_inbox_add(ballast_inbox *inbox, ballast_time duration
             ballast_inbox_spill(inbox);
         return;
     }
-    unsigned bin = latency_bin(duration);
-    uint32_t group = UINT32_C(1) << bin / LATENCY_GROUP;
     atomic_fetch_add_explicit(&inbox->total, duration, memory_order_relaxed);
-    /* In this order, and the drain in the other, so that a count is never left unmarked. */
-    atomic_fetch_add(&inbox->bins[bin], 1);
-    if (UNLIKELY(!(atomic_load(&inbox->used) & group)))
-        atomic_fetch_or(&inbox->used, group);
+    inbox_count(inbox, duration);
 }
 
 #endif

@@ -16,6 +16,7 @@ bool ballast_metrics_init(ballast_metrics *metrics, const ballast_policy *policy
     metrics->policy = *policy;
     ballast_window_init(&metrics->window, policy->window);
     metrics->shard_mask = shards - 1;
+    metrics->lanes.count = LANES;
     metrics->clean = aligned_alloc(CACHE_LINE, shards * sizeof *metrics->clean);
     if (metrics->clean)
         memset(metrics->clean, 0, shards * sizeof *metrics->clean);
@@ -114,6 +115,9 @@ static void file_counts(ballast_metrics *metrics)
     for (unsigned i = 0; i <= metrics->shard_mask; i++)
         clean += ballast_inbox_drain(&metrics->clean[i], &metrics->call_latency,
                                      &metrics->attempt_latency);
+    for (unsigned i = 0; lane_is_taken(&metrics->lanes, i); i++)
+        clean += ballast_lane_drain(&metrics->clean_lanes[i], &metrics->call_latency,
+                                    &metrics->attempt_latency);
     ballast_inbox_drain(&metrics->call_inbox, &metrics->call_latency, NULL);
     ballast_inbox_drain(&metrics->attempt_inbox, &metrics->attempt_latency, NULL);
     atomic_fetch_add(&metrics->calls[BALLAST_OK][BALLAST_REASON_NONE], clean);

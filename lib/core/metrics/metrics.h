@@ -33,6 +33,8 @@ typedef struct ballast_metrics {
     /* Per core. The usual call, ok at its first attempt with no wait, is one entry in here. */
     ballast_inbox *clean;
     unsigned shard_mask;
+    ballast_lanes lanes;
+    latency_lane clean_lanes[LANES];
 
     /* Every other call and attempt. */
     ballast_inbox call_inbox, attempt_inbox;
@@ -96,11 +98,25 @@ static inline bool ballast_metrics_due(ballast_metrics *metrics, ballast_time no
     return now >= atomic_load_explicit(&metrics->slot_end, memory_order_relaxed);
 }
 
-/* Counts both the call and its attempt. */
-static inline void ballast_metrics_clean_call(ballast_metrics *metrics, unsigned core,
-                                              ballast_time duration)
+static inline ballast_inbox *clean_inbox_of_core(ballast_metrics *metrics)
 {
-    ballast_inbox_add(&metrics->clean[core & metrics->shard_mask], duration);
+    return &metrics->clean[ballast_current_core() & metrics->shard_mask];
+}
+
+/* Counts both the call and its attempt. */
+static HOT void ballast_metrics_clean_call(ballast_metrics *metrics, ballast_time duration)
+{
+    unsigned own;
+    if (UNLIKELY(!lanes_find_own(&metrics->lanes, &own))) {
+        ballast_inbox_add(clean_inbox_of_core(metrics), duration);
+        return;
+    }
+    latency_lane *lane = &metrics->clean_lanes[own];
+    lane_add(&lane->total, duration);
+    if (duration <= BALLAST_MICROSECOND)
+        lane_add(&lane->instants, 1);
+    else
+        inbox_count(clean_inbox_of_core(metrics), duration);
 }
 
 #endif

@@ -21,13 +21,13 @@ void ballast_retrier_options_init(ballast_retrier_options *options)
 }
 
 bool ballast_retrier_init(ballast_retrier *retrier, const ballast_retrier_options *options,
-                          unsigned shards)
+                          unsigned shards, unsigned lanes)
 {
     retrier->share = options->retry_budget;
     retrier->reserve = options->retry_reserve;
     retrier->backoff = BACKOFF_FROM(options);
     ballast_random_init(&retrier->random, options->seed);
-    return ballast_tally_init(&retrier->budget, BUDGET_WINDOW, shards);
+    return ballast_tally_init(&retrier->budget, BUDGET_WINDOW, shards, lanes);
 }
 
 void ballast_retrier_destroy(ballast_retrier *retrier)
@@ -44,7 +44,7 @@ ballast_retrier *ballast_retrier_new(const ballast_retrier_options *options, bal
         return NULL;
 
     ballast_retrier *retrier = malloc(sizeof *retrier);
-    if (retrier && ballast_retrier_init(retrier, options, ballast_shard_count()))
+    if (retrier && ballast_retrier_init(retrier, options, ballast_shard_count(), 0))
         return retrier;
     ballast_retrier_free(retrier);
     return ballast_out_of_memory(error);

@@ -16,7 +16,7 @@ struct ballast_retrier {
 
 /* Takes valid options. False when out of memory; it must be destroyed even then. */
 bool ballast_retrier_init(ballast_retrier *retrier, const ballast_retrier_options *options,
-                          unsigned shards);
+                          unsigned shards, unsigned lanes);
 void ballast_retrier_destroy(ballast_retrier *retrier);
 
 void ballast_retrier_set_budget(ballast_retrier *retrier, double share, uint32_t reserve);

@@ -4,12 +4,6 @@
 
 #include "core/guard/call.h"
 
-/*
- * The usual call runs through these, and they are worth a copy in each caller. Those that take
- * `uses` get the call's own, or a constant 0 on the path of a call that uses nothing.
- */
-#define HOT __attribute__((always_inline)) inline
-
 typedef struct answer {
     enum {
         PASS,

@@ -2,6 +2,8 @@
 #ifndef BALLAST_CORE_GUARD_CHAIN_ATTEMPT_H
 #define BALLAST_CORE_GUARD_CHAIN_ATTEMPT_H
 
+#include <string.h>
+
 #include "core/guard/chain/answer.h"
 #include "core/guard/chain/endpoint.h"
 #include "core/guard/chain/injection.h"
@@ -23,16 +25,19 @@ static HOT void start_attempt(call_state *call, attempt_state *attempt, uint32_t
 {
     uint32_t last_endpoint = call->result.attempts ? call->attempt.public.endpoint_id : 0;
     attempt->holds = 0; /* the token is spent; the permit will be reported */
-    attempt->public = (ballast_attempt){
-        .number = call->result.attempts = number,
-        .started = now,
-        .deadline = attempt_deadline(call, now),
-        .connect_timeout = call->rules.connect_timeout,
-        .read_timeout = call->rules.read_timeout,
-        .repeatable = true,
-        .probe = breaker_is_probe(&attempt->permit) || (uses & USES_ROUTE && call->route.ticket),
-        .hedge = attempt->is_hedge,
-    };
+    ballast_attempt *public = &attempt->public;
+    /* In two parts: gcc clears a whole one with `rep stos`, which is slow to start. */
+    size_t given = offsetof(ballast_attempt, repeatable);
+    memset((char *)public + given, 0, sizeof *public - given);
+    public->number = call->result.attempts = number;
+    public->endpoint_id = 0;
+    public->started = now;
+    public->deadline = attempt_deadline(call, now);
+    public->connect_timeout = call->rules.connect_timeout;
+    public->read_timeout = call->rules.read_timeout;
+    public->repeatable = true;
+    public->probe = breaker_is_probe(&attempt->permit) || (uses & USES_ROUTE && call->route.ticket);
+    public->hedge = attempt->is_hedge;
     if (UNLIKELY(call->balancer))
         choose_endpoint(call, attempt, last_endpoint, now);
     if (uses & USES_TENANT)
@@ -67,15 +72,28 @@ static void report_load(const call_state *call, const attempt_state *attempt, ba
     ballast_concurrency_report(&call->guard->concurrency, &attempt->in_flight, &sample, now);
 }
 
+/* False if the concurrency limit needs a report too. */
+static HOT bool free_slots(const call_state *call, const attempt_state *attempt, bool succeeded,
+                           uint8_t uses, ballast_time now)
+{
+    ballast_guard *guard = call->guard;
+    bool left_quietly =
+        concurrency_leave_quietly(&guard->concurrency, &attempt->in_flight, succeeded, now);
+    if (uses & USES_TENANT)
+        ballast_tenants_free_slot(guard->tenants, call->tenant, call->from_tenant);
+    return left_quietly;
+}
+
+/*
+ * A failure leaves before it is judged, by what else is in flight. A success leaves once its result
+ * is written: the locked instruction flushes those stores, which would stall the copy of it.
+ */
 static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_verdict verdict,
                             uint8_t uses, ballast_time now)
 {
     ballast_guard *guard = call->guard;
     bool succeeded = verdict == BALLAST_SUCCESS;
-    bool left_quietly =
-        concurrency_leave_quietly(&guard->concurrency, &attempt->in_flight, succeeded, now);
-    if (uses & USES_TENANT)
-        ballast_tenants_free_slot(guard->tenants, call->tenant, call->from_tenant);
+    bool left_quietly = !succeeded && free_slots(call, attempt, false, uses, now);
     if (UNLIKELY(attempt->is_retry) && !call->excused)
         ballast_metrics_count(guard_metrics(guard, now), COUNTER_retries);
 
@@ -86,6 +104,8 @@ static HOT void end_attempt(call_state *call, attempt_state *attempt, ballast_ve
     attempt->verdict = (uint8_t)verdict;
     attempt->cause = succeeded ? BALLAST_CAUSE_NONE : (uint8_t)ballast_blame_cause(attempt, now);
     commit_attempt(call, attempt, !succeeded && ballast_blame_excused(attempt, now));
+    if (succeeded)
+        left_quietly = free_slots(call, attempt, true, uses, now);
     if (uses & USES_OBSERVERS)
         tell_attempt_ended(attempt, now);
     if (UNLIKELY(call->balancer))

@@ -144,20 +144,31 @@ static answer refuse_cost(call_state *call)
     return refuse(BALLAST_REASON_LOCAL, 0);
 }
 
-static HOT answer take_from_limiter(call_state *call, attempt_state *attempt, ballast_time now)
+static __attribute__((noinline)) answer wait_for_token(call_state *call, attempt_state *attempt,
+                                                       ballast_time now)
 {
-    if (!atomic_load(&call->guard->rate_limited))
-        return pass();
     ballast_reservation *token = &attempt->reservation;
     ballast_limiter_answer got = limiter_reserve(&call->guard->limiter, call->cost, now,
                                                  latest_token(call, attempt, now), token);
-    if (UNLIKELY(got == BALLAST_LIMITER_BAD_COST))
+    if (got == BALLAST_LIMITER_BAD_COST)
         return refuse_cost(call);
-    if (UNLIKELY(got != BALLAST_LIMITER_GRANTED))
+    if (got != BALLAST_LIMITER_GRANTED)
         return refuse(BALLAST_REASON_RATE_LIMITED, time_sub(token->ready_at, now));
     attempt->holds |= HOLDS_TOKEN;
-    return UNLIKELY(token->ready_at > now) ? wait_with_permit(attempt, token->ready_at, now)
-                                           : pass();
+    return token->ready_at > now ? wait_with_permit(attempt, token->ready_at, now) : pass();
+}
+
+/* Most tokens are there already, so how long it may wait is worked out only for the others. */
+static HOT answer take_from_limiter(call_state *call, attempt_state *attempt, ballast_time now)
+{
+    ballast_guard *guard = call->guard;
+    if (!atomic_load(&guard->rate_limited))
+        return pass();
+    if (UNLIKELY(limiter_reserve(&guard->limiter, call->cost, now, now, &attempt->reservation) !=
+                 BALLAST_LIMITER_GRANTED))
+        return wait_for_token(call, attempt, now);
+    attempt->holds |= HOLDS_TOKEN;
+    return pass();
 }
 
 static answer take_from_quota(call_state *call, attempt_state *attempt, ballast_quota *quota,

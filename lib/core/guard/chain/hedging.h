@@ -66,6 +66,7 @@ static ballast_step report_read(call_state *call, attempt_state *attempt, ballas
         ballast_hedger_succeeded(&guard->hedger, time_sub(now, call->attempt.public.started));
         if (attempt->is_hedge)
             ballast_metrics_count(guard_metrics(guard, now), COUNTER_hedges_won);
+        write_success(call, now);
         succeed(call, attempt, call->uses, now);
         return BALLAST_STEP_DONE;
     }

@@ -7,7 +7,7 @@
 
 /* Field by field: most of a call's state is for trouble, and is written when that comes. */
 static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
-                                 const ballast_call_options *options, ballast_time now)
+                                 const ballast_call_options *options)
 {
     call_state *self = (call_state *)call;
     ballast_rules_read(&guard->rules, &self->rules);
@@ -25,11 +25,15 @@ static HOT call_state *open_call(ballast_call *call, ballast_guard *guard,
     self->hedging = HEDGING_NONE;
     self->held_back = false;
     self->uses = 0;
-    self->began = now;
-    self->deadline = time_min(options->deadline, time_add(now, self->rules.total_timeout));
     self->priority = 0;
     prepare_attempt(self, &self->attempt, false);
     return self;
+}
+
+static HOT void start_clock(call_state *call, const ballast_call_options *options, ballast_time now)
+{
+    call->began = now;
+    call->deadline = time_min(options->deadline, time_add(now, call->rules.total_timeout));
 }
 
 /* Observers hear of every call, even one that is refused before it begins. */

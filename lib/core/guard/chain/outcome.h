@@ -13,13 +13,18 @@ static HOT void close_call(call_state *call, uint8_t uses)
         ballast_tenants_leave(call->guard->tenants, call->tenant);
 }
 
+static HOT void write_success(call_state *call, ballast_time now)
+{
+    call->result.outcome = BALLAST_OK;
+    call->result.elapsed = time_sub(now, call->began);
+}
+
+/* After write_success(), and the end of the attempt. */
 static HOT void succeed(call_state *call, const attempt_state *attempt, uint8_t uses,
                         ballast_time now)
 {
     ballast_baseline *baseline = &call->guard->baseline;
     call->step = BALLAST_STEP_DONE;
-    call->result.outcome = BALLAST_OK;
-    call->result.elapsed = time_sub(now, call->began);
     if (UNLIKELY(baseline_wants_sample(baseline, now)))
         ballast_baseline_sample(baseline, attempt_time_given(attempt, now), now);
     count_success(call, attempt, now);

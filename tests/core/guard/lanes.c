@@ -1,0 +1,71 @@
+/* More threads than lanes, all alive at once: those with one and those without count the same. */
+#include "core/base/lanes.h"
+
+#include "support/scripted.h"
+
+enum {
+    THREADS = LANES + 4,
+    CALLS = 2000
+};
+
+static ballast_call left_in_flight[THREADS];
+static atomic_uint finished;
+
+static ballast_snapshot look(void)
+{
+    ballast_snapshot seen;
+    ballast_guard_snapshot(guard, &seen);
+    return seen;
+}
+
+/* Half of its calls take 1 us, and half 1 ms. It leaves one more for another thread to end. */
+static void make_calls(unsigned index, void *began)
+{
+    ballast_time start = *(ballast_time *)began;
+    for (unsigned i = 0; i < CALLS; i++) {
+        ballast_call call;
+        expect(ballast_call_begin(&call, guard, NULL, start) == BALLAST_STEP_ATTEMPT);
+        ballast_call_report(&call, BALLAST_SUCCESS, start + (i % 2 ? MS : BALLAST_MICROSECOND));
+        if (i % 500 == 0)
+            look();
+    }
+    expect(ballast_call_begin(&left_in_flight[index], guard, NULL, start) == BALLAST_STEP_ATTEMPT);
+    finished++;
+    wait_until(finished == THREADS);
+}
+
+static ballast_time given_calls_on_every_thread(void)
+{
+    given("");
+    ballast_time start = ballast_guard_now(guard);
+    on_threads(THREADS, make_calls, &start);
+    return start;
+}
+
+TEST(every_call_and_all_of_its_time_is_counted_once)
+{
+    given_calls_on_every_thread();
+    look();
+    ballast_snapshot seen = look();
+    uint64_t half = (uint64_t)THREADS * CALLS / 2;
+    ck_assert_uint_eq(seen.ok, 2 * half);
+    const ballast_latency *both[] = {&seen.call_latency, &seen.attempt_latency};
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        ck_assert_uint_eq(both[i]->count, 2 * half);
+        ck_assert_uint_eq(both[i]->buckets[0], half);
+        ck_assert_double_eq_tol(both[i]->total_seconds, (double)half * 0.001001, 1e-8);
+    }
+}
+
+TEST(a_later_limit_finds_each_attempt_until_any_thread_ends_it)
+{
+    ballast_time start = given_calls_on_every_thread();
+    for (unsigned i = 0; i < THREADS; i++) {
+        ballast_policy policy = policy_from("");
+        policy.max_concurrent = THREADS - i;
+        ck_assert(ballast_guard_update(guard, &policy, NULL));
+        assert_ends(run("success"), "too_busy", 0);
+        ballast_call_report(&left_in_flight[i], BALLAST_SUCCESS, start);
+        ck_assert_int_eq(run("success").outcome, BALLAST_OK);
+    }
+}
