@@ -1,6 +1,8 @@
 #include "core/guard/tenant_index.h"
 
+#include <stdalign.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,23 +10,52 @@ enum {
     FEWEST_CELLS = 16
 };
 
+/*
+ * In a large table, each tenant that is looked at is a wait for memory. So a cell points a few
+ * bytes into its tenant, by a tag from the hash, which rules out most others with no such look.
+ */
+#define TAGS alignof(max_align_t)
+
 typedef struct tenant_cells {
     size_t mask;
-    _Atomic(tenant_state *) of[];
+    _Atomic(char *) of[];
 } tenant_cells;
+
+static size_t tag_of_hash(uint32_t hash)
+{
+    return hash / (UINT32_MAX / TAGS + 1);
+}
+
+static size_t tag_of_cell(const char *cell)
+{
+    return (uintptr_t)cell % TAGS;
+}
+
+static tenant_state *tenant_in(char *cell)
+{
+    return cell ? (tenant_state *)(cell - tag_of_cell(cell)) : NULL;
+}
 
 /* Release, so that a forked child never sees a later store without an earlier one. */
 static void put(tenant_cells *cells, size_t at, tenant_state *tenant)
 {
-    atomic_store_explicit(&cells->of[at], tenant, memory_order_release);
+    char *cell = tenant ? (char *)tenant + tag_of_hash(tenant->hash) : NULL;
+    atomic_store_explicit(&cells->of[at], cell, memory_order_release);
+}
+
+static bool is_named(const tenant_state *tenant, const char *name, uint32_t hash)
+{
+    __builtin_prefetch(tenant); /* its bucket, which may be in the cache line before its name */
+    return tenant->hash == hash && strcmp(tenant->name, name) == 0;
 }
 
 /* The cell that has this name, or else the empty one where it belongs. */
 static size_t locate(tenant_cells *cells, const char *name, uint32_t hash)
 {
     for (size_t at = hash & cells->mask;; at = (at + 1) & cells->mask) {
-        const tenant_state *tenant = cells->of[at];
-        if (!tenant || (tenant->hash == hash && strcmp(tenant->name, name) == 0))
+        char *cell = cells->of[at];
+        if (!cell ||
+            (tag_of_cell(cell) == tag_of_hash(hash) && is_named(tenant_in(cell), name, hash)))
             return at;
     }
 }
@@ -39,7 +70,7 @@ static void vacate(tenant_cells *cells, size_t hole)
 {
     size_t mask = cells->mask;
     tenant_state *tenant;
-    for (size_t at = (hole + 1) & mask; (tenant = cells->of[at]); at = (at + 1) & mask) {
+    for (size_t at = (hole + 1) & mask; (tenant = tenant_in(cells->of[at])); at = (at + 1) & mask) {
         if (((at - tenant->hash) & mask) >= ((at - hole) & mask)) {
             put(cells, hole, tenant);
             hole = at;
@@ -51,7 +82,7 @@ static void vacate(tenant_cells *cells, size_t hole)
 static bool make_room(tenant_index *index)
 {
     tenant_cells *old = index->cells;
-    if (old && 3 * index->count < 2 * old->mask)
+    if (old && 5 * index->count < 4 * old->mask)
         return true;
     size_t size = old ? 2 * (old->mask + 1) : FEWEST_CELLS;
     tenant_cells *cells = calloc(1, sizeof *cells + size * sizeof *cells->of);
@@ -69,7 +100,7 @@ static bool make_room(tenant_index *index)
 tenant_state *ballast_tenant_index_find(tenant_index *index, const char *name, uint32_t hash)
 {
     tenant_cells *cells = index->cells;
-    return cells ? cells->of[locate(cells, name, hash)] : NULL;
+    return cells ? tenant_in(cells->of[locate(cells, name, hash)]) : NULL;
 }
 
 bool ballast_tenant_index_add(tenant_index *index, tenant_state *tenant)
@@ -92,7 +123,7 @@ tenant_state *ballast_tenant_index_next(tenant_index *index, size_t *cursor)
     tenant_cells *cells = index->cells;
     tenant_state *tenant = NULL;
     while (cells && !tenant && *cursor <= cells->mask)
-        tenant = cells->of[(*cursor)++];
+        tenant = tenant_in(cells->of[(*cursor)++]);
     return tenant;
 }
 

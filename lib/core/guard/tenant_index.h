@@ -15,7 +15,7 @@ typedef struct tenant_index {
 /* NULL if there is none. */
 tenant_state *ballast_tenant_index_find(tenant_index *index, const char *name, uint32_t hash);
 
-/* Its name must be new. False when out of memory. */
+/* It must come from malloc(), and its name must be new. False when out of memory. */
 bool ballast_tenant_index_add(tenant_index *index, tenant_state *tenant);
 
 void ballast_tenant_index_remove(tenant_index *index, const tenant_state *tenant);
