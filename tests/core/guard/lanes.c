@@ -36,7 +36,8 @@ static void make_calls(unsigned index, void *began)
 
 static ballast_time given_calls_on_every_thread(void)
 {
-    given("");
+    guard = fake_clock_guard(&now, ""); /* given() would note events, which takes one thread */
+    ballast_call_options_init(&options);
     ballast_time start = ballast_guard_now(guard);
     on_threads(THREADS, make_calls, &start);
     return start;
