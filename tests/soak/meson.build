@@ -1,3 +1,6 @@
 if with_http
-  executable('soak', 'soak.c', 'traffic.c', 'upstream.c', dependencies: [servers, ballast_internals])
+  executable(
+    'soak', 'hooks.c', 'replicas.c', 'soak.c', 'traffic.c', 'upstream.c',
+    dependencies: [servers, ballast_internals],
+  )
 endif

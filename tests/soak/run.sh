@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # usage: tests/soak/run.sh [REQUESTS]
-# Makes a million requests on loopback, or as many as you say, through faults and reloads. It fails
-# if memory or descriptors grow, a POST arrives twice, or a call gets another's reply.
+# Makes a million requests on loopback, or as many as you say, through faults, restarts and reloads.
+# It fails if memory or descriptors grow, a POST arrives twice, or a call gets another's reply.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 build=${BALLAST_BUILD:-build}
