@@ -1,6 +1,6 @@
 foreach name : [
-  'blame', 'chain', 'endpoints', 'gates', 'hedging', 'injection', 'lanes', 'observers', 'policy',
-  'queue', 'quota', 'replicas', 'run', 'system', 'tenants', 'tenant_table',
+  'blame', 'chain', 'endpoints', 'gates', 'hedging', 'injection', 'lanes', 'mixture', 'observers',
+  'policy', 'queue', 'quota', 'replicas', 'run', 'system', 'tenants', 'tenant_table',
 ]
   suites += {'core/guard' / name: [rule_suite]}
 endforeach
