@@ -14,7 +14,7 @@
 
 enum {
     STACK_SIZE = 6 * 1024,
-    MAX_WORLD = 2048,
+    MAX_WORLD = 4096,
     MAX_STEPS = 200,
     TABLE_SIZE = 1 << 21,
 };

@@ -9,6 +9,10 @@ explored = {
   'concurrency': files('../../lib/core/concurrency/concurrency.c', '../../lib/core/base/tally.c'),
   'lanes': files('../../lib/core/base/tally.c'),
   'limiter': files('../../lib/core/limiter/limiter.c'),
+  'routes': files(
+    '../../lib/core/guard/route_table.c', '../../lib/core/breaker/breaker.c',
+    '../../lib/core/breaker/options.c',
+  ),
   'rules': files('../../lib/core/guard/rules.c'),
 }
 foreach name, sources : explored
