@@ -55,6 +55,61 @@ TEST(connecting_fails_cleanly_wherever_memory_runs_out)
     redis_kill(&store);
 }
 
+/* After one failure it may find another way to the bucket. */
+static void ask_by_detours(void *address)
+{
+    atomic_bool stopping = false;
+    ballast_router router = {.nodes = {.address = address, .stopping = &stopping}};
+    ballast_bucket_request request = {.key = "test", .ask = {.terms = {1, 1}, .unit = 1}};
+    ballast_trouble trouble = {0};
+    while (!request.answered && ballast_router_run(&router, &request, &trouble))
+        continue;
+    ballast_router_close(&router);
+    const char *message = request.answered ? request.trouble.error.message : trouble.error.message;
+    if (!request.answered || *message) {
+        ck_assert_msg(allocation_failed(), "%s", message);
+        ck_assert_contains(message, "out of memory");
+    }
+}
+
+static size_t fail_each_on_the_way_to(const char *url)
+{
+    ballast_address address;
+    ck_assert(ballast_address_parse(url, &address, NULL));
+    return fail_each_allocation(ask_by_detours, &address);
+}
+
+TEST(asking_a_sentinel_fails_cleanly_wherever_memory_runs_out)
+{
+    redis master = redis_plan("");
+    redis_start(&master);
+    redis sentinel = sentinel_start(&master, "");
+    ck_assert_uint_gt(
+        fail_each_on_the_way_to(text("redis+sentinel://127.0.0.1:%d/main", sentinel.port)),
+        fail_each_on_the_way_to(master.url));
+    redis_kill(&sentinel);
+    redis_kill(&master);
+}
+
+TEST(following_a_clusters_redirect_fails_cleanly_wherever_memory_runs_out)
+{
+    redis nodes[2];
+    int bus = 0;
+    for (size_t i = 0; i < COUNT_OF(nodes); i++) {
+        bus = free_port();
+        nodes[i] = redis_plan(
+            text("cluster-enabled yes\ncluster-port %d\ncluster-config-file %d.nodes", bus, bus));
+        redis_start(&nodes[i]);
+    }
+    redis_say(&nodes[1], "CLUSTER ADDSLOTSRANGE 0 16383");
+    redis_say(&nodes[0], "CLUSTER MEET 127.0.0.1 %d %d", nodes[1].port, bus);
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        AWAIT(redis_answers_with(&nodes[i], "CLUSTER INFO", "cluster_state:ok"));
+    ck_assert_uint_gt(fail_each_on_the_way_to(nodes[0].url), fail_each_on_the_way_to(nodes[1].url));
+    redis_kill(&nodes[0]);
+    redis_kill(&nodes[1]);
+}
+
 TEST(calls_allocate_nothing)
 {
     redis store = redis_plan("");

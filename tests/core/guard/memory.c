@@ -1,4 +1,8 @@
 /* What the core allocates, and what it does when it cannot. */
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "support/allocation.h"
 #include "support/scripted.h"
 
@@ -133,6 +137,8 @@ static void observe_a_failure(void *policy)
     if (!ballast_guard_add_observer(guard, &observer, &error))
         expect_made_or_refused(NULL, &error);
     ballast_call_options_init(&options);
+    options.route = "cart";
+    options.tenant = "acme";
     assert_ends(run("transient"), "retries_exhausted", 1);
     assert_ends(run("success"), "none", 1);
     ck_assert_int_eq(open_calls, 0);
@@ -141,6 +147,79 @@ static void observe_a_failure(void *policy)
 
 TEST(a_call_goes_on_with_no_memory_for_its_observers_or_its_shadow)
 {
-    ballast_policy policy = policy_from("observe=on");
+    ballast_policy policy = policy_from("observe=on tenant_max_concurrent=1");
     ck_assert_uint_ge(fail_each_allocation(observe_a_failure, &policy), 8);
+}
+
+static void cut_a_route_off(void *policy)
+{
+    ballast_guard_options with = fake_clock_options(&now);
+    guard = ballast_guard_new_with("stock", policy, &with, NULL);
+    if (!guard)
+        return;
+    ballast_call_options_init(&options);
+    for (int i = 0; i < 10; i++, now += MS) {
+        options.route = "cart";
+        expect(run("transient").outcome == BALLAST_FAILED);
+        options.route = "search";
+        assert_ends(run("success"), "none", 1);
+    }
+    ballast_route_status status;
+    size_t open = ballast_guard_open_routes(guard, &status, 1);
+    expect(allocation_failed() || (open == 1 && !strcmp(status.name, "cart")));
+    ballast_guard_free(guard);
+}
+
+TEST(a_route_that_works_is_served_with_no_memory_for_one_that_fails)
+{
+    ballast_policy policy = policy_from("max_retries=0 breaker_silence=0s");
+    ck_assert_uint_ge(fail_each_allocation(cut_a_route_off, &policy), 3);
+}
+
+static void handle_nothing(const ballast_context *context, void *unused)
+{
+    (void)context, (void)unused;
+}
+
+static ballast_verdict wait_to_write(ballast_attempt *attempt, void *fd)
+{
+    return ballast_attempt_wait(attempt, *(int *)fd, POLLOUT, BALLAST_OFF);
+}
+
+TEST(serving_a_request_and_waiting_for_a_descriptor_allocate_nothing)
+{
+    ballast_guard *service = ballast_guard_new("service", NULL, NULL);
+    ballast_guard *stock = ballast_guard_new("stock", NULL, NULL);
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    size_t before = allocation_count();
+
+    ballast_context context;
+    ballast_failure refusal;
+    ballast_context_init(&context, BALLAST_OFF, ballast_now());
+    ballast_context_read(&context, "tracestate", "a=b");
+    ck_assert(ballast_guard_serve(service, &context, NULL, handle_nothing, NULL, &refusal));
+    ck_assert_int_eq(ballast_guard_run(stock, wait_to_write, &ends[1], NULL, NULL), BALLAST_OK);
+    ck_assert_uint_eq(allocation_count(), before);
+    ballast_guard_free(service);
+    ballast_guard_free(stock);
+}
+
+TEST(hedges_and_injected_faults_allocate_nothing)
+{
+    given("hedge_after=10ms inject_failure_rate=20% inject_delay=1ms");
+    ballast_policy only_hedging = policy_from("hedge_after=10ms");
+    size_t before = allocation_count();
+    run_many(100, "success");
+    ballast_guard_update(guard, &only_hedging, NULL);
+    for (int i = 0; i < 30; i++) {
+        ballast_call call;
+        ballast_hedge hedge;
+        expect(begin(&call) == BALLAST_STEP_ATTEMPT);
+        now = ballast_call_plan_hedge(&call);
+        ballast_call_hedge(&call, &hedge, now);
+        expect(report(&call, BALLAST_SUCCESS) == BALLAST_STEP_DONE);
+    }
+    ck_assert(snapshot().hedges > 0 && snapshot().injected_failures > 0);
+    ck_assert_uint_eq(allocation_count(), before);
 }

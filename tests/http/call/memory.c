@@ -1,4 +1,5 @@
 /* Each allocation fails in turn, Ballast's and libcurl's. The address sanitizer finds leaks. */
+#include <ballast/observer.h>
 #include <curl/curl.h>
 
 #include "http/rig.h"
@@ -11,12 +12,20 @@ typedef struct scene {
     ballast_http_request request;
     const ballast_http_defaults *defaults;
     const char *ending;
+    bool has_observer;
 } scene;
 
 static bool add_header(ballast_http_draft *draft, const ballast_attempt *attempt, void *user)
 {
     (void)attempt, (void)user;
     return ballast_http_draft_header(draft, "X-Hook", "1");
+}
+
+static void add_span(const ballast_attempt *attempt, const ballast_outgoing *request, void *state,
+                     void *user)
+{
+    (void)attempt, (void)state, (void)user;
+    request->add_header("X-Span", "1", request->carrier);
 }
 
 static void check_ending(const ballast_http_response *response, void *user)
@@ -41,6 +50,7 @@ static void make_a_call(void *user)
     ballast_policy_init(&policy, BALLAST_PRESET_DEFAULT);
     policy.base_delay = 0;
     policy.max_retries = 1;
+    policy.send_deadline = test->request.context ? BALLAST_SWITCH_ON : BALLAST_SWITCH_OFF;
     ballast_http_options options;
     ballast_http_options_init(&options);
     options.url = test->server.url;
@@ -50,7 +60,9 @@ static void make_a_call(void *user)
 
     ballast_guard *guard = ballast_guard_new("test", &policy, &error);
     ballast_http *client = guard ? ballast_http_new(guard, &options, &error) : NULL;
-    if (client && !ballast_http_set_defaults(client, test->defaults, &error)) {
+    ballast_observer observer = {.attempt_sending = add_span};
+    if (client && (!ballast_http_set_defaults(client, test->defaults, &error) ||
+                   (test->has_observer && !ballast_guard_add_observer(guard, &observer, &error)))) {
         ballast_http_free(client);
         client = NULL;
     }
@@ -70,7 +82,7 @@ static const struct {
     const char *method, *path;
     bool download;
     const char *ending;
-    bool with_defaults, with_form;
+    bool with_defaults, with_form, is_traced;
 } calls[] = {
     {"GET", "/good", false, "ok"},
     {"GET", "/down", false, "degraded retries_exhausted status"},
@@ -79,6 +91,7 @@ static const struct {
     {"GET", "/packed", false, "ok"},
     {"GET", "/own", false, "ok", .with_defaults = true},
     {"POST", "/good", false, "ok", .with_form = true},
+    {"GET", "/traced", false, "ok", .is_traced = true},
 };
 
 BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
@@ -88,14 +101,16 @@ BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
     scene test = {.in_a_loop = _i % 2,
                   .request = request_for(calls[ROW].method, calls[ROW].path),
                   .ending = calls[ROW].ending};
-    test.server = nginx_start(
-        (nginx_options){.server = "location /good { add_header ETag '\"1\"'; return 200 answer; }"
-                                  "location /packed { gzip on; gzip_min_length 1; gzip_types *;"
-                                  " return 200 answer; }"
-                                  "location /own { return 200 $http_x_a$http_x_b; }"
-                                  "location /down { return 503; }"
-                                  "location /moved { return 307 /see; }"
-                                  "location /see { return 303 /good; }"});
+    test.server = nginx_start((nginx_options){
+        .server = "location /good { add_header ETag '\"1\"'; return 200 answer; }"
+                  "location /packed { gzip on; gzip_min_length 1; gzip_types *;"
+                  " return 200 answer; }"
+                  "location /own { return 200 $http_x_a$http_x_b; }"
+                  "location /traced { if ($http_grpc_timeout = '') { return 400; }"
+                  " if ($http_tracestate != a=b) { return 400; } return 200 answer; }"
+                  "location /down { return 503; }"
+                  "location /moved { return 307 /see; }"
+                  "location /see { return 303 /good; }"});
     test.request.headers = HEADERS("X-Key: 1", "X-Empty:");
     test.request.hooks.prepare = add_header;
     test.request.idempotent = true;
@@ -114,6 +129,13 @@ BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
         test.request.body = NULL;
         test.request.body_size = 0;
     }
+    ballast_context context;
+    ballast_context_init(&context, BALLAST_OFF, ballast_now());
+    ballast_context_read(&context, "traceparent",
+                         "00-11111111111111111111111111111111-2222222222222222-01");
+    ballast_context_read(&context, "tracestate", "a=b");
+    test.request.context = calls[ROW].is_traced ? &context : NULL;
+    test.has_observer = calls[ROW].is_traced;
     size_t descriptors = open_descriptors();
     fail_each_allocation(make_a_call, &test);
     ck_assert_uint_eq(open_descriptors(), descriptors);
