@@ -88,13 +88,19 @@ static void upset_and_look(soak_traffic *traffic)
     now->descriptors += open_descriptors();
 }
 
+static bool judge(bool holds, const char *claim)
+{
+    printf("%s: %s\n", holds ? "ok" : "FAILED", claim);
+    return holds;
+}
+
 /* The pools take a while to fill, so the last tenth is held to the highest of the first half. */
-static bool stayed_flat(uint64_t requests)
+static bool judge_growth(uint64_t requests)
 {
     stretch most = {0};
     for (stretch *at = stretches; at < stretches + STRETCHES; at++) {
         if (at->looks == 0)
-            return false;
+            return judge(false, "each tenth of the run was looked at");
         at->heap /= at->looks;
         at->descriptors /= at->looks;
         if (at < stretches + STRETCHES / 2)
@@ -104,8 +110,11 @@ static bool stayed_flat(uint64_t requests)
                (at - stretches + 1) * 100 / STRETCHES, at->heap / 1024, at->descriptors);
     }
     const stretch *last = &stretches[STRETCHES - 1];
-    return last->heap <= most.heap + (requests < LONG_RUN ? 4 * HEAP_LEEWAY : HEAP_LEEWAY) &&
-           last->descriptors <= most.descriptors + DESCRIPTOR_LEEWAY;
+    uint64_t leeway = requests < LONG_RUN ? 4 * HEAP_LEEWAY : HEAP_LEEWAY;
+    bool passed = judge(last->heap <= most.heap + leeway, "memory stayed flat");
+    passed &=
+        judge(last->descriptors <= most.descriptors + DESCRIPTOR_LEEWAY, "descriptors stayed flat");
+    return passed;
 }
 
 static ballast_snapshot seen[COUNT_OF(dependencies)];
@@ -163,12 +172,6 @@ static bool everything_happened(const soak_traffic *traffic)
     return all;
 }
 
-static bool judge(bool holds, const char *claim)
-{
-    printf("%s: %s\n", holds ? "ok" : "FAILED", claim);
-    return holds;
-}
-
 static bool judge_calls(const soak_traffic *traffic)
 {
     bool passed = judge(everything_happened(traffic), "each of those happened");
@@ -216,7 +219,7 @@ int main(int argc, char **argv)
         ballast_guard_free(guards[i]);
     }
     bool passed = judge_calls(&traffic);
-    passed &= judge(stayed_flat(traffic.until), "memory and descriptors stayed flat");
+    passed &= judge_growth(traffic.until);
     ballast_registry_free(traffic.registry);
     passed &= judge(hooks.unreleased == 0, "every hook and observer was released");
     passed &= judge(open_descriptors() == descriptors, "every descriptor was closed");
