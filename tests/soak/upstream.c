@@ -18,6 +18,7 @@ enum {
     ONE_BAD_STATUS_IN = 24,
     ONE_BREAK_IN = 32,
     ONE_BREAK_WITH_TLS_IN = 400, /* each costs the client several handshakes */
+    ONE_LARGE_CUT_IN = 60,
     ONE_HANG_IN = 1500,
     ONE_SLOW_IN = 100,
     ONE_CLOSE_IN = 200,
@@ -39,7 +40,6 @@ static const fault_step breaks[] = {
     {.then = THEN_RESET},
     {.raw = "HTTP/1.1 200 OK\r\nContent-", .then = THEN_CLOSE},
     {.raw = "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nhalf", .then = THEN_RESET},
-    {.raw = "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nhalf", .then = THEN_CLOSE},
     {.raw = "220 this is not HTTP\r\n", .then = THEN_CLOSE},
 };
 
@@ -88,12 +88,17 @@ static void note(soak_ledger *ledger, const fault_request *request, const char *
 }
 
 /* NULL for none. */
-static const fault_step *draw_fault(const fault_request *request, uint64_t arrival, bool broken)
+static const fault_step *draw_fault(const fault_request *request, uint64_t arrival,
+                                    const char *route)
 {
     static const fault_step down = {.status = 503};
+    static const fault_step cut_short = {.raw = "HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nhalf",
+                                         .then = THEN_CLOSE};
     static const fault_step hang = {.then = THEN_HANG};
-    if (broken || arrival % OUTAGE_EVERY >= OUTAGE_EVERY - OUTAGE_REQUESTS)
+    if (strcmp(route, "broken") == 0 || arrival % OUTAGE_EVERY >= OUTAGE_EVERY - OUTAGE_REQUESTS)
         return &down;
+    if (strcmp(route, "large") == 0 && draw_below(ONE_LARGE_CUT_IN) == 0)
+        return &cut_short;
     if (draw_below(has_header(request, "X-Over", "") ? ONE_BREAK_WITH_TLS_IN : ONE_BREAK_IN) == 0)
         return &breaks[draw_below(COUNT_OF(breaks))];
     if (draw_below(ONE_BAD_STATUS_IN) == 0)
@@ -110,7 +115,7 @@ static fault_step answer(const fault_request *request, int socket, void *user)
     insist(sscanf(request->head, "%*s /%15[a-z]/%12[0-9]", route, stamp) == 2, request->head);
     note(ledger, request, stamp);
 
-    const fault_step *fault = draw_fault(request, ledger->requests++, strcmp(route, "broken") == 0);
+    const fault_step *fault = draw_fault(request, ledger->requests++, route);
     if (fault) {
         ledger->faults++;
         return *fault;
