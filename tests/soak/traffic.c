@@ -33,10 +33,10 @@ typedef struct caller {
 
     /* Of its present call. */
     uint64_t number;
-    bool post, plain, large;
     char stamp[24], path[40], tenant[24];
     ballast_http_part form[2];
     size_t sent, received;
+    bool post, plain, large;
     bool foreign; /* it has received a byte that is not of its stamp */
 } caller;
 

@@ -499,7 +499,7 @@ static void check_recovery(void)
     check_nothing_is_held();
 
     caller *self = callers;
-    for (size_t i = 0; i < 3 * TENANTS; i++, now += SEC) {
+    for (size_t i = 0; i < TENANTS * COUNT_OF(routes); i++, now += SEC) {
         *self = (caller){.policy = policy,
                          .began = now,
                          .deadline = BALLAST_OFF,

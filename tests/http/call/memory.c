@@ -80,18 +80,17 @@ static void make_a_call(void *user)
 
 static const struct {
     const char *method, *path;
-    bool download;
     const char *ending;
-    bool with_defaults, with_form, is_traced;
+    bool download, with_defaults, with_form, is_traced;
 } calls[] = {
-    {"GET", "/good", false, "ok"},
-    {"GET", "/down", false, "degraded retries_exhausted status"},
-    {"POST", "/moved", false, "ok"},
-    {"GET", "/good", true, "ok"},
-    {"GET", "/packed", false, "ok"},
-    {"GET", "/own", false, "ok", .with_defaults = true},
-    {"POST", "/good", false, "ok", .with_form = true},
-    {"GET", "/traced", false, "ok", .is_traced = true},
+    {"GET", "/good", "ok"},
+    {"GET", "/down", "degraded retries_exhausted status"},
+    {"POST", "/moved", "ok"},
+    {"GET", "/good", "ok", .download = true},
+    {"GET", "/packed", "ok"},
+    {"GET", "/own", "ok", .with_defaults = true},
+    {"POST", "/good", "ok", .with_form = true},
+    {"GET", "/traced", "ok", .is_traced = true},
 };
 
 BOTH_WAYS_EACH(no_failed_allocation_crashes_leaks_or_gives_a_wrong_reply, calls)
