@@ -24,7 +24,7 @@ class Scripted(http.server.BaseHTTPRequestHandler):
 def spans_for(*statuses):
     with http.server.HTTPServer(("127.0.0.1", 0), Scripted) as server:
         server.statuses, server.parents = list(statuses), []
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://ann:secret@127.0.0.1:{server.server_port}/items?key=secret"
         printed = subprocess.run([PROGRAM, url], stdout=subprocess.PIPE, text=True, timeout=60,
                                  env={**os.environ, "no_proxy": "*"}).stdout
