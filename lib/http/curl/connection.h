@@ -8,6 +8,11 @@
 
 #include "http/curl/poller.h"
 
+/* Where a transfer's state lies. These may outlast it, so they are only ever prefetched. */
+typedef struct transfer_places {
+    const void *easy, *attempt, *call, *response;
+} transfer_places;
+
 /*
  * libcurl 7 closes a socket that never became a connection without saying so, and its number may
  * then be anybody's. So until it is `established`, only its inode shows that it is still there.
@@ -26,7 +31,8 @@ typedef struct http_connection {
     uint8_t watched; /* the CURL_POLL_ value that the poller has for it, or 0 */
     bool parked;     /* libcurl is done with it for now, but the poller has not been told */
     bool established, retired;
-    bool shareable; /* it speaks HTTP/2, or may */
+    bool shareable;         /* it speaks HTTP/2, or may */
+    transfer_places latest; /* once it is `established` */
 } http_connection;
 
 typedef struct http_connections {

@@ -3,4 +3,5 @@ ballast_sources += files(
   'loop.c',
   'mailbox.c',
   'pools.c',
+  'prefetch.c',
 )

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/arith.h"
+#include "http/loop/prefetch.h"
 
 enum {
     TRANSFERS_PER_POOL = 64,
@@ -201,9 +202,11 @@ void ballast_pools_serve(loop_pools *pools, ballast_poll_event event)
     if (connection && connection->parked) { /* libcurl will read its news when it next uses it */
         ballast_poller_forget(&pools->poller, socket);
         connection->watched = 0;
-    } else {
-        act(pools, pools->all[number], socket, event.ready);
+        return;
     }
+    if (connection && pools->all[number]->busy > 1)
+        ballast_prefetch_transfer(&connection->latest);
+    act(pools, pools->all[number], socket, event.ready);
 }
 
 static void sweep(loop_pools *pools, ballast_time now)

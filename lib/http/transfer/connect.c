@@ -205,6 +205,8 @@ static int on_connected(void *user, char *remote_ip, char *local_ip, int remote_
     ballast_connections_hold(connections, &link->hold, connection);
     if (connection) {
         connection->origin = link->origin;
+        connection->latest = (transfer_places){attempt->handle->easy, attempt, attempt->call,
+                                               attempt->call->response};
         if (connection->born == 0)
             note_connected(attempt, connection, remote_ip, remote_port);
         else if (must_pass_over(attempt, connection))
