@@ -27,7 +27,7 @@ STATEMENT = re.compile(
     r"(?<=[;{}):e])\s*\n +"
     r"((?:[*(+-]*\w[\w.>\[\])-]*(?:\(|\+\+|--| [-+*/%&|^]?= )[^;]*|break|continue|return);)"
 )
-FUNCTION = re.compile(r"^\w[^;{}=#]*?(\w+)\([^;{}]*\)\n\{.*?^\}", re.S | re.M)
+FUNCTION = re.compile(r"^\w[^;{}=#]*?\b(\w+)\((?!\()[^;{}]*\)\n\{.*?^\}", re.S | re.M)
 
 
 @dataclass(frozen=True)

@@ -67,15 +67,14 @@ class Workshop:
             for word in self.run("ninja", "-t", "commands", "-s", LIBRARY).split()
             if word.endswith(".o")
         ]
-        # The objects made from the core's sources. A few suites have some of their own.
         used = set(self.members).union(*(suite.link for suite in self.suites))
-        self.compiles = {
-            entry["output"]: shlex.split(entry["command"])
-            for entry in json.loads((self.build / "compile_commands.json").read_text())
-            if entry["output"] in used and "lib/core/" in entry["file"]
-        }
+        entries = json.loads((self.build / "compile_commands.json").read_text())
+        self.sources = {e["output"]: self.in_tree(e["file"]) for e in entries if e["output"] in used}
+        self.compiles = {e["output"]: shlex.split(e["command"]) for e in entries}
+        # A few suites compile some of the core's sources again for themselves.
+        self.core = {name for name, file in self.sources.items() if file.startswith("lib/core/")}
         self.objects_of_file: dict[str, set[str]] = defaultdict(set)
-        for block in self.run("ninja", "-t", "deps", *self.compiles).strip().split("\n\n"):
+        for block in self.run("ninja", "-t", "deps", *self.sources).strip().split("\n\n"):
             head, *files = block.splitlines()
             for file in files:
                 self.objects_of_file[self.in_tree(file.strip())].add(head.split(":")[0])
@@ -128,7 +127,7 @@ class Workshop:
     def link(self, suite: Suite, stand_ins: dict[str, str], *flags: str) -> Path:
         command = [stand_ins.get(word, word) for word in suite.link]
         command[command.index("-o") + 1] = "trial"
-        self.run(*command, "-Wl,-z,norelro", *flags)  # with it, mold 1.10 can link a dud
+        self.run(*command, "-fuse-ld=gold", *flags)  # mold 1.10 can hang, or link a dud
         return self.build / "trial"
 
     def survey(self) -> None:
@@ -142,7 +141,7 @@ class Workshop:
             kept = self.build / "surveys" / digest
             if not kept.exists():
                 counting = counting or self.with_library(
-                    self.compile(self.compiles, "counting", "--coverage")
+                    self.compile(self.core, "counting", "--coverage")
                 )
                 kept.write_text(json.dumps([self.time(suite, program), self.cover(suite, counting)]))
             suite.cpu_seconds, lines = json.loads(kept.read_text())
@@ -197,11 +196,25 @@ class Workshop:
                     return False
         return True
 
+    def objects_with(self, mutant: Mutant) -> list[str]:
+        """Those of the core that hold its line, and any suite that calls it inline."""
+        including = self.objects_of_file[mutant.path]
+        calling = {
+            name
+            for name in including - self.core
+            if f"{mutant.function}(" in (self.tree / self.sources[name]).read_text()
+        }
+        holding = self.objects_of_line[mutant.path, mutant.line] or including & self.core
+        return sorted(holding | calling)
+
     def likeliest_first(self, mutant: Mutant, objects: list[str]) -> list[Suite]:
-        """The suites that run its line, or else all that link its code."""
+        """The suites that run its line, or else all that may link its code."""
+        everyone = {suite.name for suite in self.suites}  # an object of data alone has no counts
         names = self.suites_of_line[mutant.path, mutant.line] or set().union(
-            *(self.suites_of_object[name] for name in objects)
+            *(self.suites_of_object[name] or everyone for name in objects if name in self.core)
         )
+        callers = set(objects) - self.core
+        names = names | {suite.name for suite in self.suites if callers & set(suite.link)}
         file = Path(mutant.path)
 
         def cost(suite: Suite) -> float:
@@ -222,8 +235,7 @@ class Workshop:
 
     def judge(self, mutant: Mutant) -> tuple[str, str]:
         """Returns "invalid", "identical", "killed" or "survived", and the test that killed it."""
-        line = mutant.path, mutant.line
-        objects = sorted(self.objects_of_line[line] or self.objects_of_file[mutant.path])
+        objects = self.objects_with(mutant)
         try:
             with self.planted(mutant):
                 stand_ins = self.with_library(self.compile(objects, "mutated"))
