@@ -1,7 +1,10 @@
 /* What a context takes from a request's headers. */
 #include <ballast/context.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "core/context/timeout.h"
 #include "support/suite.h"
@@ -193,4 +196,47 @@ TEST(a_tracestate_has_at_most_32_members_and_a_key_256_letters)
     snprintf(list, sizeof list, "%0257d=1", 0);
     ck_assert_str_eq(state_from(list + 1, NULL), list + 1);
     ck_assert_str_eq(state_from(list, NULL), "none");
+}
+
+TEST(every_letter_of_a_header_s_name_must_match)
+{
+    for (size_t i = 0; i < strlen(GRPC_TIMEOUT); i++) {
+        char name[] = GRPC_TIMEOUT;
+        name[i] = 'z';
+        ballast_context context = fresh(BALLAST_OFF);
+        ballast_context_read(&context, name, "1S");
+        ck_assert_uint_eq(context.deadline, BALLAST_OFF);
+    }
+}
+
+TEST(a_second_traceparent_takes_the_tracestate_away_too)
+{
+    ballast_context context = fresh(BALLAST_OFF);
+    ballast_context_read(&context, "traceparent", PARENT);
+    ballast_context_read(&context, "tracestate", "shop=1");
+    ck_assert_pstr_eq(ballast_context_tracestate(&context), "shop=1");
+    ballast_context_read(&context, "traceparent", PARENT);
+    ck_assert_pstr_eq(ballast_context_tracestate(&context), NULL);
+}
+
+TEST(no_byte_after_a_value_is_read)
+{
+    static const char *const headers[][2] = {{"tracestate", "shop=1"},
+                                             {"traceparent", PARENT},
+                                             {GRPC_TIMEOUT, "15m"},
+                                             {ENVOY_TIMEOUT, "15"}};
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *pages = aligned_alloc(page, 2 * page);
+    char *end = pages + page;
+    ck_assert_int_eq(mprotect(end, page, PROT_NONE), 0);
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        const char *name = headers[i][0];
+        for (size_t size = 0; size <= strlen(headers[i][1]); size++) {
+            ballast_context context = fresh(BALLAST_OFF);
+            memcpy(end - size, headers[i][1], size);
+            ballast_context_read_sized(&context, name, strlen(name), end - size, size);
+        }
+    }
+    ck_assert_int_eq(mprotect(end, page, PROT_READ | PROT_WRITE), 0);
+    free(pages);
 }

@@ -84,6 +84,16 @@ TEST(only_the_calls_own_time_limits_its_attempt)
     assert_ends(run("success"), "deadline", 0);
 }
 
+TEST(a_call_that_is_under_way_when_observing_begins_is_not_hedged)
+{
+    given("hedge_after=1ms");
+    ballast_call call;
+    begin(&call);
+    update("observe=on");
+    ck_assert_uint_eq(ballast_call_plan_hedge(&call), BALLAST_OFF);
+    report(&call, BALLAST_SUCCESS);
+}
+
 TEST(a_body_that_keeps_flowing_would_not_be_cut_short)
 {
     given("observe=on attempt_timeout=1s");

@@ -1,4 +1,5 @@
 /* Presets, making a guard, and changing one that is in use. */
+#include <stdio.h>
 #include <string.h>
 
 #include "support/scripted.h"
@@ -210,4 +211,17 @@ TEST(forcing_by_hand_outlasts_updates_until_that_setting_changes)
     assert_breaker("open");
     ballast_guard_reset(guard);
     assert_ends(run("success"), "none", 1);
+}
+
+TEST(only_the_settings_that_can_be_worked_out_may_be_auto)
+{
+    char accepted[256] = "";
+    for (size_t i = 0; ballast_policy_key(i); i++) {
+        ballast_policy policy = policy_from("");
+        size_t used = strlen(accepted);
+        if (ballast_policy_set(&policy, ballast_policy_key(i), "auto", NULL))
+            snprintf(accepted + used, sizeof accepted - used, " %s", ballast_policy_key(i));
+    }
+    ck_assert_str_eq(accepted, " hedge_after concurrency_max_wait breaker_open_max rate_burst"
+                               " tenant_rate_burst");
 }

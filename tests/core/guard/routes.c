@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/guard/guard.h"
 #include "support/allocation.h"
@@ -614,4 +615,57 @@ TEST(threads_share_the_table)
     ck_assert_uint_eq(seen.calls, 20000);
     ck_assert_uint_gt(seen.route_refusals, 0);
     ballast_guard_free(shared);
+}
+
+TEST(a_call_that_began_before_any_route_failed_has_no_route_to_ask)
+{
+    given("");
+    ballast_call early;
+    memset(&early, 0xff, sizeof early);
+    begin(&early);
+    ck_assert_int_eq(report(&early, BALLAST_TRANSIENT), BALLAST_STEP_WAIT);
+    call("search", "lost");
+    ck_assert_int_eq(wake(&early), BALLAST_STEP_ATTEMPT);
+    report(&early, BALLAST_SUCCESS);
+    assert_ends(*ballast_call_result(&early), "none", 2);
+}
+
+static ballast_result call_target(uint32_t target, const char *script)
+{
+    options.route_key = (ballast_route_key){.id = 7, .target = target};
+    return call(NULL, script);
+}
+
+TEST(only_the_targets_that_failed_in_this_streak_wait_for_the_route_s_probe)
+{
+    given("");
+    call_target(3, "lost");
+    call_target(3, "success");
+    for (int i = 0; i < 5; i++) {
+        now += 500 * MS;
+        call("items", "success");
+        call_target(i == 0 ? 1 : 2, "lost");
+    }
+    assert_refused(call_target(1, "success"), "route");
+    assert_refused(call_target(2, "success"), "route");
+    assert_ends(call_target(3, "success"), "none", 1);
+}
+
+TEST(a_reset_announces_a_route_as_closed_with_no_trip)
+{
+    given("");
+    break_route("search", "items");
+    ballast_guard_reset(guard);
+    ballast_event changed = last_event(BALLAST_EVENT_ROUTE_CHANGED);
+    ck_assert_int_eq(changed.breaker.from, BALLAST_BREAKER_OPEN);
+    ck_assert_int_eq(changed.breaker.to, BALLAST_BREAKER_CLOSED);
+    ck_assert_int_eq(changed.breaker.trip, BALLAST_TRIP_NONE);
+}
+
+TEST(a_route_s_alert_is_announced_as_it_opens_with_nobody_reading)
+{
+    given("window=1h");
+    break_route("search", "items");
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_ALERT_CHANGED).alert.firing,
+                      1U << BALLAST_RULE_ROUTE_OPEN);
 }

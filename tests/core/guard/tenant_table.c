@@ -131,6 +131,19 @@ TEST(the_established_leave_a_tenth_and_make_way_after_a_minute)
     }
 }
 
+TEST(a_reload_does_not_touch_the_bucket_of_a_tenant_with_its_own_limits)
+{
+    given(LIMITED);
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    ballast_guard_set_tenant_limits(guard, "own0", &limits, NULL);
+    ck_assert(served("own", 0));
+    update("tenant_rate_limit=1000/s");
+    ballast_result result = call_as("own", 0);
+    assert_ends(result, "rate_limited", 0);
+    ck_assert_uint_eq(result.retry_after, SEC);
+}
+
 TEST(a_tenant_with_its_own_limits_takes_no_room_and_stays)
 {
     given(LIMITED "max_tenants=1");
@@ -230,6 +243,22 @@ TEST(a_child_has_its_parents_buckets_and_limits_but_not_its_calls)
     ck_assert(holds_in_a_child(slots_are_free_and_tokens_are_kept));
     ballast_mutex_unlock(&guard->tenants->lock);
     ballast_call_cancel(&waiting, now);
+}
+
+static bool one_more_can_be_established(void)
+{
+    for (unsigned i = 0; i < 2 * 2; i++)
+        served("young", i / 2);
+    now += SEC;
+    return served("new", 0) && !served("new", 1);
+}
+
+TEST(a_child_counts_the_tenants_that_its_parent_established)
+{
+    given("tenant_rate_limit=2/s max_tenants=10");
+    for (unsigned i = 0; i < 2 * 8; i++)
+        expect(served("old", i / 2));
+    ck_assert(holds_in_a_child(one_more_can_be_established));
 }
 
 static atomic_uint inside[8], entries;
