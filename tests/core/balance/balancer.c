@@ -134,6 +134,7 @@ TEST(a_group_keeps_its_server_when_the_list_is_reordered_and_finds_another_when_
 TEST(an_endpoint_that_has_left_the_list_cannot_take_over_its_group)
 {
     given(LIST({.name = "a", .group = 1}, {.name = "b", .group = 1}));
+    run(10, "");
     const ballast_endpoint *leaver = ballast_balancer_pick(balancer, attempt(0, "a"), now);
     ck_assert_str_eq(leaver->name, "b");
     ck_assert(ballast_balancer_replace(balancer, LIST({.name = "a", .group = 1}), NULL));

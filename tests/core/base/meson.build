@@ -5,6 +5,7 @@ locale = custom_target(
 test_needs += locale
 suites += {
   'core/base/clock': [rule_suite],
+  'core/base/entropy': [rule_suite, declare_dependency(link_args: '-Wl,--wrap=getentropy')],
   'core/base/fork': [rule_suite],
   'core/base/heap': [core_suite],
   'core/base/siphash': [core_suite],

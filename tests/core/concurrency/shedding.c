@@ -1,6 +1,7 @@
 /* The rule for a handler, a round at a time. tests/core/context/shedding.c has it under load. */
 #include "core/concurrency/shedding.h"
 
+#include "core/concurrency/concurrency.h"
 #include "support/suite.h"
 
 #define USUAL (100 * MS)
@@ -88,4 +89,21 @@ TEST_EACH(a_cut_stands_only_if_the_throughput_holds, after_cuts)
     play_round(500 * MS, GAP, 16);
     play_round(after_cuts[_i].latency, after_cuts[_i].gap, 1);
     ck_assert_double_eq_tol(adaptive.limit, after_cuts[_i].limit, 1e-9);
+}
+
+TEST_ROUNDS(switching_the_limit_off_forgets_the_usual_latency, 2)
+{
+    static ballast_concurrency handler;
+    ballast_concurrency_init(&handler, (concurrency_hooks){0});
+    handler.serves = true;
+    for (ballast_time latency = USUAL; latency <= SLOW; latency += SLOW - USUAL) {
+        ballast_concurrency_configure(&handler, BALLAST_COUNT_OFF, _i == 0, now);
+        ballast_concurrency_configure(&handler, BALLAST_COUNT_OFF, true, now);
+        for (int i = 0; i < 20; i++) {
+            now += GAP;
+            load_sample sample = {BALLAST_LOAD_SUCCEEDED, now - latency, latency, 10 * SEC};
+            ballast_concurrency_report(&handler, &(in_flight_entry){0}, &sample, now);
+        }
+    }
+    ck_assert_int_eq(ballast_concurrency_read(&handler, now).adapting, _i == 0);
 }

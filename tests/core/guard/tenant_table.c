@@ -138,7 +138,7 @@ TEST(a_reload_does_not_touch_the_bucket_of_a_tenant_with_its_own_limits)
     ballast_tenant_limits_init(&limits, guard);
     ballast_guard_set_tenant_limits(guard, "own0", &limits, NULL);
     ck_assert(served("own", 0));
-    update("tenant_rate_limit=1000/s");
+    update("tenant_rate_limit=1000/s tenant_rate_burst=1");
     ballast_result result = call_as("own", 0);
     assert_ends(result, "rate_limited", 0);
     ck_assert_uint_eq(result.retry_after, SEC);
