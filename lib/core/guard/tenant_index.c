@@ -139,8 +139,7 @@ void ballast_tenant_index_mend(tenant_index *index)
         index->count++;
 }
 
-void ballast_tenant_index_clear(tenant_index *index)
+void ballast_tenant_index_destroy(tenant_index *index)
 {
-    index->count = 0;
     free(atomic_exchange(&index->cells, NULL));
 }

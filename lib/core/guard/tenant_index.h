@@ -26,7 +26,7 @@ tenant_state *ballast_tenant_index_next(tenant_index *index, size_t *cursor);
 /* Finishes a change that a fork cut short. */
 void ballast_tenant_index_mend(tenant_index *index);
 
-/* Leaves it empty. The tenants are the owner's to free. */
-void ballast_tenant_index_clear(tenant_index *index);
+/* The tenants are the owner's to free. */
+void ballast_tenant_index_destroy(tenant_index *index);
 
 #endif

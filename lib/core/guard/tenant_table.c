@@ -146,7 +146,7 @@ void ballast_tenants_destroy(tenant_table *table)
         free(tenant->own_rule);
         free(tenant);
     }
-    ballast_tenant_index_clear(&table->index);
+    ballast_tenant_index_destroy(&table->index);
     ballast_heap_destroy(&table->forgettable);
     unlock(table);
     ballast_mutex_destroy(&table->lock);

@@ -195,7 +195,7 @@ TEST(a_tenant_that_is_in_the_index_twice_is_mended)
     ck_assert_uint_eq(index.count, 2);
     ck_assert_ptr_eq(ballast_tenant_index_find(&index, "a", UINT32_MAX), tenants[0]);
     ck_assert_ptr_eq(ballast_tenant_index_find(&index, "c", UINT32_MAX), tenants[2]);
-    ballast_tenant_index_clear(&index);
+    ballast_tenant_index_destroy(&index);
     for (size_t i = 0; i < COUNT_OF(tenants); i++)
         free(tenants[i]);
 }

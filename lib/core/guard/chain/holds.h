@@ -38,7 +38,7 @@ static void give_back(attempt_state *attempt, ballast_time now)
     attempt->holds = 0;
 }
 
-/* Apart from the rest, since an attempt keeps these in the queue for a shared slot. */
+/* Before give_back(), and apart from it: an attempt keeps these in the queue for a shared slot. */
 static void give_back_to_tenant(attempt_state *attempt)
 {
     call_state *call = attempt->call;
@@ -46,7 +46,6 @@ static void give_back_to_tenant(attempt_state *attempt)
     if (call->uses & USES_TENANT && (hold->token || hold->place || hold->slot))
         ballast_tenants_give_back(call->guard->tenants, call->tenant, hold, call->cost,
                                   &attempt->queued.place);
-    attempt->holds &= (uint8_t)~HOLDS_TENANT_PLACE;
 }
 
 /* A gate is shut until `opens_at`: wait for it if that is allowed, holding nothing meanwhile. */
