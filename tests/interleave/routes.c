@@ -64,6 +64,11 @@ static const char *explore_a_full_set(unsigned threads)
     return explore(&all, threads);
 }
 
+TEST(two_threads_break_no_claim)
+{
+    ck_assert_str_eq(explore_a_full_set(2), "");
+}
+
 TEST(three_threads_break_no_claim)
 {
     ck_assert_str_eq(explore_a_full_set(3), "");
