@@ -30,6 +30,7 @@ typedef struct caller {
     soak_traffic *traffic;
     ballast_http_loop *loop;
     ballast_http_id id;
+    const char *way; /* of calling */
 
     /* Of its present call. */
     uint64_t number;
@@ -137,8 +138,14 @@ static void count_ending(const caller *self, const ballast_result *result)
 {
     size_t whole = self->large ? LARGE_STAMPS * STAMP_SIZE : STAMP_SIZE;
     self->traffic->outcomes[result->outcome]++;
-    self->traffic->wrong_replies += result->outcome == BALLAST_OK && result->code != 307 &&
-                                    (self->foreign || self->received != whole);
+    if (result->outcome != BALLAST_OK || result->code == 307 ||
+        (!self->foreign && self->received == whole))
+        return;
+    self->traffic->wrong_replies++;
+    fprintf(stderr, "%s %s, %s, %s: status %d after %u attempts, with %zu of %zu bytes%s\n",
+            self->post ? "POST" : "GET", self->path, self->plain ? "plain" : "TLS", self->way,
+            result->code, result->attempts, self->received, whole,
+            self->foreign ? ", not its own" : "");
 }
 
 /* Or refusals, which take no time, would be nearly all of the calls. */
@@ -180,7 +187,7 @@ static void pass_cancel_on(ballast_cancel *own, bool has_ended)
 
 static void *call_and_block(void *traffic)
 {
-    caller self = {.traffic = traffic};
+    caller self = {.traffic = traffic, .way = "blocking"};
     while (has_more(traffic)) {
         ballast_http_request request;
         ballast_http *client = next_call(&self, &request);
@@ -219,7 +226,7 @@ static void *call_in_a_loop(void *traffic)
 {
     ballast_http_loop *loop = must(ballast_http_loop_new(NULL));
     for (size_t i = 0; i < IN_THE_LOOP; i++) {
-        in_loop[i] = (caller){.traffic = traffic, .loop = loop};
+        in_loop[i] = (caller){.traffic = traffic, .loop = loop, .way = "in the loop"};
         start_next(NULL, &in_loop[i]);
     }
     ballast_http_loop_run(loop);
@@ -266,7 +273,7 @@ static void perform(caller *self, CURL *easy, ballast_guard *guard)
 
 static void *call_with_own_handle(void *traffic)
 {
-    caller self = {.traffic = traffic};
+    caller self = {.traffic = traffic, .way = "own handle"};
     ballast_guard *guard = must(ballast_registry_guard(self.traffic->registry, "plain", NULL));
     CURL *easy = must(curl_easy_init());
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
