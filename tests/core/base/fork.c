@@ -225,3 +225,26 @@ TEST(the_parents_attempts_do_not_load_an_endpoint_in_the_child)
     ballast_balancer_report(balancer, endpoint, BALLAST_ENDPOINT_SUCCEEDED, MS, MS);
     ballast_balancer_free(balancer);
 }
+
+static atomic_bool is_locking;
+
+static void lock_or_finish_renewing(unsigned thread, void *unused)
+{
+    (void)unused;
+    if (thread == 0) {
+        is_locking = true;
+        expect(!ballast_mutex_lock(&mutex));
+        ballast_mutex_unlock(&mutex);
+        return;
+    }
+    wait_until(is_locking);
+    wait_a_moment();
+    atomic_store(&mutex.epoch, 2 * ballast_fork_count());
+}
+
+TEST(a_lock_that_another_thread_is_renewing_is_not_renewed_again)
+{
+    ballast_mutex_init(&mutex);
+    mutex.epoch++;
+    on_threads(2, lock_or_finish_renewing, NULL);
+}

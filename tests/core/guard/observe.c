@@ -33,6 +33,7 @@ TEST(a_failed_call_has_one_attempt_and_no_fallback)
     now += 10 * SEC;
     ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 2);
     ck_assert_uint_eq(would(BALLAST_WOULD_DEGRADE), 1);
+    ck_assert_uint_eq(would(BALLAST_WOULD_DELAY), 0); /* a wait to retry is no delay */
     ck_assert_uint_eq(snapshot().attempts, 1);
     ck_assert_uint_eq(snapshot().degraded, 0);
 }
