@@ -32,7 +32,7 @@ if [[ ! -e $build/build.ninja ]]; then
         >/dev/null
 fi
 find "$build" -name '*.gcda' -delete
-run_suites --suite={base,limiter,breaker,retry,concurrency,balance,metrics,guard}
+run_suites --suite={base,limiter,breaker,retry,concurrency,balance,metrics,guard,context}
 # This takes the branches that need a race, which real threads meet only by luck.
 CK_RUN_CASE=two_threads_break_no_claim run_suites --suite=interleave
 branches >"$build/branches.txt"
