@@ -232,6 +232,11 @@ static ballast_verdict judge(perform_call *call, ballast_attempt *attempt)
                       "CURLOPT_CONNECT_ONLY needs curl_easy_perform()");
         return judge_error(call, attempt);
     }
+    /* Over HTTP/2, libcurl accepts a status such as 000. A reply in HTTP/0.9 has no head at all. */
+    if (is_http && attempt->code < 100 && info_long(call->easy, CURLINFO_HEADER_SIZE) > 0) {
+        attempt->cause = BALLAST_CAUSE_PROTOCOL;
+        return BALLAST_BROKEN;
+    }
     /* A redirect that ends a transfer is one that the program has chosen not to follow. */
     if (!is_http || attempt->code < 400)
         return BALLAST_SUCCESS;

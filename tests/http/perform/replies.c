@@ -4,6 +4,7 @@
 
 #include "http/perform/program.h"
 #include "http/perform/relay.h"
+#include "support/nginx.h"
 
 static const fault_step fine = {.status = 200, .body = "fine"};
 static const fault_step sorry = {.status = 503, .body = "sorry"};
@@ -287,5 +288,31 @@ TEST_ROUNDS(a_cancel_or_a_shutdown_ends_the_transfer, 2)
     ck_assert_str_eq(program_ending(app), "failed cancelled cancelled, 1 attempts, 1 requests");
     pthread_join(thread, NULL);
     ballast_cancel_free(cancel);
+    program_close(app);
+}
+
+TEST(a_status_under_100_is_no_success)
+{
+    fault_server *origin = FAULT_SERVER({.raw = "220 this is not HTTP\r\n", .then = THEN_CLOSE});
+    make_certificate("proxy", NULL, "IP:127.0.0.1");
+    nginx proxy = nginx_start(
+        (nginx_options){.server = text("location / { proxy_pass %s; }", fault_server_url(origin)),
+                        .certificate = "proxy"});
+    program *app = program_open(proxy.url, "max_retries=0");
+    curl_easy_setopt(app->easy, CURLOPT_CAINFO, scratch("proxy.pem"));
+    program_perform(app);
+    ck_assert_uint_eq(fault_server_count(origin), 1);
+    ck_assert_int_eq(app->result.outcome, BALLAST_FAILED);
+    program_close(app);
+    nginx_stop(&proxy);
+    fault_server_stop(origin);
+}
+
+TEST(a_program_may_accept_a_reply_with_no_head)
+{
+    program *app = program_serve(FAULT_SERVER({.raw = "only a body\r\n", .then = THEN_CLOSE}), "");
+    curl_easy_setopt(app->easy, CURLOPT_HTTP09_ALLOWED, 1L);
+    ck_assert_int_eq(program_perform(app), CURLE_OK);
+    ck_assert_int_eq(app->result.outcome, BALLAST_OK);
     program_close(app);
 }
