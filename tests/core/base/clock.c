@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "core/base/condition.h"
 #include "support/property.h"
 
 static ballast_cancel *cancel;
@@ -130,4 +131,28 @@ TEST(a_bad_duration_is_named_in_the_error)
     ck_assert(!ballast_duration_parse("--interval", "250", &duration, &error));
     ck_assert_str_eq(error.message, "--interval: \"250\" has no unit (add ms, s, m or h)");
     ck_assert_uint_eq(duration, 7);
+}
+
+static pthread_mutex_t bell_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *signal_the_waiter(void *bell)
+{
+    pthread_mutex_lock(&bell_lock); /* which is free only once the wait has begun */
+    pthread_cond_signal(bell);
+    pthread_mutex_unlock(&bell_lock);
+    return NULL;
+}
+
+TEST(a_wait_on_a_condition_tells_a_signal_from_its_time_limit)
+{
+    pthread_cond_t bell;
+    ballast_condition_init(&bell);
+    pthread_mutex_lock(&bell_lock);
+    ck_assert(!ballast_condition_wait(&bell, &bell_lock, 0));
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, signal_the_waiter, &bell), 0);
+    ck_assert(ballast_condition_wait(&bell, &bell_lock, ballast_now() + BALLAST_HOUR));
+    pthread_mutex_unlock(&bell_lock);
+    pthread_join(thread, NULL);
+    pthread_cond_destroy(&bell);
 }

@@ -254,3 +254,11 @@ TEST(text_of_over_64_bytes_gets_no_suggestion_and_is_not_suggested)
     ck_assert(!suggests(longest, too_long));
     ck_assert(!suggests(too_long, longest));
 }
+
+TEST(the_key_that_timeout_usually_means_beats_one_that_is_a_letter_away)
+{
+    ballast_suggestion suggestion = {.typed = "timeout"};
+    ballast_suggestion_offer(&suggestion, "timeouts");
+    ballast_suggestion_offer(&suggestion, "total_timeout");
+    ck_assert_str_eq(suggestion.best, "total_timeout");
+}

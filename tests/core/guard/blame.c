@@ -91,6 +91,15 @@ TEST(a_slow_probe_opens_it_again_until_the_setting_is_off)
     assert_breaker("closed");
 }
 
+TEST(what_is_slow_stays_as_set_when_the_breaker_changes_state)
+{
+    given(TEXTBOOK "breaker_slow_call=5s attempt_timeout=10s");
+    run("broken");
+    now += 10 * SEC;
+    succeed_in(SEC, 2);
+    assert_breaker("closed");
+}
+
 TEST(slow_successes_count_toward_the_failure_rate)
 {
     given("breaker_slow_call=100ms breaker_failure_rate=50% window_min_calls=10");
@@ -175,6 +184,14 @@ TEST(an_error_that_comes_at_the_deadline_is_no_timeout)
     given("");
     dependency.cause = BALLAST_CAUSE_STATUS;
     time_out_in(10 * MS, 1);
+    ck_assert_uint_eq(snapshot().errors, 1);
+}
+
+TEST(nor_is_a_permanent_failure_at_the_deadline)
+{
+    given("");
+    options.deadline = dependency.latency = 10 * MS;
+    run("broken");
     ck_assert_uint_eq(snapshot().errors, 1);
 }
 

@@ -3,6 +3,7 @@
 #include <ballast/quota.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,6 +37,20 @@ TEST(a_failed_call_has_one_attempt_and_no_fallback)
     ck_assert_uint_eq(would(BALLAST_WOULD_DELAY), 0); /* a wait to retry is no delay */
     ck_assert_uint_eq(snapshot().attempts, 1);
     ck_assert_uint_eq(snapshot().degraded, 0);
+}
+
+TEST(a_guard_with_the_longest_name_can_observe)
+{
+    char name[256] = "";
+    memset(name, 'n', 255);
+    ballast_policy policy = policy_from("observe=on breaker_force=open");
+    ballast_guard_options clocked = fake_clock_options(&now);
+    guard = ballast_guard_new_with(name, &policy, &clocked, NULL);
+    ck_assert_ptr_nonnull(guard);
+    ballast_call_options_init(&options);
+    assert_ends(run("success"), "none", 1);
+    ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_BREAKER), 1);
+    ballast_guard_free(guard);
 }
 
 static const struct {

@@ -43,6 +43,20 @@ static size_t open_routes(void)
         ck_assert_str_eq(ballast_scope_name(refused_.scope), scope_name); \
     } while (0)
 
+TEST(a_call_with_no_route_does_not_report_the_route_of_the_last_in_its_storage)
+{
+    given("");
+    ballast_call reused;
+    options.route = "search";
+    begin(&reused);
+    report(&reused, BALLAST_SUCCESS);
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_ATTEMPT_ENDED).route_id, ballast_route_id("search"));
+    options.route = NULL;
+    begin(&reused);
+    report(&reused, BALLAST_SUCCESS);
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_ATTEMPT_ENDED).route_id, 0);
+}
+
 TEST(a_route_that_fails_while_another_works_is_cut_off_alone)
 {
     given("");

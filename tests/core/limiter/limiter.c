@@ -82,6 +82,18 @@ TEST(only_the_newest_reservation_is_refunded_and_only_once)
     ballast_limiter_free(limiter);
 }
 
+TEST(a_second_refund_is_refused_after_updates_too)
+{
+    ballast_limiter *limiter = make(10, 3);
+    ballast_reservation taken = reserve(limiter, 1, 0);
+    ck_assert(ballast_limiter_refund(limiter, &taken));
+    for (uint32_t burst = 2; burst > 0; burst--) {
+        retune(limiter, 10, burst, 0);
+        ck_assert(!ballast_limiter_refund(limiter, &taken));
+    }
+    ballast_limiter_free(limiter);
+}
+
 TEST(a_refund_after_updates_mints_no_tokens)
 {
     ballast_limiter *limiter = make(1, 1);

@@ -33,6 +33,15 @@ TEST(a_call_is_counted_once_however_many_attempts_it_made)
     ck_assert_uint_eq(seen.last_failure_time, now);
 }
 
+TEST(a_call_that_recovers_in_no_time_is_counted)
+{
+    given("base_delay=0s");
+    ballast_result result = run("transient success");
+    assert_ends(result, "none", 2);
+    ck_assert_uint_eq(result.elapsed, 0);
+    ck_assert_uint_eq(snapshot().ok, 1);
+}
+
 TEST(the_rates_follow_their_definitions)
 {
     given(UNHINDERED "retry_budget=0% retry_reserve=10");

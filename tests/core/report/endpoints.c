@@ -57,6 +57,19 @@ TEST(both_reports_give_each_endpoints_health_and_share)
               "\"latency_ms\":null,\"in_flight\":0,\"attempts\":4,\"failures\":4}", 1);
 }
 
+TEST(the_endpoints_of_every_guard_are_reported)
+{
+    ballast_guard **guards = numbered_guards(2);
+    ballast_balancer *balancer = must(ballast_balancer_new(pair, 2, NULL, NULL));
+    ck_assert(ballast_guard_attach_balancer(guards[1], balancer));
+    char *whole = report_of(ballast_report_prometheus, guards, 2, NULL);
+    ck_assert_uint_eq(occurrences(whole, "ballast_endpoint_healthy{"), 2);
+    free(whole);
+    ballast_guard_detach_balancer(guards[1], balancer);
+    ballast_balancer_free(balancer);
+    free_guards(guards, 2);
+}
+
 TEST(a_name_stays_text)
 {
     attach(&(ballast_endpoint){.name = "é\"} 1\n\\%s"}, 1);

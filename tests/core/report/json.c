@@ -92,6 +92,16 @@ TEST(the_status_says_what_failed_and_when_the_next_probe_is)
     ballast_guard_free(guard);
 }
 
+TEST_ROUNDS(the_status_says_whether_faults_are_being_injected, 2)
+{
+    fake_time now = 0;
+    ballast_guard *guard = fake_clock_guard(&now, _i ? "inject_failure_rate=10%" : "");
+    json_t *status = status_of(guard, NULL);
+    expect_member(dependency_in(status, "test"), "injecting", _i ? "true" : "false");
+    json_decref(status);
+    ballast_guard_free(guard);
+}
+
 TEST(the_status_gives_the_last_reload)
 {
     ballast_guard *guard = ballast_guard_new("stock", NULL, NULL);

@@ -155,3 +155,18 @@ TEST(lost_events_are_counted_and_leave_calls_alone)
     ballast_event_log_free(log);
     fclose(full);
 }
+
+TEST(the_first_lost_event_gives_the_reason)
+{
+    int writes = 0;
+    ballast_sink sink = {.write = count_and_refuse, .user = &writes};
+    ballast_event_log *log = ballast_event_log_new(sink, NULL, NULL);
+    ballast_guard *guard = logging_guard("stock", "", NULL, log);
+    play(guard, "s", NULL, NULL);
+    ballast_error error = {0};
+    ck_assert(!ballast_event_log_check(log, &error));
+    ck_assert_contains(error.message, "1 event was lost");
+    ck_assert_contains(error.message, "the sink refused");
+    ballast_guard_free(guard);
+    ballast_event_log_free(log);
+}
