@@ -191,8 +191,10 @@ TEST(nor_is_a_permanent_failure_at_the_deadline)
 {
     given("");
     options.deadline = dependency.latency = 10 * MS;
+    dependency.cause = BALLAST_CAUSE_STATUS;
     run("broken");
     ck_assert_uint_eq(snapshot().errors, 1);
+    ck_assert_int_eq(snapshot().last_failure_cause, BALLAST_CAUSE_STATUS);
 }
 
 TEST(nor_is_a_connection_that_is_refused_at_once)

@@ -70,3 +70,22 @@ TEST(a_later_limit_finds_each_attempt_until_any_thread_ends_it)
         ck_assert_int_eq(run("success").outcome, BALLAST_OK);
     }
 }
+
+TEST(it_finds_one_that_began_after_the_lanes_ran_out_and_all_others_ended)
+{
+    ballast_time start = given_calls_on_every_thread();
+    for (unsigned i = 0; i < THREADS; i++)
+        ballast_call_report(&left_in_flight[i], BALLAST_SUCCESS, start);
+    ballast_policy limited = policy_from("max_concurrent=1");
+    ck_assert(ballast_guard_update(guard, &limited, NULL));
+    assert_ends(run("success"), "none", 1);
+
+    ballast_policy unlimited = policy_from("");
+    ck_assert(ballast_guard_update(guard, &unlimited, NULL));
+    ballast_call late;
+    ck_assert_int_eq(ballast_call_begin(&late, guard, NULL, start), BALLAST_STEP_ATTEMPT);
+    ck_assert(ballast_guard_update(guard, &limited, NULL));
+    assert_ends(run("success"), "too_busy", 0);
+    ballast_call_report(&late, BALLAST_SUCCESS, start);
+    ballast_guard_free(guard);
+}

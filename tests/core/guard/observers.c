@@ -105,6 +105,40 @@ TEST_EACH(each_beginning_has_its_end, calls)
     ck_assert_str_eq(heard, calls[_i].heard);
 }
 
+static void *keep_trace(const ballast_guard *of, const ballast_call_options *with,
+                        ballast_time when, void *total)
+{
+    (void)of, (void)when, (void)total;
+    return (void *)with->trace;
+}
+
+static void add_trace(const ballast_result *result, void *trace, void *total)
+{
+    (void)result;
+    *(int *)total += *(int *)trace;
+}
+
+TEST(each_of_many_observers_has_its_own_state_in_each_call)
+{
+    given("");
+    static int totals[50];
+    for (size_t i = 0; i < COUNT_OF(totals); i++) {
+        ballast_observer observer = {
+            .call_began = keep_trace, .call_ended = add_trace, .user = &totals[i]};
+        ck_assert(ballast_guard_add_observer(guard, &observer, NULL));
+    }
+    int traces[] = {1, 10, 100};
+    ballast_call together[COUNT_OF(traces)];
+    for (size_t i = 0; i < COUNT_OF(together); i++) {
+        options.trace = &traces[i];
+        begin(&together[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(together); i++)
+        report(&together[i], BALLAST_SUCCESS);
+    for (size_t i = 0; i < COUNT_OF(totals); i++)
+        ck_assert_int_eq(totals[i], 111);
+}
+
 TEST(a_call_that_cannot_be_made_is_heard)
 {
     observed("");

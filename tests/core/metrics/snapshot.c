@@ -2,6 +2,7 @@
 #include <ballast/quota.h>
 #include <stdlib.h>
 
+#include "core/guard/guard.h"
 #include "core/metrics/latency.h"
 #include "support/scripted.h"
 
@@ -40,6 +41,15 @@ TEST(a_call_that_recovers_in_no_time_is_counted)
     assert_ends(result, "none", 2);
     ck_assert_uint_eq(result.elapsed, 0);
     ck_assert_uint_eq(snapshot().ok, 1);
+}
+
+TEST(calls_are_counted_whichever_core_they_ended_on)
+{
+    given("");
+    unsigned inboxes = guard->metrics.shard_mask + 1;
+    for (unsigned i = 0; i < inboxes; i++)
+        ballast_inbox_add(&guard->metrics.clean[i], MS);
+    ck_assert_uint_eq(snapshot().ok, inboxes);
 }
 
 TEST(the_rates_follow_their_definitions)
