@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/balance/score.h"
 #include "support/allocation.h"
 #include "support/suite.h"
 
@@ -298,4 +299,12 @@ TEST(an_attempt_may_name_its_endpoint_and_counts_against_that_one)
     ck_assert_uint_eq(statuses[1].failures, 1);
     ck_assert_uint_eq(statuses[1].in_flight, 0);
     ballast_balancer_free(own);
+}
+
+TEST(an_attempt_that_says_nothing_leaves_an_endpoint_failing)
+{
+    endpoint_score score = {0};
+    ballast_score_end(&score, BALLAST_ENDPOINT_FAILED, MS, 0, SEC);
+    ballast_score_end(&score, BALLAST_ENDPOINT_UNKNOWN, MS, 0, SEC);
+    ck_assert(score.failing);
 }

@@ -216,6 +216,15 @@ TEST(callers_who_see_only_the_quick_answers_do_not_blame_it_for_the_rest)
     ck_assert_uint_eq(snapshot().errors, 0);
 }
 
+TEST_ROUNDS(the_benefit_of_the_doubt_ends_two_seconds_after_the_last_success, 2)
+{
+    given("");
+    succeed_in(9 * MS, 1);
+    now += 1990 * MS - (_i ? 0 : 1);
+    time_out_in(10 * MS, 1);
+    ck_assert_uint_eq(snapshot().errors, _i);
+}
+
 static const struct {
     const char *settings;
     ballast_time normal, allowed; /* a `normal` of 0 is a cold guard */

@@ -342,6 +342,7 @@ TEST_ROUNDS(a_name_over_255_bytes_ends_the_call_as_local, 2)
     ballast_result result = run("success");
     assert_refused(result, "local", "tenant");
     ck_assert_int_eq(result.cause, BALLAST_CAUSE_INVALID);
+    ck_assert_uint_eq(result.retry_after, 0);
 }
 
 TEST(the_log_has_a_copy_of_the_name_as_text)

@@ -77,6 +77,12 @@ TEST(a_name_stays_text)
     expect_in(ballast_report_status, "\"é\\\"} 1\\u000a\\\\%s\":{", 1);
 }
 
+TEST(a_sign_just_past_the_control_codes_is_not_escaped)
+{
+    attach(&(ballast_endpoint){.name = "°"}, 1);
+    expect_in(ballast_report_status, "\"°\":{", 1);
+}
+
 TEST(balancers_of_one_guard_share_a_series_for_each_name_until_they_are_detached)
 {
     ballast_balancer *one = attach(pair, 1);
