@@ -56,8 +56,11 @@ endforeach
 # A suite belongs to each folder above it, so that `--suite core` and `--suite breaker` both work.
 running = {'env': test_environment, 'depends': test_needs, 'protocol': 'tap', 'timeout': 300}
 fs = import('fs')
+# A suite runs once, so optimising its own code would take more time than it saves.
 foreach path, needs : suites
-  built_suites += {path: executable(path.underscorify(), path + '.c', dependencies: needs)}
+  built_suites += {path: executable(
+    path.underscorify(), path + '.c', dependencies: needs, override_options: ['optimization=0'],
+  )}
 endforeach
 foreach path, program : built_suites
   test(path, program, suite: fs.parent(path).split('/'), kwargs: running)

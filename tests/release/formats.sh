@@ -42,7 +42,7 @@ traces_read_by() {
 # The release took nginx's " : " for a retry, and a reply that Envoy made itself for an answer.
 corrected_traces() {
     traces_read_by "$1" | if [[ $1 == released ]]; then
-        sed -E -e 's/^(nginx: calls) = 2$/\1 = 3/' \
+        sed -E -e 's/^(nginx: calls) = 2$/\1 = 3/' -e '/^no_route: skipped = /d' \
             -e 's/^(no_route: (attempts|calls|answers)) = 2$/\1 = 1/'
     else
         cat

@@ -191,6 +191,8 @@ int cli_run(const cli_command *command, int argc, char **argv)
         status = command->run(options, &arguments);
     }
     free(arguments.sets);
+    if (command->release)
+        command->release(options);
     free(options);
     free(flags);
     return status;

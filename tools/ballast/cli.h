@@ -36,6 +36,7 @@ typedef struct cli_command {
     size_t options_size;        /* of the struct that the next two get, which starts zeroed */
     bool (*take_flag)(void *options, int code, const char *value); /* false after complaining */
     int (*run)(void *options, const cli_arguments *arguments);
+    void (*release)(void *options); /* what the flags allocated, even if it never ran; or NULL */
 } cli_command;
 
 /* `argv` starts at the subcommand's name. Returns the exit status. */

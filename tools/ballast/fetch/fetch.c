@@ -158,7 +158,6 @@ static int run(void *user, const cli_arguments *arguments)
         status = write_reports(&self) || status == EXIT_USAGE ? status : EXIT_FAILED;
     }
     close_all(&self);
-    fetch_options_free(options);
     if (interrupted_by) {
         fflush(stdout);
         raise(interrupted_by);
@@ -175,4 +174,5 @@ const cli_command fetch_command = {
     .options_size = sizeof(fetch_options),
     .take_flag = fetch_take_flag,
     .run = run,
+    .release = fetch_options_free,
 };

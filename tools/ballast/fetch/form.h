@@ -5,8 +5,8 @@
 #include <ballast/http.h>
 
 typedef struct fetch_form {
-    ballast_http_part
-        *parts; /* NULL while there are none; each lies in the copy that is its name */
+    /* NULL while there are none. Each lies in the copy that is its name. */
+    ballast_http_part *parts;
     size_t count;
 } fetch_form;
 

@@ -142,8 +142,9 @@ static void free_list(fetch_list *list)
     free(list->items);
 }
 
-void fetch_options_free(fetch_options *options)
+void fetch_options_free(void *user)
 {
+    fetch_options *options = user;
     free_list(&options->headers);
     free_list(&options->data);
     free_list(&options->outputs);

@@ -31,7 +31,7 @@ extern const char fetch_help[];
 extern const struct option fetch_flags[];
 
 bool fetch_take_flag(void *user, int code, const char *value);
-void fetch_options_free(fetch_options *options);
+void fetch_options_free(void *user);
 
 /* What every call sends, but for its URL. It borrows from `options`. False after complaining. */
 bool fetch_request(fetch_options *options, ballast_http_request *request);
