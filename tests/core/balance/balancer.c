@@ -308,3 +308,14 @@ TEST(an_attempt_that_says_nothing_leaves_an_endpoint_failing)
     ballast_score_end(&score, BALLAST_ENDPOINT_UNKNOWN, MS, 0, SEC);
     ck_assert(score.failing);
 }
+
+TEST(an_attempt_that_says_nothing_does_not_win_a_standby_its_group)
+{
+    given(LIST({.name = "a", .group = 1}, {.name = "b", .group = 1}));
+    run(10, "");
+    const ballast_endpoint *standby = ballast_balancer_pick(balancer, attempt(0, "a"), now);
+    ck_assert_str_eq(standby->name, "b");
+    ballast_balancer_report(balancer, standby, BALLAST_ENDPOINT_UNKNOWN, 10 * MS, now);
+    ck_assert(status_of(1).standby);
+    ballast_balancer_free(balancer);
+}

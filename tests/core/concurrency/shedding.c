@@ -61,6 +61,17 @@ TEST_EACH(a_round_that_meets_the_limit_moves_it_by_how_the_latency_has_risen, fu
     ck_assert_double_eq_tol(adaptive.limit, full_rounds[_i].limit, 1e-9);
 }
 
+TEST_ROUNDS(only_a_round_that_begins_within_one_plateau_of_engaging_raises_it, 2)
+{
+    engage();
+    ballast_time slower = SLOW + 50 * MS;
+    ballast_time begins = adaptive.engaged_at + (_i ? SLOW : SLOW - 1);
+    now = begins - slower - GAP;
+    play_round(slower, GAP, 0);
+    ck_assert_uint_eq(rule.round.began, begins);
+    ck_assert_double_eq_tol(rule.plateau, (double)(_i ? SLOW : slower), 1);
+}
+
 TEST(a_round_counts_only_successes_that_began_after_the_last_cut)
 {
     engage();

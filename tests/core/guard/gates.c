@@ -247,6 +247,18 @@ TEST_ROUNDS(throttling_is_no_part_of_the_breakers_retry_rate, 2)
     assert_tripped_by("none");
 }
 
+TEST(a_retry_rate_that_only_equals_the_last_window_s_opens_nothing)
+{
+    given(RATES_ONLY "breaker_retry_rate=90% window=10s window_min_calls=1");
+    run("transient success");
+    now += 10 * SEC;
+    update("breaker_retry_rate=10%");
+    run("transient success");
+    assert_breaker("closed");
+    run("transient transient success");
+    assert_breaker("open");
+}
+
 TEST(retries_that_the_budget_refused_are_part_of_it)
 {
     given(RATES_ONLY "breaker_retry_rate=40% retry_budget=0% retry_reserve=0");
@@ -375,6 +387,24 @@ TEST_ROUNDS(turning_the_limit_on_or_off_reaches_calls_in_flight, 2)
     update(on ? "rate_limit=1/d" : "rate_limit=off");
     run("success");
     ck_assert_int_eq(wake(&call), on ? BALLAST_STEP_DONE : BALLAST_STEP_ATTEMPT);
+}
+
+static void ignore_wake(void *unused)
+{
+    (void)unused;
+}
+
+TEST(a_slot_that_is_given_back_unused_earns_no_retry)
+{
+    given("max_concurrent=1 concurrency_max_wait=5s retry_budget=100% retry_reserve=0");
+    ballast_call first;
+    ballast_call waiter;
+    ck_assert_int_eq(begin(&first), BALLAST_STEP_ATTEMPT);
+    ck_assert_int_eq(ballast_call_begin_with(&waiter, guard, &options, ignore_wake, NULL, now),
+                     BALLAST_STEP_WAIT);
+    ballast_call_cancel(&first, now);
+    ballast_call_cancel(&waiter, now);
+    assert_ends(run("transient"), "retry_budget", 1);
 }
 
 TEST(an_update_changes_the_retry_budget)

@@ -291,6 +291,13 @@ TEST(auto_is_twice_the_p95_of_recent_reads)
     ck_assert(delay() >= 2 * MS && delay() < 3 * MS);
 }
 
+TEST(auto_is_a_millisecond_for_the_quickest_reads)
+{
+    given("hedge_after=auto");
+    read_quickly(100, 100 * BALLAST_MICROSECOND);
+    ck_assert_uint_eq(delay(), MS);
+}
+
 TEST_ROUNDS(twenty_reads_pay_for_a_hedge_and_one_that_loses_costs_ten_more, 2)
 {
     given_credit("");

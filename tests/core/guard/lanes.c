@@ -89,3 +89,13 @@ TEST(it_finds_one_that_began_after_the_lanes_ran_out_and_all_others_ended)
     ballast_call_report(&late, BALLAST_SUCCESS, start);
     ballast_guard_free(guard);
 }
+
+TEST(a_thread_takes_the_first_free_lane_and_keeps_it)
+{
+    ballast_lanes lanes = {.count = LANES, .owners = {this_thread() + 1}};
+    for (int i = 0; i < 2; i++) {
+        unsigned lane = 0;
+        ck_assert(lanes_find_own(&lanes, &lane));
+        ck_assert_uint_eq(lane, 1);
+    }
+}

@@ -125,6 +125,34 @@ TEST(a_body_that_keeps_flowing_would_not_be_cut_short)
     report(&call, BALLAST_SUCCESS);
 }
 
+TEST(an_attempt_that_ends_just_at_its_timeout_would_not_be_cut_short)
+{
+    given("observe=on attempt_timeout=1s");
+    ballast_call call;
+    begin(&call);
+    now += SEC;
+    report(&call, BALLAST_SUCCESS);
+    ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 0);
+}
+
+TEST(a_call_that_would_be_delayed_is_not_taken_for_a_hang_by_another_calls_retry)
+{
+    given("observe=on base_delay=1s jitter=none attempt_timeout=5s "
+          "rate_limit=10/s rate_burst=1 rate_max_wait=5s");
+    options.route = "GET /stock";
+    run("transient");
+    now += 200 * MS;
+    run("success");
+    ballast_call delayed;
+    begin(&delayed);
+    now += 2 * SEC;
+    ck_assert_uint_eq(would(BALLAST_WOULD_DELAY), 1);
+    ballast_snapshot shadow;
+    ballast_guard_snapshot(ballast_shadow_guard(ballast_guard_shadow(guard)), &shadow);
+    ck_assert_uint_eq(shadow.ok, 2);
+    report(&delayed, BALLAST_SUCCESS);
+}
+
 TEST(a_cancelled_attempt_is_no_guide_to_another_calls_retry)
 {
     given("observe=on max_retries=2 base_delay=1s jitter=none");

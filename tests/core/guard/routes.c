@@ -683,3 +683,29 @@ TEST(a_route_s_alert_is_announced_as_it_opens_with_nobody_reading)
     ck_assert_uint_eq(last_event(BALLAST_EVENT_ALERT_CHANGED).alert.firing,
                       1U << BALLAST_RULE_ROUTE_OPEN);
 }
+
+TEST(a_route_that_refuses_many_calls_is_probed_often)
+{
+    given("");
+    break_route("search", "items");
+    ballast_time longest = 0;
+    for (int i = 0; i < 2000; i++, now += 10 * MS) {
+        call("items", "success");
+        ballast_result result = call("search", "lost");
+        longest = result.retry_after > longest ? result.retry_after : longest;
+    }
+    ck_assert_uint_eq(open_routes(), 1);
+    ck_assert_uint_le(longest, 200 * MS); /* about 15 refusals, 10 ms apart */
+}
+
+TEST(a_success_ends_a_route_s_streak_while_another_route_works)
+{
+    given("");
+    for (int i = 0; i < 10; i++, now += 500 * MS) {
+        call("items", "success");
+        call("search", "lost");
+        call("items", "success");
+        assert_ends(call("search", "success"), "none", 1);
+    }
+    ck_assert_uint_eq(snapshot().route_openings, 0);
+}

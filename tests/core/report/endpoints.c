@@ -101,6 +101,19 @@ TEST(balancers_of_one_guard_share_a_series_for_each_name_until_they_are_detached
     expect_in(ballast_report_status, "endpoint", 0);
 }
 
+TEST(the_failures_of_a_name_add_up_across_balancers)
+{
+    ballast_balancer *both[] = {attach(pair, 1), attach(pair, 1)};
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        call_through(both[i], "ts");
+    expect_in(ballast_report_prometheus, "failures_total{dependency=\"test\",endpoint=\"a\"} 2\n",
+              1);
+    for (size_t i = 0; i < COUNT_OF(both); i++) {
+        ballast_guard_detach_balancer(guard, both[i]);
+        ballast_balancer_free(both[i]);
+    }
+}
+
 static ballast_balancer *attach_most(void)
 {
     static ballast_endpoint many[BALLAST_MAX_ENDPOINTS];
