@@ -22,7 +22,7 @@ fi
 # own pkg-config file names packages that are not installed.
 sed '/^Requires.private:/d' "$prefix/lib/pkgconfig/libcurl.pc" >"$work/pkgconfig/libcurl.pc"
 find "$prefix/lib/pkgconfig" -regex '.*/\(openssl\|libssl\|libcrypto\)\.pc' -exec cp {} "$work/pkgconfig" \;
-meson setup -Dauto_features=enabled -Doptimization=0 --pkg-config-path="$work/pkgconfig" \
+CC_LD=gold meson setup -Dauto_features=enabled -Doptimization=0 --pkg-config-path="$work/pkgconfig" \
     "$work/build" | grep -E 'ERROR|dependency libcurl'
 
 ninja -C "$work/build" --quiet tools/ballast/ballast

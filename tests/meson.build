@@ -56,6 +56,17 @@ endforeach
 # A suite belongs to each folder above it, so that `--suite core` and `--suite breaker` both work.
 running = {'env': test_environment, 'depends': test_needs, 'protocol': 'tap', 'timeout': 300}
 fs = import('fs')
+
+# These take minutes under a sanitizer. CI leaves `sweep` out of both, and `model` out of TSan.
+labels = {
+  'command/simulate/promises': ['sweep'],
+  'command/tune/command': ['sweep'],
+  'core/context/shedding': ['model'],
+  'core/guard/mixture': ['model'],
+  'core/guard/replicas': ['model'],
+  'core/guard/route_outages': ['model'],
+  'core/guard/system': ['model'],
+}
 # A suite runs once, so optimising its own code would take more time than it saves.
 foreach path, needs : suites
   built_suites += {path: executable(
@@ -63,10 +74,11 @@ foreach path, needs : suites
   )}
 endforeach
 foreach path, program : built_suites
-  test(path, program, suite: fs.parent(path).split('/'), kwargs: running)
+  test(path, program, suite: fs.parent(path).split('/') + labels.get(path, []), kwargs: running)
 endforeach
 # Scripts take longest, so they start first.
 foreach path : scripts
   script = find_program(path + '.sh')
-  test(path, script, suite: fs.parent(path).split('/'), priority: 1, kwargs: running)
+  in_suites = fs.parent(path).split('/') + labels.get(path, [])
+  test(path, script, suite: in_suites, priority: 1, kwargs: running)
 endforeach

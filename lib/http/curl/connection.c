@@ -10,11 +10,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* 0 unless it is a socket. */
+/* 0 unless it is a socket. It may be closed by now, which ThreadSanitizer's fstat() dies of. */
 static ino_t inode_of(int descriptor)
 {
     struct stat status;
-    return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+    bool found = fstatat(descriptor, "", &status, AT_EMPTY_PATH) == 0;
+    return found && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
 static bool is_open(const http_connection *connection)
