@@ -59,6 +59,7 @@ fs = import('fs')
 
 # These take minutes under a sanitizer. CI leaves `sweep` out of both, and `model` out of TSan.
 labels = {
+  'command/simulate/command': ['sweep'],
   'command/simulate/promises': ['sweep'],
   'command/tune/command': ['sweep'],
   'core/context/shedding': ['model'],
@@ -73,8 +74,11 @@ foreach path, needs : suites
     path.underscorify(), path + '.c', dependencies: needs, override_options: ['optimization=0'],
   )}
 endforeach
+# These mostly wait, so they start early and leave no idle time at the end.
+lengthy = ['http/client/addresses', 'http/call/stalls', 'differential/ordinary', 'fleet/sharing']
 foreach path, program : built_suites
-  test(path, program, suite: fs.parent(path).split('/') + labels.get(path, []), kwargs: running)
+  in_suites = fs.parent(path).split('/') + labels.get(path, [])
+  test(path, program, suite: in_suites, priority: path in lengthy ? 1 : 0, kwargs: running)
 endforeach
 # Scripts take longest, so they start first.
 foreach path : scripts

@@ -134,7 +134,9 @@ static const char *const tenant_keys[][3] = {
 TEST_EACH(a_dependency_whose_name_ends_in_tenant_keeps_its_variables, tenant_keys)
 {
     const char *const *row = tenant_keys[_i];
-    char key[32], of_x[64], of_y[64];
+    char key[32];
+    char of_x[64];
+    char of_y[64];
     snprintf(key, sizeof key, "tenant_%s", row[0]);
     snprintf(of_x, sizeof of_x, "BALLAST_X_TENANT_%s", row[1]);
     snprintf(of_y, sizeof of_y, "BALLAST_Y_TENANT_%s", row[1]);

@@ -18,16 +18,16 @@ static uint8_t publish_waits(ballast_shared_rules *shared, const ballast_policy 
 {
     ballast_waits waits = {BACKOFF_FROM(policy), policy->breaker_max_wait, policy->rate_pause_max,
                            policy->concurrency_max_wait};
-    uint8_t oldest = 0;
-    for (uint8_t set = 0; set < WAIT_SETS; set++) {
+    unsigned oldest = 0;
+    for (unsigned set = 0; set < WAIT_SETS; set++) {
         if (holds(shared->waits[set], &waits))
-            return set;
+            return (uint8_t)set;
         if (shared->last_published[set] < shared->last_published[oldest])
             oldest = set;
     }
     for (unsigned i = 0; i < WAIT_WORDS; i++)
         atomic_store(&shared->waits[oldest][i], ((rules_word *)&waits)[i]);
-    return oldest;
+    return (uint8_t)oldest;
 }
 
 void ballast_rules_publish(ballast_shared_rules *shared, const ballast_policy *policy, uint8_t uses)

@@ -357,7 +357,8 @@ TEST_ROUNDS(a_broken_route_leaves_the_replicas_healthy_and_the_backup_idle, 4)
     offer(2);
     state[AVATAR] = FAILS;
     offer(4);
-    ballast_endpoint_status before[3], after[3];
+    ballast_endpoint_status before[3];
+    ballast_endpoint_status after[3];
     ballast_balancer_read(balancer, before, 3, now);
     offer(10);
     ballast_balancer_read(balancer, after, 3, now);

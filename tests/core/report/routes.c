@@ -18,7 +18,8 @@ static void cut_off(const char *name, uint32_t id)
     events = ballast_event_log_new(ballast_buffer_sink(&buffer, lines, sizeof lines), NULL, NULL);
     guard =
         logging_guard("stock", "max_retries=0 breaker_silence=0s breaker_open=1s", &now, events);
-    ballast_call_options broken, healthy;
+    ballast_call_options broken;
+    ballast_call_options healthy;
     ballast_call_options_init(&broken);
     healthy = broken;
     healthy.route = "items";
@@ -79,7 +80,7 @@ TEST(the_table_is_small_and_a_status_without_memory_fails)
     size_t before = allocation_bytes();
     play(other, "t", &options, &now);
     ck_assert_uint_gt(allocation_bytes(), before);
-    ck_assert_uint_le(allocation_bytes() - before, 22 * 1024);
+    ck_assert_uint_le(allocation_bytes() - before, (size_t)22 * 1024);
     ballast_guard_free(other);
 
     char status[4096];

@@ -140,7 +140,8 @@ BOTH_WAYS_EACH(a_broken_route_is_cut_off_alone_and_recovers, mixes)
     broken_part = "/avatar";
     broken = true;
     rig *self = rig_serve(_i, fault_server_start_with(answer, NULL), NULL);
-    tally avatars, profiles;
+    tally avatars;
+    tally profiles;
     offer(self, ROW, 500, &avatars, &profiles);
     ck_assert_uint_eq(profiles.ok, profiles.calls);
     ballast_route_status open;
