@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/utf8.h"
 #include "http/message/idn.h"
 #include "http/message/url.h"
 
@@ -61,8 +62,21 @@ static void check_redirect(const char *from, const char *location)
     if (move <= URL_OTHER_ORIGIN) {
         check_sendable(target);
         assert(!curl_strnequal(from, "https", 5) || curl_strnequal(target, "https", 5));
+        assert(move == URL_SAME_ORIGIN || ballast_url_differs(from, target));
     }
     free(target);
+}
+
+/* What is read from a URL to file its replies, to know its replica and to show it. */
+static void check_names(const char *base, const char *url, const char *location)
+{
+    const char *const bases[] = {base, NULL};
+    assert(ballast_url_resource(bases, url, NULL) != URL_ANY_RESOURCE);
+    assert(ballast_url_resource(bases, url, location) != URL_ANY_RESOURCE);
+    uint64_t identity;
+    assert(ballast_url_identity(base, &identity));
+    url_origin shown = ballast_url_origin_to_show(base);
+    assert(ballast_utf8_valid(shown.text) && !strpbrk(shown.text, "@#"));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -82,6 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         check_same(base, url, CURLUPART_PORT);
         check_same(base, url, CURLUPART_PATH);
         check_redirect(url, rest);
+        check_names(base, url, rest);
     } else {
         assert(error.code == BALLAST_ERROR_INVALID && !strstr(error.message, "QXZ"));
     }
