@@ -73,11 +73,22 @@ bool cli_count(const char *flag, const char *text, uint32_t least, uint32_t most
     return ballast_field_set(&field, count, text, &error) || cli_complain("%s", error.message);
 }
 
+static int write_json_text(const char *text, size_t size, void *user)
+{
+    const ballast_sink *sink = user;
+    return sink->write(text, size, sink->user) ? 0 : -1;
+}
+
+void cli_write_json(json_t *value, ballast_sink sink)
+{
+    json_dump_callback(cli_must(value), write_json_text, &sink, JSON_REAL_PRECISION(15));
+    write_json_text("\n", 1, &sink);
+    json_decref(value);
+}
+
 void cli_print_json(json_t *value)
 {
-    json_dumpf(cli_must(value), stdout, JSON_REAL_PRECISION(15));
-    putchar('\n');
-    json_decref(value);
+    cli_write_json(value, ballast_file_sink(stdout));
 }
 
 json_t *cli_json_ms(ballast_time duration)

@@ -2,6 +2,7 @@
 #ifndef BALLAST_COMMAND_CLI_H
 #define BALLAST_COMMAND_CLI_H
 
+#include <ballast/report.h>
 #include <ballast/value.h>
 #include <getopt.h>
 #include <jansson.h>
@@ -54,6 +55,7 @@ void *cli_must(void *memory);
 
 /* Prints `value` on one line and releases it. */
 void cli_print_json(json_t *value);
+void cli_write_json(json_t *value, ballast_sink sink);
 
 /* As --json prints durations: a number of milliseconds, or null for BALLAST_OFF. */
 json_t *cli_json_ms(ballast_time duration);

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -244,6 +245,119 @@ TEST(parallel_calls_overlap_and_print_in_order)
     ck_assert_int_eq(fetch("--parallel 3 $URL/a $URL/b $URL/c $URL/d"), 0);
     ck_assert_str_eq(contents("out"), "abcd");
     ck_assert_uint_eq(fault_server_connections(server), 3);
+    fault_server_stop(server);
+}
+END_TEST
+
+/* Makes "out" a pipe that is full of 0 bytes, as under a pager. Returns the end to read. */
+static int full_pipe(void)
+{
+    ck_assert_int_eq(mkfifo("out", 0600), 0);
+    int reader = open("out", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int writer = open("out", O_WRONLY | O_NONBLOCK);
+    static const char zeros[4096];
+    while (write(writer, zeros, sizeof zeros) > 0)
+        continue;
+    close(writer);
+    fcntl(reader, F_SETFL, 0);
+    return reader;
+}
+
+/* What follows the 0 bytes. */
+static const char *read_to_the_end(int reader)
+{
+    static char got[300000];
+    size_t size = 0;
+    FILE *file = must(fdopen(reader, "r"));
+    for (int byte; size < sizeof got - 1 && (byte = getc(file)) != EOF; size += byte != 0)
+        got[size] = (char)byte;
+    got[size] = '\0';
+    fclose(file);
+    return got;
+}
+
+enum {
+    OVER_A_PIPEFUL = 100000
+};
+
+static _Atomic size_t tries_of_b;
+
+/* /b fails three times, and not before the other call's reply has been sent. */
+static fault_step fail_b_at_first(const fault_request *request, int socket, void *user)
+{
+    (void)user;
+    static _Atomic bool sent;
+    char name = request->head[strlen("GET /")];
+    if (name == 'b') {
+        AWAIT(sent);
+        return (fault_step){.status = ++tries_of_b > 3 ? 200 : 503, .body = "b"};
+    }
+    int size = name == 'l' ? OVER_A_PIPEFUL : 1;
+    static _Thread_local char reply[OVER_A_PIPEFUL + 100];
+    int length = snprintf(reply, sizeof reply, "HTTP/1.1 %d \r\nContent-Length: %d\r\n\r\n%*c",
+                          name == 'm' ? 404 : 200, size, size, name);
+    fault_send(socket, reply, (size_t)length);
+    sent = true;
+    return (fault_step){0};
+}
+
+static const struct {
+    const char *arguments, *in_output;
+    int exit_status;
+} stalls[] = {
+    {"$URL/small", "sb", 0},
+    {"$URL/large", " lb", 0},
+    {"--json $URL/large", " l\"", 0},
+    {"--record - $URL/small", "\"attempt\":4", 0},
+    {"2>out $URL/missing", "got status 404\nb", 1},
+};
+
+TEST_EACH(calls_in_flight_go_on_while_nobody_reads_the_output, stalls)
+{
+    use_server(fault_server_start_with(fail_b_at_first, NULL));
+    int reader = full_pipe();
+    pid_t process = start(text(FETCH "--parallel 2 %s $URL/b", stalls[_i].arguments));
+    AWAIT(tries_of_b > 3);
+    const char *output = read_to_the_end(reader);
+    ck_assert_contains(output, stalls[_i].in_output);
+    ck_assert_uint_eq(strspn(output, " "), _i == 1 ? OVER_A_PIPEFUL - 1 : 0);
+    ck_assert_int_eq(exit_status(process), stalls[_i].exit_status);
+    fault_server_stop(server);
+}
+END_TEST
+
+static const struct {
+    const char *arguments, *output;
+    size_t requests_meanwhile;
+} held_back[] = {
+    {"--repeat 2 $URL/small", "ss", 1},
+    {"--parallel 2 $URL/small $URL/b $URL/small", "sbs", 5},
+};
+
+TEST_EACH(no_call_starts_while_nobody_reads_the_output, held_back)
+{
+    use_server(fault_server_start_with(fail_b_at_first, NULL));
+    int reader = full_pipe();
+    pid_t process = start(text(FETCH "%s", held_back[_i].arguments));
+    fault_server_await(server, held_back[_i].requests_meanwhile);
+    ballast_sleep_until(ballast_now() + 50 * BALLAST_MILLISECOND, NULL);
+    ck_assert_uint_eq(fault_server_count(server), held_back[_i].requests_meanwhile);
+    ck_assert_str_eq(read_to_the_end(reader), held_back[_i].output);
+    ck_assert_int_eq(exit_status(process), 0);
+    fault_server_stop(server);
+}
+END_TEST
+
+TEST_ROUNDS(a_reader_that_leaves_ends_the_run, 2)
+{
+    SERVE({.status = 200, .body = "a"});
+    int reader = full_pipe();
+    pid_t process = start(text(FETCH "--parallel %d --repeat 1000 $URL", _i + 1));
+    fault_server_await(server, 1);
+    close(reader);
+    ck_assert_int_eq(exit_status(process), 1);
+    ck_assert_contains(contents("err"), "Broken pipe");
+    ck_assert_uint_lt(fault_server_count(server), 1000);
     fault_server_stop(server);
 }
 END_TEST

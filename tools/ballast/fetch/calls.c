@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "fetch/print.h"
 #include "http/curl/wait.h"
@@ -34,12 +35,23 @@ static size_t weight(const ballast_http_response *response)
     return response->reply.body_size + RESPONSE_OVERHEAD;
 }
 
+/* The first call, once it has ended and nothing that it prints would have to wait. */
+static fetch_call *next_to_print(fetch_calls *calls)
+{
+    fetch_call *call = calls->first;
+    if (!output_catch_up(&calls->output) || !call || !call->response)
+        return NULL;
+    bool has_remark = call->file || call->response->result.outcome != BALLAST_OK;
+    return !has_remark || output_has_room(&calls->output, STDERR_FILENO) ? call : NULL;
+}
+
 static void print_ended(fetch_calls *calls)
 {
-    for (fetch_call *call; (call = calls->first) && call->response; free(call)) {
+    for (fetch_call *call; (call = next_to_print(calls)); free(call)) {
         const ballast_http_response *response = call->response;
         progress_clear(&calls->progress);
-        calls->troubled |= !print_call(response, call->number, call->file, calls->arguments->json);
+        calls->troubled |=
+            !print_call(&calls->output, response, call->number, call->file, calls->arguments->json);
         bool answered = call->file && response->result.outcome == BALLAST_OK;
         if (answered && response->reply.status / 100 != 2)
             cli_complain("%s is left as it was: got status %d", call->file, response->reply.status);
@@ -115,7 +127,7 @@ static bool has_more(const fetch_calls *calls)
 static bool has_room(const fetch_calls *calls)
 {
     return has_more(calls) && calls->in_flight < time_max(calls->options->parallel, 1) &&
-           calls->held < MOST_HELD;
+           calls->held < MOST_HELD && calls->output.stalled < 0;
 }
 
 static void start_due(fetch_calls *calls)
@@ -136,7 +148,8 @@ static bool wait_for_work(fetch_calls *calls, int interrupt)
         return !*calls->interrupted;
     fflush(stdout);
     struct pollfd watched[] = {{interrupt, POLLIN, 0},
-                               {ballast_http_loop_descriptor(calls->loop), POLLIN, 0}};
+                               {ballast_http_loop_descriptor(calls->loop), POLLIN, 0},
+                               {calls->output.stalled, POLLOUT, 0}};
     poll(watched, COUNT_OF(watched), timeout);
     return !watched[0].revents;
 }
@@ -167,6 +180,7 @@ int fetch_calls_run(fetch_calls *calls, int interrupt)
     while ((has_more(calls) || calls->in_flight > 0) && wait_for_work(calls, interrupt)) {
         start_due(calls);
         ballast_http_loop_step(calls->loop);
+        print_ended(calls);
     }
     ballast_http_loop_free(calls->loop);
     return sum_up(calls);

@@ -6,6 +6,7 @@
 #include <signal.h>
 
 #include "fetch/options.h"
+#include "fetch/output.h"
 #include "fetch/progress.h"
 
 typedef struct fetch_calls {
@@ -14,6 +15,7 @@ typedef struct fetch_calls {
     ballast_http *client;
     ballast_http_request request;
     ballast_time timeout_in_memory; /* for each call that is not a download */
+    fetch_output output;
     fetch_progress progress;
     const volatile sig_atomic_t *interrupted;
 

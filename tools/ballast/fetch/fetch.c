@@ -78,9 +78,10 @@ static bool open_reports(fetch *self, const fetch_options *options)
     ballast_event_log_options attempts;
     ballast_event_log_options_init(&attempts);
     attempts.kinds = BALLAST_EVENT_BIT(BALLAST_EVENT_ATTEMPT_ENDED);
+    ballast_sink sink =
+        self->record == stdout ? output_sink(&self->calls.output) : ballast_file_sink(self->record);
     if (self->record)
-        self->log =
-            cli_must(ballast_event_log_new(ballast_file_sink(self->record), &attempts, NULL));
+        self->log = cli_must(ballast_event_log_new(sink, &attempts, NULL));
     return true;
 }
 
@@ -137,6 +138,7 @@ static void close_all(fetch *self)
         fclose(self->metrics);
     if (self->record && self->record != stdout)
         fclose(self->record);
+    output_close(&self->calls.output);
 }
 
 static int run(void *user, const cli_arguments *arguments)
@@ -145,6 +147,7 @@ static int run(void *user, const cli_arguments *arguments)
     fetch self = {
         .calls = {.options = options, .arguments = arguments, .interrupted = &interrupted_by}};
     self.calls.progress.on_terminal = isatty(STDERR_FILENO);
+    output_open(&self.calls.output, &self.calls.in_flight);
 
     int status = EXIT_USAGE;
     bool usable = cli_target_open(&self.target, arguments) &&

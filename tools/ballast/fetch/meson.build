@@ -3,6 +3,7 @@ command_sources += files(
   'fetch.c',
   'form.c',
   'options.c',
+  'output.c',
   'print.c',
   'progress.c',
   'routes.c',

@@ -69,14 +69,15 @@ static bool prints_to_terminal(void)
     return answer;
 }
 
-static void print_body(const ballast_http_reply *reply)
+static void print_body(fetch_output *output, const ballast_http_reply *reply)
 {
-    fwrite(reply->body, 1, reply->body_size, stdout);
+    output_write(output, reply->body, reply->body_size);
     if (reply->body_size > 0 && reply->body[reply->body_size - 1] != '\n' && prints_to_terminal())
-        putchar('\n');
+        output_write(output, "\n", 1);
 }
 
-bool print_call(const ballast_http_response *response, uint64_t number, const char *file, bool json)
+bool print_call(fetch_output *output, const ballast_http_response *response, uint64_t number,
+                const char *file, bool json)
 {
     ballast_outcome outcome = response->result.outcome;
     if (outcome != BALLAST_OK) {
@@ -84,8 +85,8 @@ bool print_call(const ballast_http_response *response, uint64_t number, const ch
         explain(response, number);
     }
     if (json)
-        cli_print_json(describe(response));
+        cli_write_json(describe(response), output_sink(output));
     else if (outcome != BALLAST_FAILED && !file)
-        print_body(&response->reply);
+        print_body(output, &response->reply);
     return outcome != BALLAST_DEGRADED || !file || save_fallback(&response->reply, file);
 }

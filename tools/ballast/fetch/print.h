@@ -4,8 +4,10 @@
 
 #include <ballast/http.h>
 
+#include "fetch/output.h"
+
 /* `file` is where its body was to go, or NULL. False if that could not be written. */
-bool print_call(const ballast_http_response *response, uint64_t number, const char *file,
-                bool json);
+bool print_call(fetch_output *output, const ballast_http_response *response, uint64_t number,
+                const char *file, bool json);
 
 #endif
