@@ -55,6 +55,7 @@ suites += {
   'http/transfer/hedging': [http_suite, failing_allocations],
   'http/client/addresses': [http_suite, stub_resolver],
   'http/client/dns': [http_suite, stub_resolver],
+  'http/client/memory': [http_suite, stub_resolver, failing_allocations],
   'http/client/renewal': [http_suite, stub_resolver],
   'http/client/replicas': [http_suite, stub_resolver],
 }

@@ -22,9 +22,17 @@ typedef struct answer {
     } address;
 } answer;
 
+/* As libc's own would be, this is out of reach of the tests that make allocations fail. */
+static void *allocate(size_t size)
+{
+    void *block = NULL;
+    insist(posix_memalign(&block, sizeof block, size) == 0, "memory");
+    return memset(block, 0, size);
+}
+
 static struct addrinfo *new_answer(const char *address, int family, uint16_t port)
 {
-    answer *one = must(calloc(1, sizeof *one));
+    answer *one = allocate(sizeof *one);
     one->entry = (struct addrinfo){.ai_family = family,
                                    .ai_socktype = SOCK_STREAM,
                                    .ai_addrlen = family == AF_INET ? sizeof one->address.v4
@@ -38,7 +46,8 @@ static struct addrinfo *new_answer(const char *address, int family, uint16_t por
 
 static int give(const char *addresses, int wanted, uint16_t port, struct addrinfo **found)
 {
-    char *list = must(strdup(addresses));
+    size_t size = strlen(addresses) + 1;
+    char *list = memcpy(allocate(size), addresses, size);
     char *rest = NULL;
     struct addrinfo **last = found;
     *found = NULL;
