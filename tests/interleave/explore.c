@@ -57,6 +57,8 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 static uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size)
 {
     uint64_t word = 0;
+    if (size == 1)
+        return mix(hash, *(const uint8_t *)bytes);
     if (size < sizeof word)
         return mix(hash, size ? *(const uint32_t *)bytes : 0);
     for (size_t at = 0; at < size; at += sizeof word) {

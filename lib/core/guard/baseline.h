@@ -9,7 +9,7 @@ enum {
     BASELINE_SAMPLES = 64
 };
 
-/* All zeros is a valid start. It has no lock: a race can only swap a time for a similar one. */
+/* All zeros is a valid start. It has no lock: a race can at worst misjudge one timeout. */
 typedef struct ballast_baseline {
     _Atomic ballast_time next_sample;
     _Atomic ballast_time timeouts_since; /* the first since the latest sample, or 0 */

@@ -27,8 +27,8 @@ static ballast_time upper_edge(unsigned bin)
 
 void ballast_inbox_spill(ballast_inbox *inbox)
 {
-    atomic_fetch_add(&inbox->total,
-                     (uint32_t)atomic_fetch_and(&inbox->instant, ~(uint64_t)UINT32_MAX));
+    uint32_t spilt = (uint32_t)atomic_fetch_and(&inbox->instant, ~(uint64_t)UINT32_MAX);
+    atomic_fetch_add(&inbox->total, spilt);
 }
 
 void ballast_histogram_add(ballast_histogram *histogram, unsigned bin, uint64_t count)
@@ -43,7 +43,8 @@ void ballast_histogram_add(ballast_histogram *histogram, unsigned bin, uint64_t 
 
 uint64_t ballast_inbox_drain(ballast_inbox *inbox, ballast_histogram *into, ballast_histogram *also)
 {
-    if (atomic_load(&inbox->used) == 0 && atomic_load(&inbox->instant) == 0)
+    if (atomic_load(&inbox->used) == 0 && atomic_load(&inbox->instant) == 0 &&
+        atomic_load(&inbox->total) == 0)
         return 0;
     uint64_t instant = atomic_exchange(&inbox->instant, 0);
     uint64_t drained = instant >> 32;
