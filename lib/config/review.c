@@ -179,7 +179,9 @@ static void review_temporary(const ballast_policy *policy, ballast_review *revie
 {
     if (policy->observe)
         warn(review, BALLAST_WARNING_LEFT_ON, "observe",
-             "observe is on, so nothing protects these calls (remove it to enforce the settings)");
+             "observe is on, so nothing protects these calls, and only total_timeout (%s) is "
+             "enforced (remove observe to enforce the other settings)",
+             TEXT(policy->total_timeout));
     const char *when = policy->observe ? " once observe is off" : "";
     if (policy_injects_failures(policy))
         warn(review, BALLAST_WARNING_LEFT_ON, "inject_failure_rate",

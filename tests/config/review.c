@@ -104,6 +104,7 @@ static const struct {
     {"tenant_max_concurrent=9", "max_concurrent=9 tenant_max_concurrent=9",
      BALLAST_WARNING_TENANT_TAKES_ALL, "tenant_max_concurrent is not below max_concurrent"},
     {"observe=off", "observe=on", BALLAST_WARNING_LEFT_ON, "observe is on"},
+    {"observe=off", "observe=on total_timeout=45s", BALLAST_WARNING_LEFT_ON, "total_timeout (45s)"},
     {"inject_failure_rate=0%", "inject_failure_rate=1%", BALLAST_WARNING_LEFT_ON, "fails attempts"},
     {"inject_delay=1s inject_delay_rate=0%", "inject_delay=1s", BALLAST_WARNING_LEFT_ON, "slows"},
     {"breaker_force=off", "breaker_force=open", BALLAST_WARNING_LEFT_ON, "refuses every call"},

@@ -100,6 +100,16 @@ TEST(only_the_calls_own_time_limits_its_attempt)
     assert_ends(run("success"), "deadline", 0);
 }
 
+TEST_ROUNDS(a_call_that_its_total_timeout_ends_gives_that_reason, 2)
+{
+    given("observe=on total_timeout=1s");
+    ballast_call call;
+    begin(&call);
+    now += SEC - _i;
+    report(&call, BALLAST_TRANSIENT);
+    assert_ends(*ballast_call_result(&call), _i ? "retries_exhausted" : "deadline", 1);
+}
+
 TEST(a_call_that_is_under_way_when_observing_begins_is_not_hedged)
 {
     given("hedge_after=1ms");

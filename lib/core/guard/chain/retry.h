@@ -29,7 +29,8 @@ static void count_failed_attempt(call_state *call, const attempt_state *failed, 
 }
 
 /* Why no retry could mend this failure, or NONE if one might. */
-static ballast_reason final_reason(const call_state *call, const attempt_state *failed)
+static ballast_reason final_reason(const call_state *call, const attempt_state *failed,
+                                   ballast_time now)
 {
     if (failed->verdict == BALLAST_REJECTED)
         return BALLAST_REASON_REJECTED;
@@ -43,7 +44,7 @@ static ballast_reason final_reason(const call_state *call, const attempt_state *
     if (!failed->public.repeatable)
         return BALLAST_REASON_NOT_REPEATABLE;
     if (call->uses & USES_SHADOW && !failed->public.final)
-        return BALLAST_REASON_RETRIES_EXHAUSTED;
+        return now < call->deadline ? BALLAST_REASON_RETRIES_EXHAUSTED : BALLAST_REASON_DEADLINE;
     return failed->public.final ? BALLAST_REASON_TOLD_NOT_TO_RETRY : BALLAST_REASON_NONE;
 }
 
@@ -109,7 +110,7 @@ static answer retry(call_state *call, const attempt_state *failed, ballast_time 
     };
     ballast_time asked = failed->public.retry_after;
     ballast_time wait = 0;
-    ballast_reason reason = final_reason(call, failed);
+    ballast_reason reason = final_reason(call, failed, now);
     if (reason == BALLAST_REASON_NONE)
         reason = reasons[plan_retry(call, failed, &wait, now)];
     if (reason != BALLAST_REASON_NONE)
