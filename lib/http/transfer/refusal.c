@@ -1,9 +1,7 @@
 #include "http/transfer/refusal.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "http/call/link.h"
+#include "http/curl/log_line.h"
 #include "http/curl/rinse.h"
 #include "http/message/url.h"
 
@@ -23,11 +21,11 @@ static bool share_connection(const http_stream *a, const http_stream *b)
     return a->socket == b->socket && a->local_port == b->local_port;
 }
 
-static void note_goaway(http_pool *pool, const http_stream *reader, unsigned long last_processed)
+static void note_goaway(http_pool *pool, const http_stream *reader, uint32_t last_processed)
 {
     for (http_stream *one = LIST_FIRST(&pool->streams); one; one = LIST_NEXT(one, in_pool))
         if (share_connection(one, reader))
-            one->refused_from = (uint32_t)last_processed + 1;
+            one->refused_from = last_processed + 1;
 }
 
 static void leave(http_stream *stream)
@@ -35,12 +33,6 @@ static void leave(http_stream *stream)
     if (stream->listening)
         LIST_REMOVE(stream, in_pool);
     stream->listening = false;
-}
-
-/* What follows `start` in `text`, or NULL. */
-static const char *after(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the types. */
@@ -52,22 +44,20 @@ static int on_log(CURL *easy, curl_infotype kind, char *bytes, size_t size, void
     if (!attempt->wire.log_is_ours) /* a hook has turned it on, to read it */
         curl_easy_setopt(easy, CURLOPT_DEBUGFUNCTION, NULL);
     http_stream *stream = &attempt->transfer.stream;
-    char line[80] = "";
-    if (kind != CURLINFO_TEXT || !stream->listening || size >= sizeof line)
+    if (kind != CURLINFO_TEXT || !stream->listening)
         return 0;
-    memcpy(line, bytes, size);
-    const char *id = after(line, "Using Stream ID: ");
-    if (id)
-        stream->id = (uint32_t)strtoul(id, NULL, 10);
-    else if (after(line, "recveived GOAWAY, error=")) /* sic, and it ends "last_stream=N" */
-        note_goaway(attempt->pool, stream, strtoul(strrchr(line, '=') + 1, NULL, 10));
-    else if (after(line, "REFUSED_STREAM, retrying"))
+    log_line line = ballast_log_line_read(bytes, size);
+    if (line.kind == LINE_STREAM_ID)
+        stream->id = line.id;
+    else if (line.kind == LINE_GOAWAY)
+        note_goaway(attempt->pool, stream, line.id);
+    else if (line.kind == LINE_REFUSED)
         stream->refused = true;
-    else if (after(line, "Downgrades to HTTP/1.1"))
+    else if (line.kind == LINE_WANTS_HTTP1)
         stream->refused = stream->wants_http1 = true;
-    else if (after(line, "stream ") && strstr(line, " closed")) /* and not by an error */
+    else if (line.kind == LINE_CLOSED_WELL)
         stream->closed_well = true;
-    else if (after(line, "Issue another request")) /* what follows is of other connections */
+    else if (line.kind == LINE_ANOTHER_REQUEST) /* what follows is of other connections */
         leave(stream);
     return 0;
 }
