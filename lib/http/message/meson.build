@@ -5,6 +5,7 @@ ballast_sources += files(
   'host.c',
   'idn.c',
   'range.c',
+  'raw_head.c',
   'reply.c',
   'response.c',
   'retry_after.c',

@@ -6,7 +6,6 @@
 #include <netinet/in.h>
 #include <openssl/ssl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "http/call/draft.h"
 #include "http/call/link.h"
 #include "http/curl/trust.h"
+#include "http/message/raw_head.h"
 #include "http/message/url.h"
 #include "http/transfer/callbacks.h"
 #include "http/transfer/content.h"
@@ -92,26 +92,18 @@ static bool follows_on(const http_transfer *transfer, size_t size)
 }
 
 /* Returns where the body starts, or NULL. */
-static char *read_head(http_attempt *attempt, char *line, const char *end)
+static char *read_head(http_attempt *attempt, raw_head head)
 {
-    static const char start[] = "HTTP/1.1 ";
-    http_transfer *transfer = &attempt->transfer;
-    bool at_status = true;
-    while (!transfer->head_done) {
-        char *line_end = memchr(line, '\n', (size_t)(end - line));
-        if (!line_end || (at_status && strncmp(line, "HTTP/1.", strlen("HTTP/1.")) != 0))
+    while (!attempt->transfer.head_done) {
+        char *line = head.next;
+        size_t length = ballast_raw_head_take_line(&head);
+        if (length == 0)
             return NULL;
-        size_t length = (size_t)(line_end + 1 - line);
-        if (at_status)
-            transfer->early.status =
-                length > sizeof start ? (int)time_min(strtoul(line + strlen(start), NULL, 10), 999)
-                                      : 0;
+        attempt->transfer.early.status = head.status;
         if (ballast_on_header(line, 1, length, attempt) != length)
             return NULL;
-        at_status = strspn(line, "\r") + 1 == length; /* it was an interim reply, if any follows */
-        line += length;
     }
-    return line;
+    return head.next;
 }
 
 static void read_what_is_left(http_attempt *attempt)
@@ -125,7 +117,7 @@ static void read_what_is_left(http_attempt *attempt)
         continue;
     if (got <= 0 && left.size > 0 && follows_on(transfer, left.size)) {
         const char *end = left.bytes + left.size;
-        const char *body = read_head(attempt, left.bytes, end);
+        const char *body = read_head(attempt, (raw_head){.next = left.bytes, .end = end});
         if (body)
             ballast_content_queue(
                 attempt, body,
