@@ -8,7 +8,13 @@
 static int status_of(const char *line, size_t length)
 {
     static const char start[] = "HTTP/1.1 ";
-    return length > sizeof start ? (int)time_min(strtoul(line + strlen(start), NULL, 10), 999) : 0;
+    if (length <= sizeof start)
+        return 0;
+    const char *digits = line + strlen(start);
+    digits += strspn(digits, " \t");
+    if (*digits < '0' || *digits > '9') /* strtoul() would look for some on the lines that follow */
+        return 0;
+    return (int)time_min(strtoul(digits, NULL, 10), 999);
 }
 
 size_t ballast_raw_head_take_line(raw_head *head)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "http/message/raw_head.h"
 #include "http/message/url.h"
 #include "http/message/word.h"
 #include "http/rig.h"
@@ -48,4 +49,23 @@ TEST(names_are_the_same_only_if_they_differ_in_the_case_of_letters)
         if (is_word(one, other) != (curl_strequal(one, other) != 0))
             ck_abort_msg("the bytes %04x", pair);
     }
+}
+
+static const struct {
+    const char *head;
+    int status;
+} status_lines[] = {
+    {"HTTP/1.1 413 Too Large\r\n", 413}, {"HTTP/1.0 200\n", 200},
+    {"HTTP/1.1  \t200 OK\r\n", 200},     {"HTTP/1.\n", 0},
+    {"HTTP/1.1 \r\n200: a\r\n", 0},      {"HTTP/1.1 \r\n\r\n200", 0},
+    {"HTTP/1.1 +200 OK\r\n", 0},
+};
+
+TEST_EACH(an_early_status_is_the_digits_on_its_own_line, status_lines)
+{
+    char bytes[32];
+    int size = snprintf(bytes, sizeof bytes, "%s", status_lines[_i].head);
+    raw_head head = {.next = bytes, .end = bytes + size};
+    ck_assert_uint_eq(ballast_raw_head_take_line(&head), strcspn(bytes, "\n") + 1);
+    ck_assert_int_eq(head.status, status_lines[_i].status);
 }
