@@ -217,3 +217,82 @@ TEST(no_answer_is_late_if_the_fastest_takes_the_whole_timeout)
     time_out(10);
     ck_assert_uint_eq(adaptive_limit_now(&rule), BALLAST_COUNT_OFF);
 }
+
+TEST(a_quarter_of_the_way_to_the_timeout_is_no_longer_quick)
+{
+    engage_at(10);
+    succeed(QUICK + MS);
+    ck_assert_double_eq_tol(rule.limit, 10.2, 1e-9);
+    end(BALLAST_LOAD_SUCCEEDED, LATE, true); /* so nothing quick has overtaken this */
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 7);
+}
+
+TEST(a_late_answer_that_began_beside_a_quick_one_was_not_overtaken)
+{
+    engage_at(10);
+    now += LATE - QUICK;
+    end(BALLAST_LOAD_SUCCEEDED, LATE, true);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 7);
+}
+
+TEST(a_cut_may_leave_a_fraction_to_grow_from)
+{
+    engage_at(2);
+    succeed(LATE);
+    ck_assert_double_eq_tol(rule.limit, 1.4, 1e-9);
+    succeed(LATE);
+    ck_assert_double_eq(rule.limit, 1);
+}
+
+TEST_ROUNDS(the_fastest_answer_is_remembered_through_the_next_minute, 2)
+{
+    start();
+    now += BALLAST_MINUTE - LATE;
+    succeed(LATE);
+    now += BALLAST_MINUTE - 3 * LATE - !_i;
+    grow_late(3);
+    grow_late(_i);
+    time_out(10);
+    ck_assert_int_eq(rule.engaged, !_i);
+}
+
+TEST(a_limit_that_was_released_starts_afresh_when_it_is_next_engaged)
+{
+    engage_at(1);
+    grow_late(6);
+    time_out(10);
+    ck_assert(!rule.engaged);
+    for (int i = 0; i < 3; i++)
+        succeed(800 * MS); /* half way from the new normal to the timeout */
+    time_out(10);
+    for (int i = 0; i < 6; i++) {
+        ck_assert_uint_eq(adaptive_limit_now(&rule), 1);
+        succeed(800 * MS);
+    }
+    ck_assert(!rule.engaged);
+}
+
+TEST(a_released_limit_needs_three_more_late_successes)
+{
+    engage_at(1);
+    grow_late(6);
+    for (int i = 0; i < 2; i++)
+        succeed(800 * MS);
+    time_out(10);
+    ck_assert(!rule.engaged);
+}
+
+TEST(room_is_made_again_only_two_timeouts_after_the_last_start_or_the_last_room)
+{
+    engage_at(1);
+    now += 5 * SEC;
+    end(BALLAST_LOAD_UNKNOWN, 0, true);
+    end(BALLAST_LOAD_UNKNOWN, 5 * SEC, true);
+    ballast_adaptive_unblock(&rule, 3, now + SEC);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 1);
+    ballast_adaptive_unblock(&rule, 3, now + 2 * SEC);
+    ballast_adaptive_unblock(&rule, 6, now + 3 * SEC);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 6);
+    ballast_adaptive_unblock(&rule, 0, now + 4 * SEC);
+    ck_assert_uint_eq(adaptive_limit_now(&rule), 1);
+}

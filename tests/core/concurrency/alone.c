@@ -261,6 +261,59 @@ TEST(only_making_one_allocates)
     ck_assert_uint_eq(allocation_count(), before);
 }
 
+TEST(the_highest_ceiling_is_allowed_and_by_default_an_attempt_has_five_seconds)
+{
+    given(1000000000);
+    ck_assert_uint_eq(status().limit, 1000000000);
+    ballast_concurrency_options options;
+    ballast_concurrency_options_init(&options);
+    ck_assert_uint_eq(options.timeout, 5 * SEC);
+}
+
+/* Three late answers and nine timeouts, after which one more timeout would engage the limit. */
+static ballast_time nearly_overload(void)
+{
+    ballast_time now = attempt(BALLAST_HOUR, 0, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 3; i++)
+        now = attempt(now, 4 * SEC, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 9; i++)
+        now = attempt(now, 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    return now;
+}
+
+TEST_ROUNDS(a_caller_that_never_learned_of_its_slot_says_nothing_of_the_load, 2)
+{
+    given(1);
+    ballast_time now = nearly_overload();
+    enter(0, 0);
+    enter(1, 0);
+    ballast_concurrency_leave(concurrency, &callers[0].slot, BALLAST_LOAD_UNKNOWN, now);
+    if (_i)
+        check(1);
+    ballast_concurrency_leave(concurrency, &callers[1].slot, BALLAST_LOAD_TIMED_OUT, now);
+    ck_assert_int_eq(status().adapting, _i);
+}
+
+TEST_ROUNDS(an_update_keeps_the_adaptive_limit_unless_it_takes_the_timeout_away, 2)
+{
+    given(BALLAST_COUNT_OFF);
+    ballast_time now = attempt(nearly_overload(), 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    ballast_concurrency_options options = {.max_concurrent = 9, .timeout = _i ? BALLAST_OFF : 1};
+    ck_assert(ballast_concurrency_update(concurrency, &options, now, NULL));
+    ck_assert_uint_eq(status().limit, _i ? 9 : 1);
+}
+
+TEST(one_late_success_makes_the_next_ones_heard_however_soon_they_come)
+{
+    given(BALLAST_COUNT_OFF);
+    ballast_time now = attempt(BALLAST_HOUR, 0, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 3; i++)
+        attempt(now, 4 * SEC, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 10; i++)
+        attempt(now, 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    ck_assert(status().adapting);
+}
+
 /* Blocking. */
 
 TEST_ROUNDS(a_wait_ends_at_max_wait, 2)
