@@ -1,9 +1,15 @@
-/* The real clock, sleeping and cancelling. */
+/* Times and durations, the real clock, sleeping and cancelling. */
 #include <ballast/clock.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <time.h>
 
+#include "core/base/alarm.h"
+#include "core/base/cancel.h"
+#include "core/base/clock.h"
 #include "core/base/condition.h"
+#include "core/base/thread.h"
 #include "support/property.h"
 
 static ballast_cancel *cancel;
@@ -155,4 +161,88 @@ TEST(a_wait_on_a_condition_tells_a_signal_from_its_time_limit)
     pthread_mutex_unlock(&bell_lock);
     pthread_join(thread, NULL);
     pthread_cond_destroy(&bell);
+}
+
+TEST(a_ring_ends_one_wait_even_if_it_comes_first)
+{
+    ballast_alarm alarm;
+    memset(&alarm, 0xff, sizeof alarm);
+    ballast_alarm_init(&alarm);
+    ck_assert(!ballast_alarm_wait(&alarm, 0));
+    ballast_alarm_ring(&alarm);
+    ck_assert(ballast_alarm_wait(&alarm, BALLAST_OFF));
+    ck_assert(!ballast_alarm_wait(&alarm, 0));
+    ballast_alarm_destroy(&alarm);
+}
+
+TEST(watchers_may_leave_in_any_order)
+{
+    cancel = ballast_cancel_new(NULL);
+    ballast_cancel_watcher watchers[5];
+    atomic_uint wakes[5] = {0};
+    for (size_t i = 0; i < COUNT_OF(watchers); i++)
+        ballast_cancel_watch(cancel, &watchers[i], count_wake, &wakes[i]);
+    static const size_t leavers[] = {2, 1, 4, 4};
+    for (size_t i = 0; i < COUNT_OF(leavers); i++)
+        ballast_cancel_unwatch(&watchers[leavers[i]]);
+    ballast_cancel_request(cancel);
+    for (size_t i = 0; i < COUNT_OF(watchers); i++)
+        ck_assert_uint_eq(wakes[i], i == 0 || i == 3);
+}
+
+TEST(a_sleep_that_has_ended_no_longer_watches_its_flags)
+{
+    ballast_cancel *flags[] = {ballast_cancel_new(NULL), ballast_cancel_new(NULL)};
+    ballast_alarm alarm;
+    ballast_alarm_init(&alarm);
+    ck_assert(!ballast_sleep_on(&alarm, 0, flags[0], flags[1]));
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        ck_assert_ptr_null(flags[i]->first);
+        ballast_cancel_free(flags[i]);
+    }
+    ballast_alarm_destroy(&alarm);
+}
+
+static bool blocks_signals(void)
+{
+    sigset_t blocked;
+    pthread_sigmask(SIG_SETMASK, NULL, &blocked);
+    return sigismember(&blocked, SIGUSR1) && sigismember(&blocked, SIGPIPE);
+}
+
+static void *note_the_mask(void *blocks)
+{
+    *(bool *)blocks = blocks_signals();
+    return NULL;
+}
+
+TEST(no_signal_interrupts_a_thread_of_the_library_and_the_program_s_mask_stays)
+{
+    pthread_t thread;
+    bool blocks = false;
+    ck_assert(thread_start(&thread, note_the_mask, &blocks));
+    pthread_join(thread, NULL);
+    ck_assert(blocks && !blocks_signals());
+}
+
+TEST(arithmetic_on_times_stops_at_off_and_rounds_to_the_nearest)
+{
+    ck_assert_uint_eq(time_add(SEC, 0), SEC);
+    ck_assert_uint_eq(time_add(BALLAST_OFF - 1, 2), BALLAST_OFF);
+    ck_assert_uint_eq(time_times(BALLAST_OFF, 0), 0);
+    ck_assert_uint_eq(time_times(BALLAST_OFF / 2, 2), BALLAST_OFF - 1);
+    ck_assert_uint_eq(time_times(BALLAST_OFF / 2 + 1, 2), BALLAST_OFF);
+    ck_assert_uint_eq(time_from_double(1.49), 1);
+    ck_assert_uint_eq(time_from_double(1.5), 2);
+    ck_assert_uint_eq(time_from_double(0x1.8p62), UINT64_C(3) << 61);
+    ck_assert_uint_eq(time_from_double(0x1p63), BALLAST_OFF);
+}
+
+TEST(the_time_between_tokens_is_rounded_up_but_not_for_an_error_of_binary)
+{
+    ck_assert_uint_eq(interval_of_rate(3), 333333334);
+    ck_assert_uint_eq(interval_of_rate(6), 166666667);
+    ck_assert_uint_eq(interval_of_rate(1 - 1e-14), SEC + 1);
+    for (ballast_time seconds = 1; seconds < 200; seconds++)
+        expect(interval_of_rate(1.0 / (double)seconds) == seconds * SEC);
 }

@@ -1,4 +1,5 @@
 /* A guard that a process inherits through fork(). */
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -108,6 +109,7 @@ static uint64_t count_free_slots_under_a_new_ceiling(void)
 TEST(nor_do_the_parents_attempts_count_against_a_ceiling_that_the_child_sets)
 {
     given("max_concurrent=off");
+    run_many(3, "success");
     begin(&parents);
     ck_assert_uint_eq(in_a_child(count_free_slots_under_a_new_ceiling), 2);
 }
@@ -150,6 +152,82 @@ TEST(a_lock_held_at_the_fork_is_free_in_the_child)
     ballast_mutex_lock(&mutex);
     ck_assert(in_a_child(lock_twice));
     ballast_mutex_unlock(&mutex);
+}
+
+static uint64_t lock_and_fork_again(void)
+{
+    return ballast_mutex_lock(&mutex) && in_a_child(lock_twice);
+}
+
+TEST(a_lock_that_a_child_holds_is_free_in_its_own_child)
+{
+    ballast_mutex_init(&mutex);
+    ck_assert(in_a_child(lock_and_fork_again));
+}
+
+static uint64_t use_a_new_lock(void)
+{
+    memset(&mutex, 0xff, sizeof mutex);
+    ballast_mutex_init(&mutex);
+    return !ballast_mutex_lock(&mutex);
+}
+
+TEST(a_lock_that_is_made_in_a_child_guards_nothing_of_the_parent)
+{
+    unsigned forks = ballast_fork_count();
+    ck_assert_uint_eq(ballast_fork_count(), forks);
+    ck_assert(in_a_child(use_a_new_lock));
+}
+
+static uint64_t watch_and_leave(void)
+{
+    ballast_cancel *cancel = ballast_guard_shutdown_signal(guard);
+    ballast_cancel_watcher own[2];
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        ballast_cancel_watch(cancel, &own[i], wake_waiter, NULL);
+    ballast_cancel_unwatch(&own[0]);
+    ballast_cancel_request(cancel);
+    return waiter_wakes;
+}
+
+TEST(a_child_s_own_watchers_come_and_go_as_usual)
+{
+    given("");
+    ck_assert_uint_eq(in_a_child(watch_and_leave), 1);
+}
+
+static uint64_t observe_a_hang(void)
+{
+    dependency.latency = 500 * MS;
+    run("success");
+    dependency.latency = 2 * SEC;
+    run("success");
+    return snapshot().would[BALLAST_WOULD_CUT_SHORT];
+}
+
+TEST(a_child_observes_its_own_calls)
+{
+    given("observe=on attempt_timeout=1s");
+    run("success");
+    ck_assert_uint_eq(in_a_child(observe_a_hang), 1);
+}
+
+static uint64_t queue_for_a_slot(void)
+{
+    ballast_call own;
+    begin(&own);
+    ballast_call_begin_with(&waiter, guard, &options, wake_waiter, NULL, now);
+    report(&own, BALLAST_SUCCESS);
+    return waiter_wakes == 1 && ballast_call_resume(&waiter, now) == BALLAST_STEP_ATTEMPT;
+}
+
+TEST_ROUNDS(a_child_s_own_calls_queue_and_free_their_slots_as_usual, 2)
+{
+    given(_i ? "tenant_max_concurrent=1" : "max_concurrent=1");
+    update("concurrency_max_wait=1s");
+    options.tenant = "acme";
+    begin(&parents);
+    ck_assert(in_a_child(queue_for_a_slot));
 }
 
 static atomic_bool stop_churning;

@@ -1,11 +1,15 @@
 /* Settings as text: units, mistakes and locales. */
 #include <ballast/policy.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/base/fields.h"
+#include "core/base/file.h"
 #include "core/base/units.h"
 #include "support/suite.h"
 
@@ -43,6 +47,11 @@ static const struct {
     {"rate_limit", "5/100ms", 50, "50/s"},
     {"rate_limit", "1/day", 1 / 86400.0, "1/d"},
     {"rate_limit", "1/30d", 1 / 2592000.0, "1/30d"},
+    {"rate_limit", "1/1ns", 1e9, "1000000000/s"},
+    {"rate_limit", "1 /\xc2\xa0\xc2\xa0 2d", 1 / 172800.0, "1/2d"},
+    {"retry_budget", "0.99", 0.99, "99%"},
+    {"retry_budget", "150%", 1.5, "150%"},
+    {"max_retries", "9.", 9, "9"},
     {"observe", "true", 1, "on"},
     {"jitter", "Equal", BALLAST_JITTER_EQUAL, "equal"},
     {"jitter", "off", BALLAST_JITTER_NONE, "none"},
@@ -92,6 +101,24 @@ static const struct {
     {"base_delay", "1m30", "has no unit"},
     {"base_delay", "2 weeks", "has an unknown unit"},
     {"base_delay", "30s1m", "out of order"},
+    {"base_delay", "1s1s", "out of order"},
+    {"base_delay", "1sa", "has an unknown unit"},
+    {"base_delay", "1sz", "has an unknown unit"},
+    {"base_delay", "1s{", "is not a duration"},
+    {"base_delay", "0x", "has an unknown unit"},
+    {"base_delay", ".s", "is not a duration"},
+    {"multiplier", "1:", "is not a number"},
+    {"multiplier", "2e+", "is not a number"},
+    {"multiplier", "2 2", "is not a number"},
+    {"max_retries", "2 2", "is not a whole number"},
+    {"retry_budget", "1", "could be a percentage or a fraction"},
+    {"retry_budget", "2 in 3", "is not a share"},
+    {"rate_limit", "5/s each", "is not a rate"},
+    {"rate_limit", "5/0.5ns", "is not a rate"},
+    {"rate_limit", "5 s", "is not a rate"},
+    {"observe", "a b\x1f\x7f\xc3\xa9\xc3", "observe: \"a b??\xc3\xa9?\" is not one of off, on"},
+    {"jitter", "x", "one of full, equal, decorrelated, proportional, fixed, none"},
+    {"MAX_RETRYS", "3", "did you mean \"max_retries\"?"},
     {"base_delay", "0,25s", "has a comma"},
     {"base_delay", "soon", "is not a duration"},
     {"base_delay", " ", "is empty"},
@@ -214,6 +241,18 @@ static const struct {
     {BALLAST_VALUE_RATE, 99.9999999985 / 60, "1.666666667/s"},
     {BALLAST_VALUE_COUNT, -0.25, "-0.25"},
     {BALLAST_VALUE_COUNT, 1e18, "1e+18"},
+    {BALLAST_VALUE_COUNT, -1e18, "-1e+18"},
+    {BALLAST_VALUE_COUNT, 9e17, "900000000000000000"},
+    {BALLAST_VALUE_NUMBER, 0.9999999996, "1"},
+    {BALLAST_VALUE_NUMBER, 1e-7, "0.0000001"},
+    {BALLAST_VALUE_SIZE, 0x1p90, "1e+18GiB"},
+    {BALLAST_VALUE_SIZE, 1, "1B"},
+    {BALLAST_VALUE_RATE, 1 / 60.0, "1/min"},
+    {BALLAST_VALUE_RATE, 0.7 / 86400, "1/123428.571429s"},
+    {BALLAST_VALUE_RATE, 1.6e-9, "1/625000000s"},
+    {BALLAST_VALUE_RATE, 1e-9, "0.0000864/d"},
+    {BALLAST_VALUE_RATE, 1e-12, "0.000000086/d"},
+    {BALLAST_VALUE_RATE, -0.5, "-0.5/s"},
 };
 
 TEST(a_value_is_printed_in_the_unit_that_suits_it)
@@ -261,4 +300,168 @@ TEST(the_key_that_timeout_usually_means_beats_one_that_is_a_letter_away)
     ballast_suggestion_offer(&suggestion, "timeouts");
     ballast_suggestion_offer(&suggestion, "total_timeout");
     ck_assert_str_eq(suggestion.best, "total_timeout");
+}
+
+TEST(of_two_names_that_are_as_near_the_first_is_suggested)
+{
+    ballast_suggestion suggestion = {.typed = "stick"};
+    ballast_suggestion_offer(&suggestion, "sticker");
+    ballast_suggestion_offer(&suggestion, "stock");
+    ballast_suggestion_offer(&suggestion, "stack");
+    ck_assert_str_eq(suggestion.best, "stock");
+}
+
+TEST(a_key_is_preferred_only_for_the_word_that_usually_means_it)
+{
+    ballast_suggestion suggestion = {.typed = "fallback"};
+    ballast_suggestion_offer(&suggestion, "fallbacks");
+    ballast_suggestion_offer(&suggestion, "fallback_body");
+    ck_assert_str_eq(suggestion.best, "fallback_body");
+    ck_assert(!suggests("fallback", "total_timeout") && !suggests("timeout", "fallback_body"));
+}
+
+static const struct {
+    const char *typed, *name;
+    size_t distance;
+} typos[] = {
+    {"abcdefghi", "ABCDEFGHI", 0},   {"bcdefghi", "abcdefghi", 1},   {"abcdefgh", "abcdefghi", 1},
+    {"Xabcdefghi", "abcdefghi", 1},  {"abcdefghiX", "abcdefghi", 1}, {"Xbcdefghi", "abcdefghi", 1},
+    {"abcXYdefghi", "abcdefghi", 2}, {"abcfghi", "abcdefghi", 2},    {"bacdefghi", "abcdefghi", 2},
+};
+
+TEST(each_letter_that_is_added_dropped_or_changed_is_one_step_away)
+{
+    for (size_t i = 0; i < COUNT_OF(typos); i++) {
+        ballast_suggestion suggestion = {.typed = typos[i].typed};
+        ballast_suggestion_offer(&suggestion, typos[i].name);
+        ck_assert_ptr_nonnull(suggestion.best);
+        ck_assert_uint_eq(suggestion.distance, typos[i].distance);
+    }
+}
+
+TEST(only_letters_have_a_second_case)
+{
+    ck_assert(ballast_is_word(" AZ\t", "az"));
+    ck_assert(!ballast_is_word("@", "`") && !ballast_is_word("[", "{"));
+}
+
+static const struct {
+    const char *typed;
+    double number;
+} extremes[] = {
+    {"1e19", 1e19},
+    {"1e39", 1e39},
+    {"1.5e40", 1e40}, /* and never infinity, which means "off" */
+    {"1e-190", 1e-190},
+    {"1e-250", 1e-199}, /* and never 0 */
+    {"1e-9999", 1e-199},
+    {"0.1234567890123456789012345", 0.1234567890123456789},
+    {"0.000000000000000000000000000000000000000000000000000000000007", 7e-60},
+};
+
+TEST(a_number_of_any_length_or_size_stays_finite)
+{
+    double number = 0;
+    for (size_t i = 0; i < COUNT_OF(extremes); i++) {
+        ck_assert_pstr_eq(ballast_units_parse(BALLAST_VALUE_NUMBER, extremes[i].typed, &number),
+                          NULL);
+        ck_assert_double_eq_tol(number / extremes[i].number, 1, 1e-14);
+    }
+    for (const char *digit = "03"; *digit; digit++) {
+        char endless[500] = "0.";
+        memset(endless + 2, *digit, sizeof endless - 3);
+        ck_assert_pstr_eq(ballast_units_parse(BALLAST_VALUE_NUMBER, endless, &number), NULL);
+        ck_assert_double_eq_tol(number, (*digit - '0') / 9.0, 1e-15);
+    }
+}
+
+typedef struct texts {
+    const char *plain, *optional, *verbatim, *list;
+    uint64_t size;
+    uint32_t count;
+} texts;
+
+static bool is_short(const char *text, ballast_error *error)
+{
+    (void)error;
+    return *text && strlen(text) < 3;
+}
+
+static const ballast_field text_fields[] = {
+    TEXT_FIELD(texts, plain, 0),
+    TEXT_FIELD(texts, optional, MAY_BE_OFF, .check = is_short),
+    TEXT_FIELD(texts, verbatim, IS_VERBATIM),
+    TEXT_FIELD(texts, list, IS_LIST),
+    FIELD(texts, size, SIZE, 0, 1e12, MAY_BE_OFF, .initial = 1e11),
+    FIELD(texts, count, COUNT, 0, 9, MAY_BE_AUTO, .initial = FIELD_AUTO),
+    {0},
+};
+
+TEST(empty_text_is_unset_unless_it_is_verbatim_and_off_only_where_that_is_allowed)
+{
+    static const char *const typed[] = {NULL, "", " ", "off", "x"};
+    static const char *const are_set[] = {"nnyyy", "nnnny", "nyyyy"};
+    for (size_t field = 0; field < COUNT_OF(are_set); field++)
+        for (size_t i = 0; i < COUNT_OF(typed); i++)
+            ck_assert_int_eq(ballast_field_is_set(&text_fields[field], typed[i]),
+                             are_set[field][i] == 'y');
+}
+
+TEST(text_is_checked_only_if_it_is_set_and_reads_back_as_it_was_given)
+{
+    texts settings = {0};
+    ballast_fields_init(text_fields, &settings);
+    ck_assert(settings.size == 100000000000 && settings.count == BALLAST_COUNT_AUTO);
+    ck_assert(ballast_fields_set(text_fields, &settings, "optional", "off", NULL));
+    ck_assert(ballast_fields_set(text_fields, &settings, "optional", "ok", NULL));
+    ck_assert(!ballast_fields_set(text_fields, &settings, "optional", "long", NULL));
+    ck_assert(!ballast_fields_set(text_fields, &settings, "colour", "red", NULL));
+    ck_assert(ballast_fields_check(text_fields, &settings, NULL));
+
+    ballast_value value;
+    ck_assert(ballast_fields_get(text_fields, &settings, "optional", &value));
+    ck_assert(!value.off && !value.list);
+    ck_assert(!ballast_fields_get(text_fields, &settings, "colour", &value));
+    ck_assert_str_eq(value.string, "ok");
+    ck_assert(ballast_fields_get(text_fields, &settings, "list", &value));
+    ck_assert(value.off && value.list);
+
+    settings.optional = "long";
+    ck_assert(!ballast_fields_check(text_fields, &settings, NULL));
+    ck_assert_uint_eq(ballast_field_size(&text_fields[0]), sizeof settings.plain);
+    ck_assert_uint_eq(ballast_field_size(&text_fields[4]), sizeof settings.size);
+    ck_assert_uint_eq(ballast_field_size(&text_fields[5]), sizeof settings.count);
+}
+
+static const struct {
+    size_t size, limit;
+} files[] = {{0, 0}, {1, 0}, {4096, 4096}, {4097, 4096}, {20000, 20000}, {20000, 100}};
+
+TEST_EACH(a_file_is_read_whole_or_else_to_soon_after_the_limit, files)
+{
+    static char bytes[20001];
+    memset(bytes, 'x', files[_i].size);
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    ck_assert_int_eq(write(ends[1], bytes, files[_i].size), files[_i].size);
+    close(ends[1]);
+
+    ballast_file file = {.size = 7};
+    ck_assert_int_eq(ballast_file_drain(ends[0], files[_i].limit, &file), 0);
+    ck_assert_uint_eq(file.size, files[_i].limit == 100 ? 4096 : files[_i].size);
+    ck_assert_uint_eq(strspn(file.bytes, "x"), file.size);
+    ck_assert_uint_eq(strlen(file.bytes), file.size);
+    free(file.bytes);
+}
+
+TEST(a_file_that_cannot_be_read_gives_the_reason_and_leaves_no_descriptor_open)
+{
+    close(STDIN_FILENO); /* so that the file gets the lowest descriptor of all */
+    ballast_file file = {.size = 7};
+    ck_assert_int_eq(ballast_file_read("/dev/null", O_DIRECTORY, 100, &file), ENOTDIR);
+    ck_assert(!file.bytes && file.size == 0);
+    ck_assert_int_eq(ballast_file_read("/", 0, 100, &file), EISDIR);
+    ck_assert_uint_eq(file.size, 0);
+    free(file.bytes);
+    ck_assert_int_eq(fcntl(STDIN_FILENO, F_GETFD), -1);
 }

@@ -274,3 +274,34 @@ TEST(a_thread_is_cancelled_only_after_the_wait)
     ck_assert(how != NULL);
     ended_as(BALLAST_LOCAL, BALLAST_CAUSE_CANCELLED);
 }
+
+TEST(descriptor_zero_can_be_waited_on_or_be_the_one_that_wakes_the_wait)
+{
+    start(NO_DEADLINE);
+    send_a_byte();
+    close(STDIN_FILENO);
+    run(wait_once);
+    ended_as(BALLAST_SUCCESS, BALLAST_CAUSE_NONE);
+    asked.fd = dup2(ends[0], STDIN_FILENO);
+    run(wait_once);
+    ended_as(BALLAST_SUCCESS, BALLAST_CAUSE_NONE);
+}
+
+TEST(a_flag_that_is_raised_after_a_wait_has_nobody_to_wake)
+{
+    start(NO_DEADLINE);
+    send_a_byte();
+    run(wait_once);
+    ck_assert(!cancel->first && !ballast_guard_shutdown_signal(guard)->first);
+}
+
+TEST(cancelling_a_wait_leaves_the_cancelling_thread_as_it_was)
+{
+    start(NO_DEADLINE);
+    pthread_t waiter = start_waiter();
+    cancel_the_call();
+    pthread_join(waiter, NULL);
+    int state = -1;
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &state);
+    ck_assert_int_eq(state, PTHREAD_CANCEL_ENABLE);
+}
