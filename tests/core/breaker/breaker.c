@@ -612,3 +612,148 @@ TEST(a_breaker_gets_a_slot_as_soon_as_another_in_its_group_frees_one)
     ck_assert(!refuses(SEC));
     breaker = NULL;
 }
+
+/* Early probes. */
+
+static bool probes_early(early_claim claim, ballast_permit *permit, ballast_time now)
+{
+    ck_assert(!ballast_breaker_admit(breaker, permit, now, BALLAST_OFF));
+    return ballast_breaker_admit_early(breaker, permit, claim, now);
+}
+
+/* How many are refused before one with that claim is let through, up to 500. */
+static unsigned refusals_before(early_claim claim)
+{
+    ballast_permit permit;
+    unsigned refusals = 0;
+    while (refusals < 500 && !probes_early(claim, &permit, 0))
+        refusals++;
+    return refusals;
+}
+
+TEST(five_early_probes_go_at_once_and_forty_refusals_pay_for_each_further_one)
+{
+    make_open();
+    for (int i = 0; i < 5; i++)
+        ck_assert_uint_eq(refusals_before(EARLY_CLAIM_FULL), 0);
+    ck_assert_uint_eq(refusals_before(EARLY_CLAIM_FULL), 40);
+    ck_assert_uint_eq(refusals_before(EARLY_CLAIM_FREE), 0);
+    ck_assert_uint_eq(refusals_before(EARLY_CLAIM_SPARE), 199); /* until all are paid for */
+
+    ballast_breaker_reset(breaker, 0);
+    calls(3, BAD, 0);
+    ck_assert_uint_eq(refusals_before(EARLY_CLAIM_SPARE), 0);
+    ck_assert_uint_eq(refusals_before(EARLY_CLAIM_NONE), 500);
+    ballast_breaker_force(breaker, BALLAST_FORCE_OPEN, 0);
+    ck_assert_uint_eq(refusals_before(EARLY_CLAIM_FREE), 500);
+}
+
+TEST(only_the_success_of_an_early_probe_counts_even_after_another_probe_has_failed)
+{
+    make_open();
+    options.successes = 2;
+    apply_options();
+    ballast_permit early[4];
+    for (size_t i = 0; i < COUNT_OF(early); i++)
+        ck_assert(probes_early(EARLY_CLAIM_FULL, &early[i], 0));
+    ballast_breaker_report(breaker, &early[0], BAD, SEC);
+    ck_assert_uint_eq(ballast_breaker_read(breaker, SEC).next_probe, 5 * SEC);
+    calls(1, BAD, 5 * SEC);
+    ck_assert(ballast_breaker_keep_slot(breaker, &early[1], 6 * SEC, 9 * SEC));
+    ballast_breaker_report(breaker, &early[1], GOOD, 6 * SEC);
+    assert_state(6 * SEC, "half_open");
+    ck_assert(!refuses(6 * SEC));
+    ballast_breaker_report(breaker, &early[2], GOOD, 6 * SEC);
+    assert_state(6 * SEC, "closed");
+
+    ballast_breaker_force(breaker, BALLAST_FORCE_OPEN, 6 * SEC);
+    ck_assert(!ballast_breaker_keep_slot(breaker, &early[3], 6 * SEC, 9 * SEC));
+    ballast_breaker_report(breaker, &early[3], GOOD, 6 * SEC);
+    assert_state(6 * SEC, "open");
+}
+
+/* Boundaries. */
+
+TEST(attempts_in_flight_hold_it_closed_only_while_they_outnumber_the_streak_and_may_answer)
+{
+    breaker = ballast_breaker_new(NULL, NULL);
+    calls(5, BAD, SEC);
+    ck_assert(ballast_breaker_outnumbered(breaker, 6, 3 * SEC, 4 * SEC - 1));
+    ck_assert(!ballast_breaker_outnumbered(breaker, 5, 3 * SEC, 4 * SEC - 1));
+    ck_assert(!ballast_breaker_outnumbered(breaker, 6, 3 * SEC, 4 * SEC));
+    ballast_breaker_options_init(&options);
+    for (options.silence = 0; options.silence < 2; options.silence++) {
+        apply_options();
+        ck_assert_int_eq(ballast_breaker_outnumbered(breaker, 6, SEC, SEC), options.silence);
+    }
+}
+
+TEST(a_caller_is_told_to_look_again_within_the_first_open_time)
+{
+    make();
+    options.open = options.open_max = 10 * MS;
+    apply_options();
+    calls(3, BAD, 0);
+    ck_assert_uint_eq(ballast_breaker_retry_at(breaker, 10 * MS - 1), 10 * MS);
+    ck_assert_uint_eq(ballast_breaker_retry_at(breaker, 10 * MS), 20 * MS);
+    ballast_breaker_force(breaker, BALLAST_FORCE_OPEN, SEC);
+    ck_assert_uint_eq(ballast_breaker_retry_at(breaker, SEC), SEC + 10 * MS);
+}
+
+TEST(an_update_does_not_cut_an_open_time_short)
+{
+    make_open();
+    apply_options();
+    ck_assert_uint_eq(ballast_breaker_open_until(breaker), 5 * SEC);
+    assert_state(5 * SEC - 1, "open");
+    ballast_breaker_status status = ballast_breaker_read(breaker, 5 * SEC);
+    ck_assert(status.state == BALLAST_BREAKER_HALF_OPEN && status.next_probe == 5 * SEC);
+    admit(5 * SEC, 9 * SEC);
+    ck_assert(refuses(5 * SEC));
+    ck_assert_uint_eq(ballast_breaker_open_until(breaker), 0);
+}
+
+TEST(forced_closed_reads_so_and_outlasts_a_reset)
+{
+    make_open();
+    ballast_breaker_force(breaker, BALLAST_FORCE_CLOSED, 0);
+    ballast_breaker_reset(breaker, 0);
+    calls(9, BAD, 0);
+    ballast_breaker_status status = ballast_breaker_read(breaker, 0);
+    ck_assert(status.state == BALLAST_BREAKER_CLOSED && status.force == BALLAST_FORCE_CLOSED);
+    ck_assert(status.trip == BALLAST_TRIP_NONE && status.next_probe == BALLAST_OFF);
+    ck_assert_uint_eq(status.streak, 0);
+}
+
+TEST(a_permit_that_is_renewed_is_judged_by_the_state_of_that_moment)
+{
+    make();
+    ballast_permit waited = admit(0, BALLAST_OFF);
+    ck_assert(!ballast_breaker_keep_slot(breaker, &waited, 0, SEC));
+    ck_assert(ballast_breaker_renew(breaker, &waited, 0, SEC));
+    calls(3, BAD, 0);
+    ck_assert(!ballast_breaker_renew(breaker, &waited, SEC, 2 * SEC));
+    ck_assert(ballast_breaker_renew(breaker, &waited, 5 * SEC, 6 * SEC));
+    ck_assert(refuses(5 * SEC));
+}
+
+TEST(a_streak_that_has_no_end_never_changes_the_state)
+{
+    make();
+    options.failures = BALLAST_COUNT_OFF;
+    apply_options();
+    breaker->word += BREAKER_STREAK_MASK - 1;
+    calls(3, BAD, 0);
+    ballast_breaker_status status = ballast_breaker_read(breaker, 0);
+    ck_assert(status.force == BALLAST_FORCE_OFF && status.streak == BREAKER_STREAK_MASK);
+}
+
+TEST(probes_are_told_apart_after_their_serial_numbers_wrap)
+{
+    make_open();
+    breaker->last_serial = UINT32_MAX - 1;
+    for (int i = 0; i < 3; i++)
+        calls(1, BALLAST_HEALTH_UNKNOWN, 5 * SEC);
+    calls(1, BAD, 5 * SEC);
+    assert_state(5 * SEC, "open");
+}

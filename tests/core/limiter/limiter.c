@@ -348,3 +348,50 @@ TEST(the_bound_holds_under_contention)
     ck_assert_uint_ge(all.kept, earned * 9 / 10);
     ballast_limiter_free(all.limiter);
 }
+
+TEST(a_bucket_may_take_up_to_a_hundred_years_to_refill)
+{
+    ballast_limiter_free(make(0.25, 25 * 365 * 86400));
+    ck_assert_ptr_null(ballast_limiter_new(0.25, 25 * 365 * 86400 + 1, NULL));
+    ballast_limiter_free(make(1e9, 1000000000));
+    ck_assert_ptr_null(ballast_limiter_new(1e9, 1000000001, NULL));
+}
+
+TEST(no_token_is_granted_for_146_years_from_the_clock_s_start_or_later)
+{
+    const ballast_time horizon = UINT64_C(1) << 62;
+    ballast_limiter *limiter = make(1e9, 1);
+    ck_assert(!ballast_limiter_try(limiter, 1, horizon));
+    ck_assert(ballast_limiter_try(limiter, 1, horizon - 1));
+    ballast_reservation next;
+    ck_assert_int_eq(ballast_limiter_reserve(limiter, 1, horizon - 1, SEC, &next),
+                     BALLAST_LIMITER_TOO_SOON);
+    retune(limiter, 10, 5, BALLAST_OFF);
+    ck_assert_uint_eq(drain(limiter, horizon - 1), 0);
+    ballast_limiter_free(limiter);
+}
+
+TEST(a_reservation_can_be_refunded_under_any_later_rate_that_it_was_made_at)
+{
+    ballast_limiter *limiter = make(10, 1);
+    for (unsigned rate = 1; rate <= 3; rate++) {
+        retune(limiter, rate, 1, 0);
+        ballast_reservation taken = reserve(limiter, 1, 0);
+        retune(limiter, rate, 1, 0); /* which changes nothing */
+        ck_assert(ballast_limiter_refund(limiter, &taken));
+    }
+    ck_assert_uint_eq(drain(limiter, 0), 1);
+    ballast_limiter_free(limiter);
+}
+
+TEST(a_wait_that_cannot_end_well_takes_no_token)
+{
+    ballast_limiter *limiter = make(1 / 86400.0, 1);
+    ballast_cancel *cancel = ballast_cancel_new(NULL);
+    ballast_cancel_request(cancel);
+    ck_assert_int_eq(ballast_limiter_wait(limiter, 1, 0, cancel), BALLAST_LIMITER_CANCELLED);
+    ck_assert_int_eq(ballast_limiter_wait(limiter, 1, 0, NULL), BALLAST_LIMITER_GRANTED);
+    ck_assert_int_eq(ballast_limiter_wait(limiter, 1, SEC, NULL), BALLAST_LIMITER_TOO_SOON);
+    ballast_cancel_free(cancel);
+    ballast_limiter_free(limiter);
+}

@@ -158,6 +158,10 @@ static const struct {
     {0, 0, BALLAST_RETRY_PAST_DEADLINE, 0},
     {BALLAST_OFF, 10 * SEC, BALLAST_RETRY_GRANTED, 11 * SEC},
     {5 * SEC, 4600 * MS, BALLAST_RETRY_GRANTED, 4800 * MS},
+    {5 * SEC, 4 * SEC, BALLAST_RETRY_GRANTED, 4500 * MS},
+    {5 * SEC + 1, 4 * SEC, BALLAST_RETRY_GRANTED, 5 * SEC},
+    {SEC + 1, 1, BALLAST_RETRY_GRANTED, 500 * MS + 1},
+    {1, 1, BALLAST_RETRY_TOLD_TO_WAIT, 0},
     {5 * SEC, 5 * SEC, BALLAST_RETRY_TOLD_TO_WAIT, 0},
     {BALLAST_OFF, 10 * SEC + 1, BALLAST_RETRY_TOLD_TO_WAIT, 0},
     {BALLAST_OFF, BALLAST_OFF, BALLAST_RETRY_TOLD_TO_WAIT, 0},
@@ -265,4 +269,35 @@ TEST(unusable_options_are_refused_by_name)
     start_options(9, SEC, SEC);
     ck_assert_ptr_null(ballast_retrier_new(&options, &error));
     ck_assert_contains(error.message, "jitter: \"9\" is not one of full, equal,");
+}
+
+TEST(jitter_that_is_squeezed_after_retry_after_is_still_spread_out)
+{
+    start_options(BALLAST_JITTER_FULL, 4 * SEC, 10 * SEC);
+    make();
+    unsigned halves[2] = {0};
+    for (int i = 0; i < 1000; i++) {
+        ballast_retry retry = after_retries(0);
+        ballast_retrier_next(retrier, &retry, SEC, 6 * SEC, 3 * SEC);
+        expect(retry.wait >= 3 * SEC && retry.wait <= 4 * SEC);
+        halves[retry.wait > 3500 * MS]++;
+    }
+    ck_assert(halves[0] > 400 && halves[1] > 400);
+}
+
+TEST(a_retry_that_is_refused_for_another_reason_costs_no_budget)
+{
+    make_with_budget(0, 1);
+    ballast_retry retry = after_retries(0);
+    ck_assert_int_eq(ballast_retrier_next(retrier, &retry, 0, 0, 0), BALLAST_RETRY_PAST_DEADLINE);
+    ck_assert_uint_eq(spend_all(0), 1);
+}
+
+TEST(a_success_earns_retries_for_ten_seconds_at_most)
+{
+    make_with_budget(1, 0);
+    for (int i = 0; i < 2; i++)
+        ballast_retrier_succeeded(retrier, 5 * SEC);
+    ck_assert(may_retry(15 * SEC - 1));
+    ck_assert(!may_retry(15 * SEC));
 }
