@@ -451,3 +451,116 @@ TEST(extending_does_not_revive_a_probe_that_was_replaced)
     report(&probe, BALLAST_BROKEN);
     assert_breaker("closed");
 }
+
+/* Where an excuse ends. */
+
+static bool is_blamed(ballast_time allowed)
+{
+    uint64_t before = snapshot().errors;
+    time_out_in(allowed, 1);
+    return snapshot().errors > before;
+}
+
+/* `slow` successes of a second, and then `quick` of 100 ms, ended `idle` ago. */
+static const struct {
+    const char *settings;
+    unsigned slow, quick;
+    ballast_time idle, least_blamed;
+} excuses[] = {
+    {"", 0, 0, 0, 500 * MS},
+    {"attempt_timeout=200ms", 0, 0, 0, 180 * MS},
+    {"total_timeout=200ms", 1, 0, 0, 180 * MS},
+    {"", 0, 1, 0, 150 * MS - 1},
+    {"", 1, 31, 0, 150 * MS - 1},
+    {"", 1, 30, 0, 1500 * MS - 1},
+    {"", 2, 62, 0, 150 * MS - 1},
+    {"", 3, 61, 0, 1500 * MS - 1},
+    {"", 3, 62, 0, 150 * MS - 1}, /* only the last 64 count */
+    {"", 2, 2, 2 * SEC, 100 * MS},
+    {"", 3, 2, 2 * SEC, SEC},
+};
+
+TEST_ROUNDS(a_timeout_counts_once_it_allowed_what_the_dependency_needs, 2 * COUNT_OF(excuses))
+{
+    size_t row = (size_t)_i / 2;
+    bool enough = _i % 2;
+    given("max_retries=0");
+    update(excuses[row].settings);
+    succeed_in(SEC, excuses[row].slow);
+    succeed_in(100 * MS, excuses[row].quick);
+    now += excuses[row].idle;
+    ck_assert_int_eq(is_blamed(excuses[row].least_blamed - !enough), enough);
+}
+
+TEST_ROUNDS(a_connection_needs_no_more_than_nearly_all_of_connect_timeout, 2)
+{
+    given("max_retries=0 connect_timeout=100ms");
+    dependency.cause = BALLAST_CAUSE_CONNECT;
+    ck_assert_int_eq(is_blamed(90 * MS - !_i), _i);
+    dependency.cause = BALLAST_CAUSE_TIMEOUT;
+    ck_assert(!is_blamed(90 * MS));
+}
+
+TEST_ROUNDS(a_timer_may_ring_two_milliseconds_before_the_caller_s_deadline, 2)
+{
+    given("max_retries=0");
+    options.deadline = 100 * MS;
+    dependency.cause = BALLAST_CAUSE_TIMEOUT;
+    dependency.latency = 98 * MS - _i;
+    run("transient");
+    ck_assert_uint_eq(snapshot().errors, _i);
+}
+
+/* The first 64 successes are all samples. Three slow ones among the latest 64 are an excuse. */
+TEST_ROUNDS(of_later_successes_one_in_ten_milliseconds_is_a_sample, 2)
+{
+    given("max_retries=0");
+    now = BALLAST_HOUR;
+    succeed_in(0, 65);
+    for (int i = 0; i < 3; i++) {
+        ballast_call call;
+        ballast_call_begin(&call, guard, NULL, now - SEC);
+        now += 10 * MS - !_i;
+        report(&call, BALLAST_SUCCESS);
+    }
+    ck_assert_int_eq(is_blamed(100 * MS), !_i);
+}
+
+TEST(a_cold_burst_is_sampled_whole)
+{
+    given("max_retries=0");
+    succeed_in(0, 61);
+    for (int i = 0; i < 3; i++) {
+        ballast_call call;
+        ballast_call_begin(&call, guard, NULL, 0);
+        ballast_call_report(&call, BALLAST_SUCCESS, SEC);
+    }
+    now = SEC;
+    ck_assert(!is_blamed(100 * MS));
+}
+
+static const struct {
+    ballast_time allowed, lasted;
+    bool blamed;
+} long_hangs[] = {
+    {500 * MS, 3 * SEC, true}, {500 * MS, 3 * SEC - 1, false}, {500 * MS - 1, 9 * SEC, false}};
+
+TEST_EACH(a_hang_of_three_seconds_overrules_the_samples_unless_the_caller_is_hurried, long_hangs)
+{
+    given("max_retries=0");
+    succeed_in(SEC, 3);
+    succeed_in(4 * SEC, 3);
+    ck_assert(!is_blamed(long_hangs[_i].allowed));
+    now += long_hangs[_i].lasted - long_hangs[_i].allowed;
+    ck_assert_int_eq(is_blamed(long_hangs[_i].allowed), long_hangs[_i].blamed);
+}
+
+TEST(advancing_does_not_excuse_a_permanent_failure)
+{
+    given("");
+    ballast_call call;
+    begin(&call);
+    ballast_call_attempt(&call)->advanced = true;
+    report(&call, BALLAST_BROKEN);
+    ck_assert_uint_eq(snapshot().breaker.streak, 1);
+}

@@ -1,4 +1,7 @@
 /* From the attempt on: verdicts, deadlines, retries, the fallback, and the events they give. */
+#include <string.h>
+
+#include "core/metrics/names.h"
 #include "support/scripted.h"
 
 static struct {
@@ -123,6 +126,7 @@ static const struct {
     {"transient", BALLAST_CAUSE_DNS, 5 * SEC, "dns"},
     {"transient", BALLAST_CAUSE_NONE, 0, "other"},
     {"transient", 99, 0, "other"},
+    {"transient", (ballast_cause)CAUSE_COUNT, 0, "other"},
     {"transient", BALLAST_CAUSE_NONE, 5 * SEC, "timeout"},
     {"local", BALLAST_CAUSE_NONE, 5 * SEC, "other"},
 };
@@ -292,12 +296,12 @@ TEST(a_step_out_of_turn_changes_nothing)
     ck_assert_uint_eq(snapshot().calls, 1);
 }
 
-TEST(an_unknown_verdict_is_local)
+TEST_ROUNDS(an_unknown_verdict_is_local, 2)
 {
     given("");
     ballast_call call;
     begin(&call);
-    report(&call, -1);
+    report(&call, _i ? VERDICT_COUNT : -1);
     assert_ends(*ballast_call_result(&call), "local", 1);
 }
 
@@ -355,4 +359,90 @@ TEST(events_carry_the_trace_and_the_details)
     ck_assert_int_eq(event.cause, BALLAST_CAUSE_STATUS);
     ck_assert_int_eq(event.code, 502);
     ck_assert_int_eq(event.reason, BALLAST_REASON_RETRIES_EXHAUSTED);
+}
+
+static const struct {
+    const char *settings, *script;
+} plain_endings[] = {
+    {"breaker_force=open", "success"},
+    {"", "success"},
+    {"", "transient success"},
+    {"", "transient"},
+    {"max_concurrent=1 rate_limit=9/s", "transient success"},
+};
+
+TEST_EACH(a_call_goes_the_same_way_whatever_its_storage_held, plain_endings)
+{
+    given("jitter=none");
+    update(plain_endings[_i].settings);
+    ballast_result usual = run(plain_endings[_i].script);
+    for (int fill = 1; fill < 256; fill += 127) {
+        now += BALLAST_HOUR;
+        ballast_guard_reset(guard);
+        ballast_call call;
+        memset(&call, fill, sizeof call);
+        for (ballast_step step = begin(&call); step != BALLAST_STEP_DONE;) {
+            if (step == BALLAST_STEP_WAIT) {
+                step = wake(&call);
+                continue;
+            }
+            const ballast_attempt *attempt = ballast_call_attempt(&call);
+            ck_assert(!attempt->endpoint && !attempt->endpoint_id && !attempt->hedge);
+            ck_assert(!attempt->probe && !attempt->final && !attempt->code && attempt->repeatable);
+            step =
+                report(&call, attempt->number < usual.attempts ? BALLAST_TRANSIENT : usual.verdict);
+        }
+        const ballast_result *result = ballast_call_result(&call);
+        assert_ends(*result, ballast_reason_name(usual.reason), usual.attempts);
+        ck_assert(result->elapsed == usual.elapsed && !result->injected && !result->queued_for);
+    }
+}
+
+TEST(a_call_that_is_cancelled_or_out_of_time_is_not_told_when_to_try_again)
+{
+    given("");
+    ballast_call calls[3];
+    begin(&calls[0]);
+    report(&calls[0], BALLAST_TRANSIENT);
+    ballast_call_cancel(&calls[0], now);
+    ballast_call_refuse(&calls[1], guard, NULL, BALLAST_CAUSE_INVALID, now);
+    options.deadline = now;
+    begin(&calls[2]);
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        ck_assert_uint_eq(ballast_call_result(&calls[i])->retry_after, 0);
+    options.cost = 0;
+    ck_assert_uint_eq(run("success").retry_after, 0);
+    options.cost = 1;
+    ballast_guard_shutdown(guard);
+    ck_assert_uint_eq(run("success").retry_after, 0);
+}
+
+TEST(a_call_that_cannot_be_made_takes_no_time)
+{
+    given("");
+    now = BALLAST_HOUR;
+    ballast_call call = {0};
+    options.trace = &call;
+    ballast_call_refuse(&call, guard, &options, BALLAST_CAUSE_INVALID, now);
+    ck_assert_uint_eq(ballast_call_result(&call)->elapsed, 0);
+    ck_assert_ptr_eq(last_event(BALLAST_EVENT_REFUSED).trace, &call);
+}
+
+TEST(a_failure_that_is_final_is_not_retried)
+{
+    given("");
+    ballast_call call;
+    begin(&call);
+    ballast_call_attempt(&call)->final = true;
+    report(&call, BALLAST_TRANSIENT);
+    assert_ends(*ballast_call_result(&call), "told_not_to_retry", 1);
+}
+
+TEST(a_retry_is_kept_for_a_breaker_that_will_just_have_let_it_through)
+{
+    given(OPENS "breaker_max_wait=9800ms");
+    now = BALLAST_HOUR;
+    ballast_result result = run("transient success");
+    assert_ends(result, "none", 2);
+    ck_assert_uint_eq(result.elapsed, 10 * SEC);
 }

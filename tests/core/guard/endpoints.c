@@ -277,3 +277,130 @@ TEST(a_refused_call_takes_no_endpoint)
     ck_assert_int_eq(call().reason, BALLAST_REASON_BREAKER_OPEN);
     ck_assert_uint_eq(first_endpoint().attempts, 0);
 }
+
+/* Staying, and moving on. */
+
+static const struct {
+    bool advanced, resumable;
+    ballast_verdict verdict;
+    ballast_cause cause;
+    const char *next; /* NULL if the call ends */
+    ballast_time wait;
+    uint64_t failures;
+} gains[] = {
+    {true, false, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST, "a", 100 * MS, 0},
+    {false, true, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECT, "a", 100 * MS, 1},
+    {false, true, BALLAST_BROKEN, BALLAST_CAUSE_PROTOCOL, NULL, 0, 1},
+    {false, false, BALLAST_TRANSIENT, BALLAST_CAUSE_CONNECTION_LOST, "b", 0, 1},
+};
+
+TEST_EACH(a_retry_stays_where_it_has_something_to_resume_and_backs_off_there, gains)
+{
+    given("jitter=none base_delay=100ms", 2);
+    ballast_call open;
+    ballast_call_begin(&open, guard, &options, now);
+    ballast_attempt *attempt = ballast_call_attempt(&open);
+    attempt->advanced = gains[_i].advanced;
+    attempt->resumable = gains[_i].resumable;
+    attempt->cause = gains[_i].cause;
+    ballast_step step = ballast_call_report(&open, gains[_i].verdict, now);
+    ck_assert_uint_eq(first_endpoint().failures, gains[_i].failures);
+    ck_assert_int_eq(step, gains[_i].next ? BALLAST_STEP_WAIT : BALLAST_STEP_DONE);
+    if (!gains[_i].next)
+        return;
+    ck_assert_uint_eq(ballast_call_wake_time(&open), gains[_i].wait);
+    ballast_call_resume(&open, gains[_i].wait);
+    ck_assert_str_eq(attempt->endpoint->name, gains[_i].next);
+    ck_assert(!attempt->advanced && !attempt->resumable);
+}
+
+TEST(a_retry_whose_endpoint_has_left_the_list_goes_to_another)
+{
+    given("base_delay=0s", 2);
+    ballast_call open;
+    ballast_call_begin(&open, guard, &options, now);
+    ballast_call_attempt(&open)->resumable = true;
+    ballast_call_report(&open, BALLAST_TRANSIENT, now);
+    ck_assert(
+        ballast_balancer_replace(options.balancer, &(ballast_endpoint){.name = "c"}, 1, NULL));
+    ballast_call_resume(&open, now);
+    ck_assert_str_eq(ballast_call_attempt(&open)->endpoint->name, "c");
+}
+
+static const struct {
+    ballast_cause cause;
+    unsigned attempts;
+} searches[] = {{BALLAST_CAUSE_DNS, 4}, {BALLAST_CAUSE_CONNECT, 4}, {BALLAST_CAUSE_TLS, 2}};
+
+TEST_EACH(only_an_attempt_that_found_no_server_is_free, searches)
+{
+    given_a_backup("max_retries=1", 3);
+    a = (behaviour){.verdict = BALLAST_TRANSIENT, .cause = searches[_i].cause};
+    ck_assert_uint_eq(call().attempts, searches[_i].attempts);
+}
+
+static bool is_any_but(const ballast_endpoint *endpoint, void *id)
+{
+    return endpoint->id != *(uint32_t *)id;
+}
+
+TEST(free_attempts_end_even_while_other_calls_keep_finding_an_endpoint_well)
+{
+    given("max_retries=1 retry_budget=off base_delay=0s", 2);
+    ballast_call open;
+    ballast_attempt *attempt = ballast_call_attempt(&open);
+    ballast_call_begin(&open, guard, &options, now);
+    for (int i = 0; i < 1000 && attempt->endpoint; i++) {
+        const ballast_endpoint *other = ballast_balancer_pick_matching(options.balancer, is_any_but,
+                                                                       &attempt->endpoint_id, now);
+        ballast_balancer_report(options.balancer, other, BALLAST_ENDPOINT_SUCCEEDED, MS, now);
+        attempt->cause = BALLAST_CAUSE_CONNECT;
+        ballast_call_report(&open, BALLAST_TRANSIENT, now);
+        ballast_call_resume(&open, now);
+    }
+    ck_assert_uint_eq(ballast_call_result(&open)->attempts, BALLAST_MAX_ENDPOINTS + 1);
+}
+
+TEST(a_retry_that_must_back_off_is_paid_for_even_beside_a_well_endpoint)
+{
+    given("retry_budget=0% retry_reserve=0", 2);
+    a.verdict = BALLAST_THROTTLED;
+    ck_assert_int_eq(call().reason, BALLAST_REASON_RETRY_BUDGET);
+}
+
+TEST(a_rejection_shows_that_an_endpoint_works_but_not_how_fast)
+{
+    given("max_retries=0", 1);
+    a = failing;
+    call();
+    a = (behaviour){.verdict = BALLAST_REJECTED, .takes = 10 * MS};
+    call();
+    call();
+    ck_assert(first_endpoint().failure_rate < 0.19 && first_endpoint().latency == 0);
+}
+
+TEST(a_hurried_caller_s_timeout_counts_against_no_endpoint)
+{
+    given("", 2);
+    a = (behaviour){.verdict = BALLAST_TRANSIENT, .takes = 10 * MS};
+    options.deadline = 10 * MS;
+    call();
+    ck_assert_uint_eq(first_endpoint().failures, 0);
+}
+
+TEST(one_ill_endpoint_adds_nothing_to_the_breaker_s_retry_rate)
+{
+    given("breaker_retry_rate=1% window_min_calls=1", 2);
+    a = failing;
+    call();
+    ck_assert_str_eq(path, "ab");
+    ck_assert_uint_eq(snapshot().breaker_openings, 0);
+}
+
+TEST(a_call_adds_to_the_streak_with_its_first_failure_that_no_endpoint_escapes)
+{
+    given("max_retries=3", 2);
+    a = b = failing;
+    call();
+    ck_assert_uint_eq(snapshot().breaker.streak, 1);
+}

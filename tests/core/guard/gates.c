@@ -158,6 +158,7 @@ static const struct {
     {"breaker_max_wait=9s", "breaker_open", 0},
     {"breaker_max_wait=off", "none", 10 * SEC},
     {"breaker_max_wait=off total_timeout=10s", "breaker_open", 0},
+    {"breaker_max_wait=off total_timeout=10s1ns", "none", 10 * SEC},
     {"breaker_max_wait=1s breaker_force=open", "breaker_open", SEC},
     {"breaker_max_wait=10s rate_limit=1/11s", "none", 11 * SEC},
 };
@@ -266,6 +267,68 @@ TEST(retries_that_the_budget_refused_are_part_of_it)
     assert_tripped_by("retry_rate");
 }
 
+static const struct {
+    const char *settings;
+    unsigned successes;
+    const char *script, *trip;
+} shares[] = {
+    /* Each attempt counts, and not each call. */
+    {"breaker_failure_rate=50% max_retries=1", 2, "transient", "failure_rate"},
+    {"breaker_failure_rate=50% max_retries=1", 3, "transient", "none"},
+    {"breaker_retry_rate=25%", 1, "transient success", "retry_rate"},
+    {"breaker_retry_rate=25%", 2, "transient success", "none"},
+    {"breaker_retry_rate=25% retry_budget=0% retry_reserve=0", 1, "transient", "retry_rate"},
+    {"breaker_retry_rate=25% retry_budget=0% retry_reserve=0", 2, "transient", "none"},
+    /* But it is calls that there must be enough of. */
+    {"breaker_failure_rate=1% breaker_retry_rate=1% window_min_calls=3", 1, "transient", "none"},
+};
+
+TEST_EACH(a_failure_rate_opens_it_at_its_setting_and_a_retry_rate_above_it, shares)
+{
+    given(RATES_ONLY "window_min_calls=1");
+    update(shares[_i].settings);
+    run_many(shares[_i].successes, "success");
+    run(shares[_i].script);
+    assert_tripped_by(shares[_i].trip);
+}
+
+TEST(a_success_never_opens_it_for_the_failure_rate)
+{
+    given(RATES_ONLY "breaker_failure_rate=10% window_min_calls=2");
+    ballast_call retried;
+    begin(&retried);
+    report(&retried, BALLAST_TRANSIENT);
+    run("success");
+    wake(&retried);
+    report(&retried, BALLAST_SUCCESS);
+    assert_breaker("closed");
+}
+
+TEST_ROUNDS(failures_stay_in_the_rate_for_a_window_through_updates_and_after_resets, 2)
+{
+    given(RATES_ONLY "max_retries=0 breaker_failure_rate=50% window_min_calls=2");
+    now = BALLAST_HOUR;
+    ballast_guard_reset(guard);
+    run("transient");
+    update("max_delay=1s");
+    now += 10 * SEC - _i;
+    run("transient");
+    assert_breaker(_i ? "open" : "closed");
+}
+
+TEST(a_failure_from_before_the_breaker_last_closed_is_no_part_of_a_rate)
+{
+    given(RATES_ONLY "retry_budget=0% retry_reserve=0 breaker_failure_rate=50% "
+                     "breaker_retry_rate=30% window_min_calls=1");
+    ballast_call old;
+    begin(&old);
+    ballast_guard_reset(guard);
+    report(&old, BALLAST_TRANSIENT);
+    run_many(2, "success");
+    run("transient");
+    assert_breaker("closed");
+}
+
 /* The limiter. */
 
 static const struct {
@@ -276,6 +339,7 @@ static const struct {
     {"rate_limit=1/s rate_max_wait=999ms", "rate_limited", 0},
     {"rate_limit=1/9s rate_max_wait=off total_timeout=12s", "none", 9 * SEC},
     {"rate_limit=1/10s rate_max_wait=off total_timeout=12s", "rate_limited", 0},
+    {"rate_limit=1/9s rate_max_wait=off total_timeout=11999999999ns", "rate_limited", 0},
     {"rate_limit=1/11s rate_max_wait=off total_timeout=12s attempt_timeout=1s", "none", 11 * SEC},
     {"rate_limit=1/d rate_max_wait=off total_timeout=off", "none", BALLAST_DAY},
 };

@@ -309,6 +309,183 @@ TEST_ROUNDS(twenty_reads_pay_for_a_hedge_and_one_that_loses_costs_ten_more, 2)
     ck_assert(read_slowly());
 }
 
+static unsigned hedges_in_the_budget(void)
+{
+    static ballast_call reads[30];
+    static ballast_hedge hedges[COUNT_OF(reads)];
+    for (unsigned count = 0; count < COUNT_OF(reads); count++) {
+        begin(&reads[count]);
+        ballast_call_plan_hedge(&reads[count]);
+        if (!ballast_call_hedge(&reads[count], &hedges[count], now))
+            return count;
+    }
+    return COUNT_OF(reads);
+}
+
+TEST_ROUNDS(the_budget_saves_up_for_twenty_hedges_and_not_one_read_more, 2)
+{
+    given_credit("");
+    read_quickly(500, MS);
+    ck_assert(read_slowly());
+    report_hedge(BALLAST_SUCCESS);
+    read_quickly(18 + _i, MS);
+    ck_assert_uint_eq(hedges_in_the_budget(), 19 + _i);
+}
+
+static const struct {
+    ballast_verdict first, hedge;
+    unsigned left;
+} wastes[] = {
+    {BALLAST_TRANSIENT, BALLAST_SUCCESS, 19},
+    {BALLAST_TRANSIENT, BALLAST_LOCAL, 19},
+    {BALLAST_LOCAL, BALLAST_TRANSIENT, 9},
+};
+
+TEST_EACH(a_hedge_that_the_dependency_fails_was_wasted_too, wastes)
+{
+    given_credit("max_retries=0");
+    read_quickly(380, MS);
+    ck_assert(read_slowly());
+    report(&call, wastes[_i].first);
+    report_hedge(wastes[_i].hedge);
+    ck_assert_uint_eq(hedges_in_the_budget(), wastes[_i].left);
+}
+
+TEST(a_hedge_that_is_refused_gets_back_just_what_it_paid)
+{
+    given_credit("max_concurrent=1");
+    read_quickly(18, MS);
+    ck_assert_ptr_null(read_slowly());
+    ck_assert_uint_eq(ballast_call_plan_hedge(&call), BALLAST_OFF);
+    report(&call, BALLAST_SUCCESS);
+    update("max_concurrent=off");
+    ck_assert_uint_eq(hedges_in_the_budget(), 1);
+}
+
+static const struct {
+    ballast_time latency, delay;
+} steady_reads[] = {
+    {500000, MS},
+    {500001, 1200000},
+    {700001, 1600000},
+    {800001, 2 * MS},
+    {100 * MS, 204800000},
+    {100 * SEC, 209715200000},
+    {90 * SEC, 183500800000},
+    {BALLAST_HOUR, 209715200000},
+};
+
+TEST_EACH(auto_rounds_a_latency_up_by_a_quarter_at_most_as_far_as_two_minutes, steady_reads)
+{
+    given("hedge_after=auto attempt_timeout=off total_timeout=off");
+    now = SEC;
+    read_quickly(100, steady_reads[_i].latency);
+    ck_assert_uint_eq(delay(), steady_reads[_i].delay);
+}
+
+TEST(after_a_thousand_reads_the_old_ones_count_for_half)
+{
+    given("hedge_after=auto");
+    read_quickly(1000, 500000);
+    read_quickly(26, 100 * MS);
+    ck_assert_uint_eq(delay(), MS);
+    read_quickly(1, 100 * MS); /* 27 of 527 */
+    ck_assert_uint_gt(delay(), 100 * MS);
+}
+
+TEST(a_read_that_its_hedge_won_took_as_long_as_its_caller_waited)
+{
+    given_credit("");
+    read_quickly(74, MS);
+    read_quickly(5, SEC);
+    ck_assert(read_slowly());
+    report_hedge(BALLAST_SUCCESS);
+    update("hedge_after=auto");
+    ck_assert(delay() >= 100 * MS && delay() <= 125 * MS);
+}
+
+/* What a retry takes from the earlier of two failures. */
+
+static const struct {
+    bool hedge_ends_first, final, repeatable;
+    const char *reason;
+} legacies[] = {
+    {true, true, true, "told_not_to_retry"},
+    {false, true, true, "told_not_to_retry"},
+    {false, false, false, "not_repeatable"},
+    {true, false, false, "none"}, /* the first attempt says what the request is */
+    {false, false, true, "none"},
+};
+
+TEST_EACH(a_retry_is_forbidden_by_either_failure, legacies)
+{
+    given_credit("");
+    bool by_hedge = legacies[_i].hedge_ends_first;
+    ballast_attempt *hedge = read_slowly();
+    ballast_attempt *earlier = by_hedge ? hedge : ballast_call_attempt(&call);
+    ck_assert_ptr_eq(ballast_attempt_call(earlier), &call);
+    earlier->final = legacies[_i].final;
+    earlier->repeatable = legacies[_i].repeatable;
+    by_hedge ? report_hedge(BALLAST_TRANSIENT) : report(&call, BALLAST_TRANSIENT);
+    by_hedge ? report(&call, BALLAST_TRANSIENT) : report_hedge(BALLAST_TRANSIENT);
+    ck_assert_str_eq(ballast_reason_name(ballast_call_result(&call)->reason), legacies[_i].reason);
+}
+
+TEST_ROUNDS(a_retry_waits_for_the_later_of_the_times_that_were_asked_for, 2)
+{
+    given_credit("");
+    read_slowly()->retry_after = 2 * SEC;
+    report_hedge(BALLAST_THROTTLED);
+    now += 500 * MS;
+    ballast_call_attempt(&call)->retry_after = _i ? 3 * SEC : SEC;
+    report(&call, BALLAST_THROTTLED);
+    ck_assert_uint_eq(ballast_call_wake_time(&call) - now, _i ? 3200 * MS : 1700 * MS);
+}
+
+TEST(a_retry_resumes_at_the_hedge_s_endpoint_if_that_got_somewhere)
+{
+    given_credit("");
+    options.balancer =
+        ballast_balancer_new((ballast_endpoint[]){{.name = "a"}, {.name = "b"}}, 2, NULL, NULL);
+    ballast_attempt *hedge = read_slowly();
+    uint32_t endpoint = hedge->endpoint_id;
+    report(&call, BALLAST_TRANSIENT);
+    hedge->advanced = true;
+    report_hedge(BALLAST_TRANSIENT);
+    wake(&call);
+    ck_assert_uint_eq(ballast_call_attempt(&call)->endpoint_id, endpoint);
+    report(&call, BALLAST_SUCCESS);
+    ballast_balancer_free(options.balancer);
+}
+
+TEST_ROUNDS(an_attempt_and_its_hedge_are_one_call_to_the_rule_on_rates, 2)
+{
+    given_credit("max_retries=0 breaker_failure_rate=50%");
+    update(_i ? "window_min_calls=1" : "window_min_calls=2");
+    read_slowly();
+    report_hedge(BALLAST_TRANSIENT);
+    report(&call, BALLAST_TRANSIENT);
+    assert_breaker(_i ? "open" : "closed");
+}
+
+TEST(a_call_has_one_hedge_at_most_and_none_once_it_has_ended)
+{
+    given_credit("");
+    read_quickly(40, MS);
+    ck_assert(read_slowly());
+    ballast_hedge second;
+    ck_assert_uint_eq(ballast_call_plan_hedge(&call), BALLAST_OFF);
+    ck_assert_ptr_null(ballast_call_hedge(&call, &second, now));
+    report_hedge(BALLAST_SUCCESS);
+    ck_assert_uint_eq(ballast_call_plan_hedge(&call), BALLAST_OFF);
+
+    begin(&call);
+    ballast_time due = ballast_call_plan_hedge(&call);
+    ck_assert_uint_eq(ballast_call_plan_hedge(&call), due);
+    report(&call, BALLAST_SUCCESS);
+    ck_assert_ptr_null(ballast_call_hedge(&call, &second, due));
+}
+
 /* Under traffic. */
 
 enum {

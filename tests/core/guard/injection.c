@@ -141,3 +141,35 @@ TEST_EACH(these_inject_nothing, no_faults)
     ck_assert(!result.injected);
     ck_assert_uint_eq(result.elapsed, 0);
 }
+
+TEST(the_shortest_delay_is_counted_and_a_failure_alone_has_none)
+{
+    given("inject_delay=1ns max_retries=0");
+    ck_assert_uint_eq(call_healthy().elapsed, 1);
+    ck_assert_uint_eq(snapshot().injected_delays, 1);
+    update("inject_delay=off inject_failure_rate=100%");
+    ck_assert_uint_eq(call_healthy().elapsed, 0);
+}
+
+TEST_ROUNDS(a_delay_makes_an_answer_slow_by_just_its_own_length, 4)
+{
+    given("inject_delay=300ms breaker_slow_call=320ms");
+    now = BALLAST_HOUR;
+    ballast_call call;
+    begin(&call);
+    wake(&call);
+    ballast_time took = 20 * MS + _i % 2;
+    ballast_call_attempt(&call)->latency = _i < 2 ? took : 0;
+    now += took;
+    report(&call, BALLAST_SUCCESS);
+    ck_assert_uint_eq(snapshot().breaker.streak, _i % 2);
+}
+
+TEST(a_delay_that_is_cut_short_counts_only_for_the_time_that_it_took)
+{
+    given("inject_delay=1s");
+    ballast_call call;
+    begin(&call);
+    ballast_call_cancel(&call, 10 * MS);
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_ATTEMPT_ENDED).duration, 10 * MS);
+}

@@ -1,6 +1,9 @@
 /* More threads than lanes, all alive at once: those with one and those without count the same. */
 #include "core/base/lanes.h"
 
+#include <unistd.h>
+
+#include "core/base/platform.h"
 #include "support/scripted.h"
 
 enum {
@@ -98,4 +101,12 @@ TEST(a_thread_takes_the_first_free_lane_and_keeps_it)
         ck_assert(lanes_find_own(&lanes, &lane));
         ck_assert_uint_eq(lane, 1);
     }
+}
+
+TEST(there_is_a_shared_counter_for_each_core_up_to_sixteen)
+{
+    unsigned shards = ballast_shard_count();
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    ck_assert_uint_eq(shards & (shards - 1), 0);
+    ck_assert(shards >= time_min(cores, 16) && shards < 2 * cores && shards <= 16);
 }

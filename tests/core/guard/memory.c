@@ -80,6 +80,40 @@ TEST(a_tenant_that_finds_no_memory_is_refused)
     ck_assert_uint_ge(fail_each_allocation(serve_tenants, &policy), 40);
 }
 
+TEST(a_call_with_no_memory_for_its_tenants_queue_is_too_busy_at_once)
+{
+    given("tenant_max_concurrent=1 concurrency_max_wait=1s");
+    options.tenant = "acme";
+    ballast_call calls[2];
+    begin(&calls[0]);
+    allocation_fail(1, FAIL_ONCE);
+    ck_assert_int_eq(ballast_call_begin_with(&calls[1], guard, &options, wake_nobody, NULL, now),
+                     BALLAST_STEP_DONE);
+    assert_ends(*ballast_call_result(&calls[1]), "too_busy", 0);
+}
+
+static void give_limits(void *unused)
+{
+    (void)unused;
+    guard = ballast_guard_new("stock", NULL, NULL);
+    if (!guard)
+        return;
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    limits.max_concurrent = 1;
+    ballast_error error = {0};
+    bool set = ballast_guard_set_tenant_limits(guard, "acme", &limits, &error);
+    ck_assert_int_eq(set, !allocation_failed());
+    ck_assert_int_eq(error.code, set ? BALLAST_ERROR_NONE : BALLAST_ERROR_NO_MEMORY);
+    ck_assert_uint_eq(snapshot().tenants, set);
+    ballast_guard_free(guard);
+}
+
+TEST(limits_that_find_no_memory_leave_no_tenant_behind)
+{
+    fail_each_allocation(give_limits, NULL);
+}
+
 TEST(naming_a_tenant_allocates_only_under_a_limit_and_only_once)
 {
     given("");

@@ -454,3 +454,234 @@ TEST_EACH(the_figures_agree_with_a_guarded_run, loads)
                  calls);
     assert_agree(observed.would[BALLAST_WOULD_DEGRADE], enforced.degraded, calls);
 }
+
+/* What a shadow takes from the real attempt, and what it tells. */
+
+static const struct {
+    const char *settings;
+    ballast_verdict verdict;
+    ballast_attempt real;
+    ballast_would would;
+    uint64_t count;
+} echoes[] = {
+    {"", BALLAST_TRANSIENT, {.repeatable = true}, BALLAST_WOULD_RETRY, 4},
+    {"", BALLAST_TRANSIENT, {.repeatable = false}, BALLAST_WOULD_RETRY, 0},
+    {"", BALLAST_TRANSIENT, {.repeatable = true, .final = true}, BALLAST_WOULD_RETRY, 0},
+    {"", BALLAST_TRANSIENT, {.repeatable = true}, BALLAST_WOULD_DEGRADE, 0}, /* no fallback */
+    {"",
+     BALLAST_THROTTLED,
+     {.repeatable = true, .retry_after = BALLAST_HOUR},
+     BALLAST_WOULD_REFUSE_RATE,
+     1},
+    {"breaker_slow_call=1s breaker_failures=1 breaker_silence=0s",
+     BALLAST_SUCCESS,
+     {.latency = 2 * SEC},
+     BALLAST_WOULD_OPEN,
+     1},
+    {"breaker_failure_rate=1% window_min_calls=1", BALLAST_BROKEN, {0}, BALLAST_WOULD_OPEN, 1},
+    {"breaker_retry_rate=1% window_min_calls=1 max_retries=1",
+     BALLAST_TRANSIENT,
+     {.repeatable = true},
+     BALLAST_WOULD_OPEN,
+     1},
+};
+
+TEST_EACH(a_shadow_s_attempt_ends_just_as_the_real_one_did, echoes)
+{
+    given("observe=on");
+    update(echoes[_i].settings);
+    ballast_call call;
+    begin(&call);
+    ballast_attempt *attempt = ballast_call_attempt(&call);
+    attempt->repeatable = echoes[_i].real.repeatable;
+    attempt->final = echoes[_i].real.final;
+    attempt->retry_after = echoes[_i].real.retry_after;
+    attempt->latency = echoes[_i].real.latency;
+    report(&call, echoes[_i].verdict);
+    assert_breaker("closed");
+    now += BALLAST_MINUTE;
+    ck_assert_uint_eq(would(echoes[_i].would), echoes[_i].count);
+}
+
+TEST(an_event_says_what_would_have_been_retried_and_when)
+{
+    given("observe=on max_retries=2 jitter=none");
+    now = SEC;
+    dependency.cause = BALLAST_CAUSE_STATUS;
+    dependency.latency = 10 * MS;
+    run("transient");
+    now += BALLAST_MINUTE;
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 2);
+    ballast_event event = last_event(BALLAST_EVENT_OBSERVED);
+    ck_assert(event.cause == BALLAST_CAUSE_STATUS && event.code == 501 && event.attempt == 2);
+    ck_assert(event.time == 1220 * MS && event.duration == 400 * MS);
+}
+
+static const struct {
+    const char *settings;
+    ballast_would would;
+    ballast_time length;
+} lengths[] = {{"rate_limit=1/s", BALLAST_WOULD_DELAY, SEC},
+               {"attempt_timeout=2s max_retries=0", BALLAST_WOULD_CUT_SHORT, 2 * SEC}};
+
+TEST_EACH(an_event_says_how_long_a_delay_or_an_attempt_would_have_been, lengths)
+{
+    given("observe=on");
+    update(lengths[_i].settings);
+    now = BALLAST_HOUR;
+    run("success");
+    options.trace = &options;
+    dependency.latency = 3 * SEC;
+    run("success");
+    ballast_event event = last_event(BALLAST_EVENT_OBSERVED);
+    ck_assert_int_eq(event.would, lengths[_i].would);
+    ck_assert_uint_eq(event.duration, lengths[_i].length);
+    ck_assert_uint_eq(event.time, BALLAST_HOUR + lengths[_i].length);
+    ck_assert(event.size == sizeof event && event.attempt == 1 && event.trace == &options);
+    ck_assert_str_eq(event.dependency, "stock");
+}
+
+TEST(a_refusal_that_would_come_at_once_is_told_at_once_with_its_trace)
+{
+    given("observe=on breaker_force=open");
+    options.trace = &options;
+    ballast_call call;
+    begin(&call);
+    ck_assert_ptr_eq(last_event(BALLAST_EVENT_OBSERVED).trace, &options);
+    now += SEC;
+    ck_assert_uint_eq(would(BALLAST_WOULD_OPEN), 0);
+    report(&call, BALLAST_SUCCESS);
+}
+
+TEST(no_call_hears_of_another_s_trace)
+{
+    given("observe=on max_retries=2 jitter=none");
+    options.trace = &options;
+    run("transient");
+    now += SEC;
+    ballast_call other;
+    begin(&other);
+    ck_assert_uint_eq(count_events(BALLAST_EVENT_OBSERVED), 2);
+    ck_assert_ptr_null(last_event(BALLAST_EVENT_OBSERVED).trace);
+    report(&other, BALLAST_SUCCESS);
+}
+
+static const struct {
+    const char *route;
+    uint32_t id;
+    uint64_t retries;
+} guides[] = {{"stock", 1, 1}, {"cart", 1, 4}, {"stock", 2, 4}, {"stock", 1 + 64, 4}};
+
+TEST_EACH(a_retry_would_go_as_the_latest_call_on_its_own_route_did, guides)
+{
+    given("observe=on jitter=none");
+    options.route = "stock";
+    options.route_key.id = 1;
+    run("transient");
+    options.route = guides[_i].route;
+    options.route_key.id = guides[_i].id;
+    run("success");
+    now += BALLAST_MINUTE;
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), guides[_i].retries);
+}
+
+TEST(the_latest_call_is_remembered_for_each_of_64_routes)
+{
+    given("observe=on jitter=none breaker_failures=off");
+    for (int round = 0; round < 2; round++)
+        for (options.route_key.id = 1; options.route_key.id <= 64; options.route_key.id++)
+            run(round ? "success" : "transient");
+    now += BALLAST_MINUTE;
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 64);
+}
+
+TEST(the_retries_of_a_call_that_hangs_would_hang_too_and_it_is_cut_short_once)
+{
+    given("observe=on attempt_timeout=1s max_retries=2");
+    run("success");
+    ballast_call call;
+    begin(&call);
+    now += 20 * SEC;
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 2);
+    ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 1);
+    ck_assert_int_eq(last_event(BALLAST_EVENT_OBSERVED).cause, BALLAST_CAUSE_TIMEOUT);
+    report(&call, BALLAST_SUCCESS);
+}
+
+TEST(a_body_that_flows_for_ever_would_be_cut_short_at_the_call_s_deadline)
+{
+    given("observe=on attempt_timeout=1s total_timeout=3s");
+    ballast_call call;
+    begin(&call);
+    for (int i = 1; i <= 8; i++) {
+        now += 500 * MS;
+        ballast_attempt_extend(ballast_call_attempt(&call), SEC, now);
+        ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), i >= 6);
+    }
+    report(&call, BALLAST_SUCCESS);
+}
+
+TEST(a_shadow_takes_no_endpoint_and_outlives_its_call_s_cancel_flag)
+{
+    given("observe=on");
+    options.balancer = ballast_balancer_new(&(ballast_endpoint){.name = "a"}, 1, NULL, NULL);
+    options.cancel = ballast_cancel_new(NULL);
+    run("transient");
+    ballast_cancel_request(options.cancel);
+    now += BALLAST_MINUTE;
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 4);
+    ballast_endpoint_status status;
+    ballast_balancer_read(options.balancer, &status, 1, now);
+    ck_assert_uint_eq(status.attempts, 1);
+    ballast_balancer_free(options.balancer);
+    ballast_cancel_free(options.cancel);
+}
+
+TEST(a_shadow_that_waits_for_a_slot_gets_it_as_soon_as_it_is_free)
+{
+    given("observe=on max_concurrent=1 concurrency_max_wait=5s");
+    ballast_call calls[2];
+    begin(&calls[0]);
+    begin(&calls[1]);
+    now += 100 * MS;
+    report(&calls[0], BALLAST_SUCCESS);
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_OBSERVED).duration, 100 * MS);
+    report(&calls[1], BALLAST_SUCCESS);
+}
+
+TEST(an_update_under_observe_reaches_the_shadow_and_leaves_its_breaker_open)
+{
+    given("observe=on max_retries=0 breaker_silence=0s breaker_open=1m");
+    run("success");
+    update("breaker_failures=1");
+    run("transient");
+    update("max_retries=1");
+    run("success");
+    ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_BREAKER), 1);
+}
+
+TEST(every_shadow_lets_go_as_observing_ends)
+{
+    given("observe=on tenant_max_concurrent=3 jitter=none");
+    options.tenant = "acme";
+    ballast_call calls[6];
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        if (i == 3)
+            update("observe=off");
+        ck_assert_int_eq(begin(&calls[i]), BALLAST_STEP_ATTEMPT);
+    }
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        report(&calls[i], BALLAST_SUCCESS);
+}
+
+TEST(an_observing_guard_sends_no_deadline_and_shows_no_limit)
+{
+    given("observe=on send_deadline=on max_concurrent=9 attempt_timeout=1s");
+    ballast_call call;
+    begin(&call);
+    ck_assert(!ballast_attempt_sends_deadline(ballast_call_attempt(&call)));
+    ck_assert_uint_eq(snapshot().concurrency.limit, BALLAST_COUNT_OFF);
+    ballast_call_attempt(&call)->final = true;
+    report(&call, BALLAST_TRANSIENT);
+    assert_ends(*ballast_call_result(&call), "told_not_to_retry", 1);
+}

@@ -67,6 +67,9 @@ static const struct {
 } automatic[] = {
     {"rate_limit=250/s", "rate_burst", "250"},
     {"rate_limit=10/min", "rate_burst", "1"},
+    {"rate_limit=1000000000/s", "rate_burst", "1000000000"},
+    {"rate_limit=off", "rate_burst", "1"},
+    {"tenant_rate_limit=2.9/s", "tenant_rate_burst", "2"},
     {"rate_limit=9/s rate_burst=2", "rate_burst", "2"},
     {"breaker_open=1s", "breaker_open_max", "2s"},
     {"breaker_open=5s", "breaker_open_max", "5s"},
@@ -224,4 +227,129 @@ TEST(only_the_settings_that_can_be_worked_out_may_be_auto)
     }
     ck_assert_str_eq(accepted, " hedge_after concurrency_max_wait breaker_open_max rate_burst"
                                " tenant_rate_burst");
+}
+
+static const struct {
+    const char *name;
+    bool valid;
+} characters[] = {
+    {"\x7f", true},
+    {"\xbf\x80", false},
+    {"\xc1\xbf", false},
+    {"\xc2\x80", true},
+    {"\xc2\xc0", false},
+    {"\xc2\x7f", false},
+    {"\xdf\xbf", true},
+    {"\xe0\x9f\xbf", false},
+    {"\xe0\xa0\x80", true},
+    {"\xe0\xa0", false},
+    {"\xed\x9f\xbf", true},
+    {"\xed\xbf\xbf", false},
+    {"\xee\x80\x80", true},
+    {"\xef\xbf\xbf", true},
+    {"\xf0\x8f\xbf\xbf", false},
+    {"\xf0\x90\x80\x80", true},
+    {"\xf4\x8f\xbf\xbf", true},
+    {"\xf4\x90\x80\x80", false},
+    {"\xf8\x90\x80\x80", false},
+};
+
+TEST(a_name_may_have_any_character_in_its_shortest_form_but_no_surrogate)
+{
+    for (size_t i = 0; i < COUNT_OF(characters); i++) {
+        ballast_guard *named = ballast_guard_new(characters[i].name, NULL, NULL);
+        ck_assert_msg(!named == !characters[i].valid, "row %zu", i);
+        ballast_guard_free(named);
+    }
+}
+
+TEST(each_setting_that_was_set_by_name_outlasts_a_change_of_preset_and_no_other_does)
+{
+    const ballast_policy usual = policy_from("");
+    for (size_t i = 1; ballast_policy_key(i); i++) {
+        const char *key = ballast_policy_key(i);
+        ballast_value value;
+        ballast_policy_get(&usual, key, &value);
+        ballast_policy set_first = usual;
+        ballast_policy set_last = policy_from("preset=internal");
+        ck_assert(ballast_policy_set(&set_first, key, value.text, NULL));
+        ck_assert(ballast_policy_set(&set_first, "preset", "internal", NULL));
+        ck_assert(ballast_policy_set(&set_last, key, value.text, NULL));
+        assert_same(&set_first, &set_last);
+    }
+}
+
+TEST(a_preset_that_is_one_past_the_last_leaves_the_defaults)
+{
+    ballast_policy policy;
+    ballast_policy_init(&policy, BALLAST_PRESET_BATCH + 1);
+    ballast_policy usual = policy_from("");
+    assert_same(&policy, &usual);
+    ck_assert(!ballast_policy_check(&policy, NULL));
+}
+
+TEST(a_call_keeps_its_backoff_through_seven_other_backoffs_however_often_they_recur)
+{
+    given("jitter=none");
+    for (ballast_time round = 1; round <= 10; round++) {
+        ballast_policy policy = policy_from("jitter=none");
+        policy.base_delay = round * SEC;
+        ck_assert(ballast_guard_update(guard, &policy, NULL));
+        ballast_call call;
+        begin(&call);
+        for (ballast_time i = 0; i < 21; i++) {
+            policy.base_delay = round * MS + i % 7;
+            expect(ballast_guard_update(guard, &policy, NULL));
+        }
+        report(&call, BALLAST_THROTTLED);
+        ck_assert_uint_eq(ballast_call_wake_time(&call), round * SEC);
+    }
+}
+
+static const struct {
+    const char *settings;
+    bool sends;
+} senders[] = {{"", false},
+               {"send_deadline=on", true},
+               {"send_deadline=on attempt_timeout=off total_timeout=off", false}};
+
+TEST_EACH(an_attempt_sends_its_deadline_if_it_has_one_and_the_setting_is_on, senders)
+{
+    given(senders[_i].settings);
+    ballast_call call;
+    begin(&call);
+    ck_assert_int_eq(ballast_attempt_sends_deadline(ballast_call_attempt(&call)),
+                     senders[_i].sends);
+}
+
+TEST(by_default_a_guard_s_jitter_has_no_seed)
+{
+    ballast_policy policy = policy_from("base_delay=1d max_delay=1d total_timeout=off");
+    ballast_time waits[2];
+    for (size_t i = 0; i < COUNT_OF(waits); i++) {
+        ballast_guard_options with;
+        memset(&with, 0, sizeof with);
+        ballast_guard_options_init(&with);
+        ballast_guard *own = ballast_guard_new_with("stock", &policy, &with, NULL);
+        ballast_call call;
+        ballast_call_begin(&call, own, NULL, 0);
+        ballast_call_report(&call, BALLAST_TRANSIENT, 0);
+        waits[i] = ballast_call_wake_time(&call);
+        ballast_guard_free(own);
+    }
+    ck_assert_uint_ne(waits[0], waits[1]);
+}
+
+TEST(an_update_announces_only_what_it_changes)
+{
+    given("breaker_force=open");
+    now = 5 * SEC;
+    update("max_retries=1");
+    ck_assert_str_eq(take_events(), "");
+    update("breaker_force=off");
+    ck_assert_str_eq(take_events(), "breaker_changed");
+    ballast_event event = last_event(BALLAST_EVENT_BREAKER_CHANGED);
+    ck_assert(event.size == sizeof event && event.time == now);
+    ck_assert_str_eq(event.dependency, "stock");
+    ck_assert_uint_eq(ballast_guard_now(guard), 5 * SEC);
 }

@@ -103,6 +103,135 @@ TEST_EACH(a_call_waits_as_long_as_it_may_and_is_then_too_busy, waits)
     assert_counts(1, 0);
 }
 
+static const struct {
+    int priority;
+    ballast_time wait;
+} urgencies[] = {{-1, SEC}, {0, SEC}, {1, 9 * SEC}};
+
+TEST_EACH(only_an_urgent_call_waits_in_an_overload_for_longer_than_an_attempt, urgencies)
+{
+    given(OVERLOADABLE "total_timeout=10s");
+    overload();
+    options.priority = urgencies[_i].priority;
+    line_up(1);
+    ck_assert_uint_eq(ballast_call_wake_time(&calls[1]) - now, urgencies[_i].wait);
+}
+
+TEST(a_call_that_may_not_wait_is_not_counted_as_queued)
+{
+    given("max_concurrent=1 concurrency_max_wait=0s");
+    start(0);
+    ck_assert_int_eq(start(1), DONE);
+    ck_assert_uint_eq(result_of(1).retry_after + snapshot().queue_waits, 0);
+}
+
+TEST(a_wait_for_a_slot_does_not_use_up_rate_max_wait)
+{
+    given(ONE_SLOT "rate_limit=10/s rate_burst=1 rate_max_wait=100ms");
+    start(0);
+    ck_assert_int_eq(start(1), WAIT);
+    ck_assert_int_eq(wake(&calls[1]), WAIT);
+    assert_counts(1, 1);
+    now += SEC;
+    report(&calls[0], BALLAST_SUCCESS);
+    ballast_guard_pause(guard, now + 100 * MS);
+    ck_assert_int_eq(resume(1), WAIT);
+    ck_assert_int_eq(wake(&calls[1]), ATTEMPT);
+}
+
+TEST(the_limit_lasts_while_calls_meet_it_and_lapses_four_timeouts_later)
+{
+    given(OVERLOADABLE);
+    overload();
+    for (int i = 0; i < 10; i++, now += SEC) {
+        ballast_call crowd[20];
+        for (size_t j = 0; j < COUNT_OF(crowd); j++)
+            begin(&crowd[j]);
+        for (size_t j = 0; j < COUNT_OF(crowd); j++)
+            report(&crowd[j], i == 0 ? BALLAST_SUCCESS : BALLAST_LOCAL);
+    }
+    now += 3 * SEC - 1;
+    ck_assert(snapshot().concurrency.adapting);
+    now++;
+    ck_assert(!snapshot().concurrency.adapting);
+}
+
+TEST(the_limit_lasts_while_a_call_is_queued)
+{
+    given(OVERLOADABLE "concurrency_max_wait=off total_timeout=off");
+    overload();
+    line_up(1);
+    now += BALLAST_MINUTE;
+    ck_assert(snapshot().concurrency.adapting);
+}
+
+TEST(streams_that_outlive_their_timeout_do_not_shut_other_calls_out)
+{
+    given(OVERLOADABLE);
+    overload();
+    start(0);
+    now += 2 * SEC;
+    start(1);
+    ck_assert_uint_eq(snapshot().concurrency.limit, 2);
+    ck_assert_int_eq(resume(1), ATTEMPT);
+}
+
+TEST(the_limit_grows_only_with_attempts_that_found_half_of_it_in_use)
+{
+    given(OVERLOADABLE);
+    overload();
+    run_many(10, "success");
+    ck_assert_uint_eq(snapshot().concurrency.limit, 3);
+    start(0);
+    run_many(10, "rejected");
+    ck_assert_uint_eq(snapshot().concurrency.limit, 5);
+}
+
+TEST(timeouts_of_the_backlog_do_not_count_against_the_breaker_and_later_ones_do)
+{
+    given(OVERLOADABLE);
+    overload();
+    ballast_guard_reset(guard);
+    dependency.latency = SEC;
+    run_many(2, "transient");
+    ck_assert_uint_eq(snapshot().breaker.streak, 0);
+    run("transient");
+    ck_assert_uint_eq(snapshot().breaker.streak, 1);
+}
+
+static const struct {
+    ballast_verdict verdict;
+    ballast_cause cause;
+    bool advanced;
+    ballast_time lost;
+} signs[] = {
+    {BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT, false, 0}, /* only this one */
+    {BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT, true, 0},
+    {BALLAST_TRANSIENT, BALLAST_CAUSE_TIMEOUT, false, SEC},
+    {BALLAST_TRANSIENT, BALLAST_CAUSE_STATUS, false, 0},
+    {BALLAST_LOCAL, BALLAST_CAUSE_TIMEOUT, false, 0},
+};
+
+TEST_EACH(only_a_timeout_that_is_the_dependency_s_fault_is_a_sign_of_overload, signs)
+{
+    given(OVERLOADABLE);
+    dependency.latency = 10 * MS;
+    run("success");
+    dependency.latency = 900 * MS;
+    run_many(3, "success");
+    for (int i = 0; i < 10; i++) {
+        start(0);
+        ballast_attempt *attempt = ballast_call_attempt(&calls[0]);
+        attempt->cause = signs[_i].cause;
+        attempt->advanced = signs[_i].advanced;
+        attempt->lost = signs[_i].lost;
+        now += SEC;
+        report(&calls[0], signs[_i].verdict);
+        ballast_call_cancel(&calls[0], now);
+    }
+    ck_assert_int_eq(snapshot().concurrency.adapting, _i == 0);
+}
+
 TEST(a_call_with_no_waker_does_not_queue)
 {
     given(ONE_SLOT);

@@ -148,3 +148,36 @@ TEST(a_late_wake_does_not_shorten_a_backoff)
     ck_assert_int_eq(ballast_call_resume(&call, 200 * MS), BALLAST_STEP_ATTEMPT);
     ballast_call_cancel(&call, 200 * MS);
 }
+
+static const struct {
+    ballast_quota_answer answer;
+    ballast_time delay, retry_after;
+} refusals[] = {
+    {BALLAST_QUOTA_REFUSED, 7 * SEC, 7 * SEC},
+    {BALLAST_QUOTA_GRANTED, 30 * SEC, 30 * SEC}, /* just at the deadline */
+    {BALLAST_QUOTA_GRANTED, 30 * SEC - 1, 0},
+};
+
+TEST_EACH(a_caller_is_told_when_a_quota_will_have_its_cost, refusals)
+{
+    given("");
+    ballast_guard_attach_quota(guard, &quota);
+    now = BALLAST_HOUR;
+    store.first = refusals[_i].answer;
+    store.delay = refusals[_i].delay;
+    options.cost = 3;
+    ck_assert_uint_eq(run("success").retry_after, refusals[_i].retry_after);
+    ck_assert_uint_eq(store.claim.cost, 3);
+}
+
+TEST(a_grant_that_is_due_needs_no_wait_and_a_pause_of_no_length_is_no_news)
+{
+    given("max_retries=0");
+    ballast_guard_attach_quota(guard, &quota);
+    now = SEC;
+    store.first = BALLAST_QUOTA_GRANTED;
+    ballast_call call;
+    ck_assert_int_eq(begin(&call), BALLAST_STEP_ATTEMPT);
+    report(&call, BALLAST_THROTTLED);
+    ck_assert_uint_eq(store.paused_until + store.abandoned, 0);
+}

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/units.h"
 #include "core/guard/guard.h"
 #include "support/allocation.h"
 #include "support/scripted.h"
@@ -708,4 +709,307 @@ TEST(a_success_ends_a_route_s_streak_while_another_route_works)
         assert_ends(call("search", "success"), "none", 1);
     }
     ck_assert_uint_eq(snapshot().route_openings, 0);
+}
+
+/* People keep ids in logs and dashboards. */
+TEST(a_name_has_the_same_id_in_every_version)
+{
+    ck_assert_uint_eq(ballast_route_id("GET /stock"), 0x4c211405);
+    ck_assert_uint_eq(ballast_route_id(""), 0x8570e254);
+    ck_assert_uint_ne(route_id_of_hash(0), 0);
+}
+
+TEST(a_name_of_one_letter_is_a_route_and_outranks_a_key)
+{
+    given("");
+    options.route_key.id = 7;
+    break_route("a", "b");
+    ballast_route_status status;
+    ck_assert_uint_eq(ballast_guard_open_routes(guard, &status, 1), 1);
+    ck_assert_uint_eq(status.id, ballast_route_id("a"));
+    ck_assert_str_eq(status.name, "a");
+}
+
+TEST(a_route_that_takes_over_an_entry_does_not_take_over_its_name)
+{
+    given("");
+    break_route("search", "items");
+    ballast_guard_reset(guard);
+    ck_assert_uint_eq(count_events(BALLAST_EVENT_ROUTE_CHANGED), 2);
+    options.route_key.id = ballast_route_id("search") + ROUTE_SETS;
+    break_route(NULL, "items");
+    ballast_route_status statuses[2] = {[1] = {.id = 9}};
+    break_route("other", "items");
+    ck_assert_uint_eq(ballast_guard_open_routes(guard, statuses, 1), 2);
+    ck_assert_uint_eq(statuses[1].id, 9);
+    ballast_guard_open_routes(guard, statuses, 2);
+    ck_assert_str_eq(statuses[statuses[1].id == options.route_key.id].name, "");
+}
+
+TEST(a_route_is_listed_until_a_minute_after_its_probe_was_due)
+{
+    given("");
+    break_route("search", "items");
+    now += 100 * MS + BALLAST_MINUTE;
+    ck_assert_uint_eq(open_routes(), 1);
+    now++;
+    ck_assert_uint_eq(open_routes(), 0);
+}
+
+TEST(in_a_full_set_the_shortest_streak_gives_way_and_the_oldest_of_those)
+{
+    given("breaker_failures=3 breaker_silence=0s");
+    static const uint32_t failing[] = {1, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 10};
+    for (size_t i = 0; i < COUNT_OF(failing); i++, now += MS) {
+        call_member(failing[i] * ROUTE_SETS, 0, "lost");
+        call("items", "success");
+    }
+    for (uint32_t id = 1; id <= 10; id++)
+        ck_assert_int_eq(!route_table_find(guard->routes, id * ROUTE_SETS), id == 3 || id == 4);
+}
+
+TEST(a_retry_does_not_sleep_toward_a_route_that_will_still_be_cut_off)
+{
+    given("breaker_failures=2 breaker_silence=0s breaker_open=1s jitter=none");
+    call("search", "lost");
+    call("items", "success");
+    now = 5 * SEC;
+    ballast_result result = call("search", "transient");
+    assert_ends(result, "breaker_open", 1);
+    ck_assert(result.scope == BALLAST_SCOPE_ROUTE && result.elapsed == 0);
+    ck_assert_uint_eq(result.retry_after, SEC);
+}
+
+TEST(a_retry_that_wakes_just_as_the_open_time_ends_is_the_route_s_probe)
+{
+    given("breaker_failures=2 breaker_silence=0s breaker_open=200ms jitter=none");
+    call("search", "lost");
+    call("items", "success");
+    assert_ends(call("search", "transient success"), "none", 2);
+    ck_assert(dependency.seen[1].probe);
+}
+
+TEST_ROUNDS(a_route_that_failed_over_a_second_ago_may_probe_an_open_dependency, 2)
+{
+    given("breaker_failures=2 breaker_silence=0s breaker_open=10s");
+    call("items", "lost");
+    call("search", "lost");
+    now += SEC + _i;
+    assert_refused(call("search", "success"), "dependency");
+    ck_assert_uint_eq(call("items", "success").attempts, _i);
+}
+
+/* A small letter is a failure on that route and a capital a success. "x" fails to connect. */
+static const struct {
+    const char *calls, *cut_off; /* NULL for the dependency */
+} rate_trips[] = {
+    {"aWaaaa", "a"},
+    {"aWaaa", NULL},
+    {"aaaaaa", NULL},
+    {"aAaaaa", NULL},
+    {"aWaaaax", NULL},
+    {"aWaaaaaaab", "a"},
+    {"aWaaaaaab", NULL},
+    {"aWaaaaaaaw", NULL},
+    {"aWaaaaaaawVa", "a"},
+    {"aWVaaaaaaav", "a"},
+    {"aaaWbbbbb", "b"},
+    {"aaaaWbbbbb", NULL},
+    {"aaaaaaaaaaaaaaaaaaaaWbbbba", "a"},
+    {"aaaaaaaaaaaaaaaaaaaaWbbbb", NULL},
+};
+
+TEST_EACH(a_rate_cuts_off_a_route_that_clearly_has_most_failures_while_another_works, rate_trips)
+{
+    const char *letters = rate_trips[_i].calls;
+    char settings[100];
+    snprintf(settings, sizeof settings,
+             "breaker_failures=off breaker_failure_rate=1%% window_min_calls=%zu", strlen(letters));
+    given(settings);
+    for (; *letters; letters++) {
+        dependency.cause = *letters == 'x' ? BALLAST_CAUSE_CONNECT : BALLAST_CAUSE_STATUS;
+        call((char[]){ascii_lower(*letters), '\0'}, *letters < 'a' ? "success" : "lost");
+    }
+    const char *route = rate_trips[_i].cut_off;
+    assert_breaker(route ? "closed" : "open");
+    ballast_route_status status = {0};
+    ck_assert_uint_eq(ballast_guard_open_routes(guard, &status, 1), route != NULL);
+    if (!route)
+        return;
+    ck_assert_uint_eq(status.id, ballast_route_id(route));
+    ck_assert_int_eq(status.breaker.trip, BALLAST_TRIP_FAILURE_RATE);
+    call("z", "lost"); /* the rate has begun afresh */
+    ck_assert_uint_eq(snapshot().route_openings + snapshot().breaker_openings, 1);
+}
+
+static ballast_result call_in_families(uint32_t id, uint32_t first, uint32_t second)
+{
+    call("items", "success");
+    options.route_key = (ballast_route_key){.id = id, .families = {first, second}};
+    return call(NULL, "lost");
+}
+
+#define TOP_BIT (UINT32_C(1) << 31)
+
+/* Three routes fail, and each has the families 100 and 200 unless the row says 0. */
+static const struct {
+    uint32_t ids[3], families[2], cut_off;
+} kinships[] = {
+    {{1, 2, 3}, {100, 200}, 100},
+    {{TOP_BIT + 1, TOP_BIT + 2, TOP_BIT + 3}, {100, 200}, 200},
+    {{1, TOP_BIT + 2, TOP_BIT + 3}, {100, 200}, 100},
+    {{TOP_BIT + 1, 2, 3}, {100, 200}, 200},
+    {{1, 2, 3}, {0, 200}, 200},
+    {{TOP_BIT + 1, TOP_BIT + 2, TOP_BIT + 3}, {100, 0}, 100},
+};
+
+TEST_EACH(of_two_families_a_route_goes_by_the_one_that_has_been_failing, kinships)
+{
+    given("breaker_failures=3 breaker_silence=0s");
+    const uint32_t *families = kinships[_i].families;
+    for (size_t i = 0; i < 3; i++)
+        call_in_families(kinships[_i].ids[i], families[0], families[1]);
+    call_in_families(kinships[_i].ids[2], families[0], families[1]);
+    ballast_route_status status;
+    ck_assert_uint_eq(ballast_guard_open_routes(guard, &status, 1), 1);
+    ck_assert_uint_eq(status.id, kinships[_i].cut_off);
+}
+
+TEST(a_route_that_is_its_own_family_counts_each_failure_once)
+{
+    given("breaker_failures=3 breaker_silence=0s");
+    for (size_t failures = 1; failures <= 3; failures++) {
+        call_in_families(7, 7, 0);
+        ck_assert_uint_eq(open_routes(), failures == 3);
+    }
+}
+
+TEST(a_success_of_any_member_ends_its_family_s_streak)
+{
+    given("breaker_failures=3 breaker_silence=0s");
+    for (uint32_t id = 1; id < 10; id++) {
+        call_in_families(id, 100, 0);
+        call_in_families(id + 10, 100, 0);
+        call("items", "success");
+        call_member(50, 100, "success");
+    }
+    ck_assert_uint_eq(snapshot().route_openings, 0);
+}
+
+TEST(targets_are_told_apart_64_at_a_time_and_a_call_with_none_waits_its_turn)
+{
+    given("");
+    for (int i = 0; i < 5; i++) {
+        now += 500 * MS;
+        call("items", "success");
+        call_target(i % 2 ? 63 : 64, "lost");
+    }
+    assert_refused(call_target(0, "success"), "route");
+    assert_refused(call_target(127, "success"), "route");
+    assert_refused(call_target(128, "success"), "route");
+    static const uint32_t untried[] = {1, 31, 32, 62};
+    for (size_t i = 0; i < COUNT_OF(untried); i++)
+        assert_ends(call_target(untried[i], "local"), "local", 1);
+}
+
+TEST(a_route_that_is_cut_off_clears_only_the_endpoints_that_its_streak_met)
+{
+    given("breaker_failures=2 breaker_silence=0s");
+    ballast_balancer *balancer = options.balancer =
+        ballast_balancer_new(&(ballast_endpoint){.name = "a"}, 1, NULL, NULL);
+    call("search", "lost");
+    call("search", "success");
+    const ballast_endpoint both[] = {{.name = "a", .backup = true}, {.name = "b"}};
+    ck_assert(ballast_balancer_replace(balancer, both, 2, NULL));
+    call("search", "lost");
+    call("items", "success");
+    call("search", "lost");
+    ck_assert_uint_eq(open_routes(), 1);
+
+    ballast_endpoint_status statuses[2];
+    ballast_balancer_read(balancer, statuses, 2, now);
+    ck_assert(statuses[0].failure_rate > 0 && statuses[1].failure_rate == 0);
+    ballast_balancer_free(balancer);
+}
+
+TEST(an_attempt_that_begins_just_as_a_route_closes_counts_against_it)
+{
+    given("breaker_failures=2 breaker_silence=0s");
+    for (unsigned openings = 1; openings <= 2; openings++) {
+        call("search", "lost");
+        call("items", "success");
+        call("search", "lost");
+        ck_assert_uint_eq(snapshot().route_openings, openings);
+        now += SEC;
+        assert_ends(call("search", "success"), "none", 1);
+    }
+}
+
+TEST(a_route_s_probe_that_waits_past_its_timeout_for_a_token_still_has_its_turn)
+{
+    given("attempt_timeout=100ms rate_max_wait=2s");
+    break_route("search", "items");
+    update("rate_limit=1/s");
+    call("items", "success");
+    now += 100 * MS;
+    ballast_call probe;
+    options.route = "search";
+    ck_assert_int_eq(begin(&probe), BALLAST_STEP_WAIT);
+    now += 800 * MS;
+    assert_refused(call("search", "success"), "route");
+    ck_assert_int_eq(wake(&probe), BALLAST_STEP_ATTEMPT);
+    ck_assert(ballast_call_attempt(&probe)->probe);
+    report(&probe, BALLAST_SUCCESS);
+}
+
+TEST(a_route_s_probe_that_never_reports_loses_its_turn_at_its_deadline)
+{
+    given("attempt_timeout=100ms");
+    break_route("search", "items");
+    now += 100 * MS;
+    ballast_call hung;
+    begin(&hung);
+    now += 111 * MS;
+    ballast_call next;
+    ck_assert_int_eq(begin(&next), BALLAST_STEP_ATTEMPT);
+    ballast_call_attempt(&hung)->advanced = true;
+    ballast_attempt_extend(ballast_call_attempt(&hung), SEC, now);
+    report(&hung, BALLAST_SUCCESS);
+    ck_assert_uint_eq(open_routes(), 1);
+    report(&next, BALLAST_SUCCESS);
+    ck_assert_uint_eq(open_routes(), 0);
+}
+
+TEST(more_probes_for_a_route_come_with_the_update_that_allows_them)
+{
+    given("");
+    options.route_key.id = ROUTE_SETS;
+    break_route(NULL, "items");
+    now += 100 * MS;
+    ballast_call probes[2];
+    begin(&probes[0]);
+    assert_refused(call(NULL, "success"), "route");
+    update("breaker_probes=2");
+    ck_assert_int_eq(begin(&probes[1]), BALLAST_STEP_ATTEMPT);
+}
+
+TEST(throttling_on_a_broken_route_still_pauses_everyone)
+{
+    given("max_retries=0 rate_pause_max=1s");
+    break_route("search", "items");
+    now += 100 * MS;
+    dependency.retry_after = SEC;
+    call("search", "throttled");
+    ck_assert_uint_eq(snapshot().paused_until, now + SEC);
+}
+
+TEST(a_failing_route_keeps_one_copy_of_its_name)
+{
+    given("");
+    call("search", "lost");
+    size_t before = allocation_bytes();
+    call("items", "success");
+    for (int i = 0; i < 3; i++)
+        call("search", "lost");
+    ck_assert_uint_eq(allocation_bytes() - before, sizeof "search");
 }

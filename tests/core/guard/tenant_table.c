@@ -301,3 +301,156 @@ TEST(threads_keep_to_a_tenants_slots_while_tenants_come_and_go)
     ck_assert_uint_gt(counted.ok, 0);
     ballast_guard_free(stock);
 }
+
+TEST_ROUNDS(an_established_tenant_is_kept_for_a_minute_after_its_last_call, 2)
+{
+    given("tenant_max_concurrent=1 max_tenants=2");
+    ballast_call call;
+    options.tenant = "busy";
+    begin(&call);
+    served("regular", 0);
+    now = 30 * SEC;
+    served("regular", 0);
+    now += BALLAST_MINUTE - 1 + _i;
+    ballast_result result = call_as("new", 0);
+    ck_assert_int_eq(result.outcome == BALLAST_OK, _i);
+    ck_assert_uint_eq(result.retry_after, !_i);
+}
+
+/* Fills the table with tenants that call twice, and returns how many of them must stay. */
+static unsigned count_established(unsigned size)
+{
+    for (unsigned i = 0; i < 2 * size; i++)
+        expect(served("old", i / 2));
+    now += SEC;
+    unsigned room = 0;
+    while (room <= size && served("new", room))
+        room++;
+    return size - room;
+}
+
+static const struct {
+    unsigned size, established;
+} tenths[] = {{1, 0}, {10, 9}, {11, 9}};
+
+TEST_EACH(the_tenth_that_is_left_for_new_names_is_rounded_up, tenths)
+{
+    char settings[64];
+    snprintf(settings, sizeof settings, "tenant_rate_limit=2/s max_tenants=%u", tenths[_i].size);
+    given(settings);
+    ck_assert_uint_eq(count_established(tenths[_i].size), tenths[_i].established);
+}
+
+TEST_ROUNDS(a_tenant_that_is_forgotten_or_given_limits_frees_its_place_among_the_established, 2)
+{
+    given("tenant_rate_limit=2/s max_tenants=10");
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    served("first", 0);
+    served("first", 0);
+    if (_i)
+        ballast_guard_set_tenant_limits(guard, "first0", &limits, NULL);
+    now += BALLAST_HOUR;
+    if (_i)
+        served("first", 0);
+    for (unsigned i = 0; i < 10; i++)
+        served("passing", i);
+    now += SEC;
+    ck_assert_uint_eq(count_established(10), 9);
+}
+
+TEST(a_reload_neither_establishes_a_tenant_nor_counts_one_twice)
+{
+    given("tenant_rate_limit=2/s max_tenants=10");
+    for (unsigned i = 0; i < 2 * 4; i++)
+        served("old", i / 2);
+    served("passing", 0);
+    now += SEC;
+    update("tenant_max_concurrent=5");
+    ck_assert_uint_eq(count_established(10), 9);
+}
+
+TEST(a_tenant_keeps_its_bucket_and_its_place_while_others_get_and_lose_limits)
+{
+    given(LIMITED);
+    ck_assert(served("a", 0));
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    for (int i = 0; i < 3; i++)
+        ballast_guard_set_tenant_limits(guard, "own0", &limits, NULL);
+    update("max_retries=1");
+    ck_assert(!served("a", 0));
+    ballast_guard_set_tenant_limits(guard, "own0", NULL, NULL);
+    now += BALLAST_HOUR;
+    update("tenant_rate_limit=off");
+    ck_assert_uint_eq(snapshot().tenants, 0);
+    ck_assert(!guard->tenants->in_use); /* so that a call takes no lock */
+}
+
+TEST(tenants_whose_hashes_collide_are_all_found_through_growth_and_removal)
+{
+    seed_round(0);
+    tenant_index index = {0};
+    tenant_state *tenants[100];
+    bool listed[COUNT_OF(tenants)] = {0};
+    for (size_t i = 0; i < COUNT_OF(tenants); i++) {
+        tenants[i] = calloc(1, sizeof *tenants[i] + 2);
+        tenants[i]->name[0] = (char)(1 + i);
+        tenants[i]->hash = (uint32_t)(random_between(0, 15) << 28) + random_between(0, 40) - 20;
+    }
+    for (int step = 0; step < 1000; step++) {
+        size_t chosen = random_between(0, COUNT_OF(tenants) - 1);
+        if (listed[chosen])
+            ballast_tenant_index_remove(&index, tenants[chosen]);
+        else
+            expect(ballast_tenant_index_add(&index, tenants[chosen]));
+        listed[chosen] = !listed[chosen];
+        size_t count = 0;
+        for (size_t i = 0; i < COUNT_OF(tenants); i++) {
+            expect(ballast_tenant_index_find(&index, tenants[i]->name, tenants[i]->hash) ==
+                   (listed[i] ? tenants[i] : NULL));
+            count += listed[i];
+        }
+        expect(index.count == count);
+    }
+    ballast_tenant_index_destroy(&index);
+    for (size_t i = 0; i < COUNT_OF(tenants); i++)
+        free(tenants[i]);
+}
+
+/* Fuller would make lookups slow, and emptier would waste memory. */
+TEST(the_index_starts_with_16_cells_and_doubles_when_four_fifths_are_in_use)
+{
+    tenant_index index = {0};
+    tenant_state *tenants[53];
+    for (uint32_t i = 0; i < COUNT_OF(tenants); i++) {
+        tenants[i] = calloc(1, sizeof *tenants[i] + 1);
+        tenants[i]->hash = i;
+        ck_assert(ballast_tenant_index_add(&index, tenants[i]));
+        size_t cells = 0;
+        while (ballast_tenant_index_next(&index, &cells))
+            continue;
+        ck_assert_uint_eq(cells, 16 << ((i >= 12) + (i >= 25) + (i >= 51)));
+    }
+    ballast_tenant_index_destroy(&index);
+    for (size_t i = 0; i < COUNT_OF(tenants); i++)
+        free(tenants[i]);
+}
+
+static bool keeps_its_own_limit_and_can_lose_it(void)
+{
+    update("max_retries=1");
+    bool kept = served("own", 0) && !served("own", 0);
+    ballast_guard_set_tenant_limits(guard, "own0", NULL, NULL);
+    return kept && snapshot().tenants == 0 && !guard->tenants->in_use;
+}
+
+TEST(a_child_counts_the_tenants_that_have_limits_of_their_own)
+{
+    given("rate_max_wait=0s");
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    limits.rate_limit = 1;
+    ballast_guard_set_tenant_limits(guard, "own0", &limits, NULL);
+    ck_assert(holds_in_a_child(keeps_its_own_limit_and_can_lose_it));
+}

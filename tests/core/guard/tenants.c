@@ -458,3 +458,100 @@ TEST(bad_limits_are_refused_with_the_cause)
     ck_assert_contains(error.message, "tenant_rate_burst: 1000000 tokens would take");
     ck_assert_uint_eq(snapshot().tenants, 0);
 }
+
+TEST(a_tenants_limits_start_from_the_guards_settings)
+{
+    given("tenant_rate_limit=2/s tenant_rate_burst=3 tenant_max_concurrent=4");
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    ck_assert(limits.rate_limit == 2 && limits.rate_burst == 3 && limits.max_concurrent == 4);
+    ballast_tenant_limits_init(&limits, NULL);
+    ck_assert(limits.rate_limit == BALLAST_RATE_OFF && limits.rate_burst == BALLAST_COUNT_AUTO);
+    ck_assert_uint_eq(limits.max_concurrent, BALLAST_COUNT_OFF);
+}
+
+TEST(a_higher_limit_of_its_own_serves_a_tenants_waiters_and_no_more_than_fit)
+{
+    given(QUEUEING);
+    for (size_t i = 0; i < 4; i++)
+        start(i, "a");
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    limits.max_concurrent = 3;
+    ck_assert(ballast_guard_set_tenant_limits(guard, "a", &limits, NULL));
+    ck_assert(wakes[1] == 0 && wakes[2] == 1 && wakes[3] == 1);
+    ballast_call_cancel(&calls[1], now);
+}
+
+TEST(a_bucket_starts_full_when_its_limit_comes_back_on)
+{
+    given("tenant_rate_limit=2/s tenant_max_concurrent=9");
+    ck_assert_uint_eq(tokens_of("a"), 2);
+    update("tenant_rate_limit=off");
+    ck_assert_uint_eq(tokens_of("a"), 100);
+    update("tenant_rate_limit=3/s");
+    ck_assert_uint_eq(tokens_of("a"), 3);
+}
+
+TEST(a_bucket_that_has_just_filled_is_full_at_its_new_size)
+{
+    given(ONE_A_SECOND);
+    run_for("a", "success");
+    now += SEC;
+    update("tenant_rate_burst=5");
+    ck_assert_uint_eq(tokens_of("a"), 5);
+}
+
+TEST(the_highest_rate_is_still_a_limit)
+{
+    given(AT_ONCE "tenant_rate_limit=1000000000/s tenant_rate_burst=2");
+    ck_assert_uint_eq(tokens_of("a"), 2);
+    update("tenant_rate_burst=3");
+    ck_assert_uint_eq(tokens_of("a"), 0);
+}
+
+TEST(a_refusal_gives_a_whole_cost_back)
+{
+    given("tenant_rate_limit=1/h tenant_rate_burst=6");
+    options.cost = 3;
+    run_for("a", "success");
+    ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+    run("success");
+    ballast_guard_force(guard, BALLAST_FORCE_OFF);
+    options.cost = 1;
+    ck_assert_uint_eq(tokens_of("a"), 3);
+}
+
+TEST(a_first_attempt_that_its_tenant_refuses_returns_no_retry_to_the_budget)
+{
+    given(AT_ONCE "tenant_rate_limit=1/h tenant_rate_burst=2 retry_budget=0% retry_reserve=1");
+    assert_ends(run_for("a", "transient success"), "none", 2);
+    assert_refused(run("success"), "rate_limited", "tenant");
+    assert_ends(run_for(NULL, "transient success"), "retry_budget", 1);
+}
+
+TEST(a_wait_for_a_tenants_slot_is_counted_from_when_it_began_however_often_it_looks)
+{
+    given(QUEUEING);
+    now = BALLAST_HOUR;
+    start(0, "a");
+    start(1, "a");
+    for (int i = 0; i < 3; i++) {
+        now += 500 * MS;
+        ck_assert_int_eq(resume(1), WAIT);
+    }
+    ck_assert_int_eq(wake(&calls[1]), DONE);
+    ck_assert_uint_eq(result_of(1).queued_for, 2 * SEC);
+    ck_assert_uint_eq(result_of(1).retry_after, 0);
+}
+
+TEST(a_limit_on_the_rate_that_comes_during_a_wait_for_a_slot_does_not_end_it)
+{
+    given(QUEUEING);
+    start(0, "a");
+    options.cost = 2;
+    start(1, "a");
+    update(ONE_A_SECOND);
+    report(&calls[0], BALLAST_SUCCESS);
+    ck_assert_int_eq(resume(1), ATTEMPT);
+}
