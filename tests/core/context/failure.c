@@ -36,6 +36,9 @@ static const struct {
     {REFUSED(LOCAL, 0), "500"},
     {REFUSED(BREAKER_OPEN, SEC + 1), "503, Retry-After: 2"},
     {REFUSED(BREAKER_OPEN, BALLAST_OFF - SEC), "503"},
+    {REFUSED(BREAKER_OPEN, 1), "503, Retry-After: 1"},
+    {REFUSED(BREAKER_OPEN, 30 * BALLAST_DAY), "503, Retry-After: 2592000"},
+    {REFUSED(BREAKER_OPEN, 30 * BALLAST_DAY + 1), "503"},
     {REFUSED(RATE_LIMITED, SEC), "429, Retry-After: 1"},
 
     {ENDED(RETRIES_EXHAUSTED, 5, TRANSIENT, STATUS, .code = 500), "503" FINAL},

@@ -37,6 +37,9 @@ static const struct {
     {GRPC_TIMEOUT, "1M", 60 * SEC - 100 * MS},
     {GRPC_TIMEOUT, "720H", 30 * BALLAST_DAY - 100 * MS},
     {GRPC_TIMEOUT, "0m", 0},
+    {GRPC_TIMEOUT, "9n", 9},
+    {ENVOY_TIMEOUT, "2592000000", 30 * BALLAST_DAY - 100 * MS},
+    {ENVOY_TIMEOUT, "1", 950 * BALLAST_MICROSECOND},
     {"x-envoy-expected-rq-timeout-ms", "1000", 950 * MS},
 };
 
@@ -51,7 +54,8 @@ TEST(a_timeout_that_is_malformed_negative_or_huge_is_ignored)
 {
     const char *grpc[] = {"",     "m",    "5",  "5s",     "5ms",  "-5m",       "+5m", "5 m",
                           "1.5S", "0x5m", NULL, "1,000m", "721H", "99999999H", "٥m",  "000000001S"};
-    const char *envoy[] = {"", "0", "-1", "1e3", "5m", "2592000001", "18446744073709551617"};
+    const char *envoy[] = {
+        "", "0", "-1", "1e3", "5m", "1:", "25920000000", "2592000001", "18446744073709551617"};
     ballast_context context = fresh(BALLAST_OFF);
     for (size_t i = 0; i < COUNT_OF(grpc); i++)
         ballast_context_read(&context, GRPC_TIMEOUT, grpc[i]);
@@ -92,6 +96,10 @@ static const char *const parents[][2] = {
     {"cc-" ID "-" SPAN "-ff", PARENT},
     {"01-" ID "-" SPAN "-0e-more", "00-" ID "-" SPAN "-00"},
     {"01-" ID "-" SPAN "-01more", "none"},
+    {"fe-" ID "-" SPAN "-01", PARENT},
+    {"00-" ID "-" SPAN "_01", "none"},
+    {"00-" ID "-0000000000000001-01", "00-" ID "-0000000000000001-01"},
+    {"000" ID "-" SPAN "-01", "none"},
     {"ff-" ID "-" SPAN "-01", "none"},
     {"0g-" ID "-" SPAN "-01", "none"},
     {"00_" ID "-" SPAN "-01", "none"},
@@ -140,6 +148,13 @@ static const char *const states[][3] = {
     {", a= 1 ,\t,b=2,", "", "a= 1,b=2"},
     {"0_-*/@z=!~", NULL, "0_-*/@z=!~"},
     {"ab=1,a=2", "a=3", "ab=1,a=2"},
+    {"z9=1,9=2", "9=3,z9=4", "z9=1,9=2"},
+    {"a=1", "{=2", "none"},
+    {"a=1", "`=2", "none"},
+    {"a=1", ":=2", "none"},
+    {"a=1", "=2", "none"},
+    {"a=1", "b==", "none"},
+    {"a=1", "b=\x1f", "none"},
     {"", " ", "none"},
     {"a=1,B=2", "c=3", "none"},
     {"a=1", "@b=2", "none"},
@@ -184,6 +199,10 @@ TEST(a_long_tracestate_loses_its_long_members_and_then_its_last)
     ck_assert_str_eq(KEPT(129, 100, 100, 100, 100, 100), "bcdef");
     ck_assert_str_eq(KEPT(258, 258, 3), "ac");
     ck_assert_str_eq(KEPT(3, 259), "");
+    ck_assert_str_eq(KEPT(128, 128, 128, 129, 3), "abce");
+    ck_assert_str_eq(KEPT(129, 128, 128, 128), "bcd");
+    ck_assert_str_eq(KEPT(128, 128, 129, 128), "abd");
+    ck_assert_str_eq(KEPT(255, 256), "ab");
 }
 
 TEST(a_tracestate_has_at_most_32_members_and_a_key_256_letters)
@@ -239,4 +258,23 @@ TEST(no_byte_after_a_value_is_read)
     }
     ck_assert_int_eq(mprotect(end, page, PROT_READ | PROT_WRITE), 0);
     free(pages);
+}
+
+TEST(a_zero_byte_is_no_part_of_a_key)
+{
+    ballast_context context = fresh(BALLAST_OFF);
+    ballast_context_read(&context, "traceparent", PARENT);
+    ballast_context_read_sized(&context, "tracestate", 10, "a\0b=1", 5);
+    ck_assert_pstr_eq(ballast_context_tracestate(&context), NULL);
+}
+
+TEST(a_value_ends_at_its_size_whatever_follows_it)
+{
+    ballast_context context = fresh(BALLAST_OFF);
+    ballast_context_read_sized(&context, "TRACEPARENT", 11, PARENT "0", strlen(PARENT));
+    ballast_context_read_sized(&context, "tracestate", 10, "a=1,b=23,c=4", 7);
+    ck_assert_pstr_eq(ballast_context_tracestate(&context), "a=1,b=2");
+    context = fresh(BALLAST_OFF);
+    ballast_context_read_sized(&context, "traceparent", 11, PARENT, strlen(PARENT) - 1);
+    ck_assert_pstr_eq(ballast_context_traceparent(&context), NULL);
 }

@@ -322,3 +322,172 @@ TEST(the_time_of_very_short_calls_adds_up_exactly)
     ck_assert_uint_eq(ballast_inbox_drain(&inbox, &histogram, NULL), 9000000);
     ck_assert_double_eq(histogram.total_seconds, 9);
 }
+
+/* Dashboards and recording rules name these. */
+TEST(the_buckets_keep_their_bounds)
+{
+    static const double milliseconds[BALLAST_LATENCY_BUCKETS] = {
+        0.25, 0.5, 1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1e3, 2.5e3, 5e3, 10e3, 30e3, 60e3, 300e3};
+    for (size_t i = 0; i < COUNT_OF(milliseconds); i++)
+        ck_assert_uint_eq(ballast_latency_bound(i), milliseconds[i] * MS);
+    ck_assert_uint_eq(ballast_latency_bound(BALLAST_LATENCY_BUCKETS), BALLAST_OFF);
+}
+
+static const struct {
+    unsigned slow; /* of 1000 */
+    bool p50, p99, p999;
+} tails[] = {{1, false, false, false}, {2, false, false, true},  {10, false, false, true},
+             {11, false, true, true},  {500, false, true, true}, {501, true, true, true}};
+
+TEST_EACH(a_percentile_is_the_least_time_that_its_share_of_the_calls_took_at_most, tails)
+{
+    given("");
+    now = BALLAST_DAY;
+    for (unsigned i = 0; i < 1000; i++)
+        take(i < tails[_i].slow ? SEC : 0);
+    ballast_latency latency = snapshot().call_latency;
+    ck_assert_int_eq(latency.p50 > MS, tails[_i].p50);
+    ck_assert_int_eq(latency.p99 > MS, tails[_i].p99);
+    ck_assert_int_eq(latency.p999 > MS, tails[_i].p999);
+}
+
+static const struct {
+    ballast_time duration;
+    double shown;
+} extremes[] = {
+    {0, 1000}, {1000, 1000}, {1001, 1048}, {10001 * SEC, 9744e9}, {BALLAST_DAY, 9744e9}};
+
+TEST_ROUNDS(percentiles_run_from_a_microsecond_to_nearly_three_hours, 2 * COUNT_OF(extremes))
+{
+    given("");
+    now = BALLAST_DAY;
+    ballast_call call;
+    ballast_call_begin(&call, guard, NULL, now - extremes[_i / 2].duration);
+    report(&call, _i % 2 ? BALLAST_REJECTED : BALLAST_SUCCESS);
+    ballast_snapshot seen = snapshot();
+    ck_assert_double_eq_tol(seen.call_latency.p50 / extremes[_i / 2].shown, 1, 1e-4);
+    ck_assert_uint_eq(seen.attempt_latency.p50, seen.call_latency.p50);
+    ck_assert_double_eq(seen.call_latency.total_seconds, extremes[_i / 2].duration / 1e9);
+    ck_assert(seen.calls == 1 && seen.call_latency.count == 1 && seen.attempt_latency.count == 1);
+}
+
+TEST_ROUNDS(percentiles_cover_this_window_and_the_last_however_often_they_are_read, 3)
+{
+    given("");
+    now = 1234 * SEC;
+    if (_i == 2)
+        update("window=20s");
+    ballast_time window = _i == 2 ? 20 * SEC : 10 * SEC;
+    take(MS);
+    ballast_time forgotten = now + 2 * window;
+    for (; _i > 0 && now < forgotten; now += SEC)
+        ck_assert_uint_gt(snapshot().attempt_latency.p50, 0);
+    now = forgotten;
+    ballast_snapshot seen = snapshot();
+    ck_assert_uint_eq(seen.attempt_latency.p50 + seen.call_latency.p50, 0);
+}
+
+TEST(the_last_failure_keeps_its_own_time_and_code_through_other_endings)
+{
+    given("max_retries=0");
+    now = 5 * SEC;
+    ballast_call call;
+    begin(&call);
+    ballast_call_attempt(&call)->code = -1;
+    report(&call, BALLAST_BROKEN);
+    now += SEC;
+    run("throttled");
+    run("rejected");
+    ballast_snapshot seen = snapshot();
+    ck_assert(seen.last_failure_cause == BALLAST_CAUSE_OTHER && seen.last_failure_code == -1);
+    ck_assert(seen.last_failure_time == 5 * SEC && seen.time == 6 * SEC);
+}
+
+TEST(a_call_that_is_cancelled_after_a_failure_is_no_error)
+{
+    given("");
+    ballast_call call;
+    begin(&call);
+    report(&call, BALLAST_TRANSIENT);
+    ballast_call_cancel(&call, now);
+    ck_assert_uint_eq(snapshot().reached + snapshot().errors, 0);
+}
+
+TEST(a_share_of_nothing_is_zero_and_a_share_of_one_may_be_whole)
+{
+    given("window_min_calls=1");
+    run("broken");
+    ballast_snapshot seen = snapshot();
+    ck_assert(seen.error_rate == 1 && seen.recovered_rate == 0 && seen.retry_rate == 0);
+}
+
+TEST(a_call_after_a_new_window_is_counted_in_the_slot_of_its_own_time)
+{
+    given(UNHINDERED "window=1h");
+    run("success");
+    update("window=10s");
+    now = 5 * SEC;
+    run("broken");
+    now = 16 * SEC - 1;
+    ck_assert_uint_eq(snapshot().window_calls, 1);
+    now++;
+    ck_assert_uint_eq(snapshot().window_calls, 0);
+}
+
+TEST(an_update_that_keeps_the_window_keeps_its_counts)
+{
+    given("");
+    run("success");
+    update("max_retries=1");
+    ck_assert_uint_eq(snapshot().window_calls, 1);
+}
+
+TEST(a_breaker_that_refuses_calls_behind_a_slow_probe_stays_red_until_it_closes)
+{
+    given("breaker_failures=1 breaker_silence=0s attempt_timeout=1m total_timeout=off");
+    run("broken");
+    now += SEC;
+    ballast_call probe;
+    begin(&probe);
+    for (int second = 0; second < 40; second++, now += SEC)
+        assert_ends(run("success"), "breaker_open", 0);
+    assert_alert("red", "breaker_open");
+    report(&probe, BALLAST_SUCCESS);
+    now += 10 * SEC;
+    assert_alert("none", "none");
+}
+
+TEST(an_open_time_that_ends_with_nobody_calling_is_red_for_one_window_more)
+{
+    given("breaker_failures=1 breaker_silence=0s breaker_open=5s");
+    run("broken");
+    now = 14 * SEC - 1; /* it was last seen open at 4 s */
+    assert_alert("red", "breaker_open");
+    now++;
+    assert_alert("none", "none");
+}
+
+TEST(a_red_alert_outranks_a_yellow_one_and_both_are_firing)
+{
+    given("breaker_force=open");
+    now = 3 * SEC;
+    ballast_guard_set_quota_problem(guard, "no answer");
+    assert_alert("red", "breaker_open");
+    ballast_event event = last_event(BALLAST_EVENT_ALERT_CHANGED);
+    ck_assert_uint_eq(event.alert.firing,
+                      1U << BALLAST_RULE_BREAKER_OPEN | 1U << BALLAST_RULE_QUOTA_STORE);
+    ck_assert_uint_eq(event.time, 3 * SEC);
+}
+
+TEST(the_first_value_past_each_list_is_unknown)
+{
+    const char *names[] = {
+        ballast_verdict_name((ballast_verdict)VERDICT_COUNT),
+        ballast_outcome_name((ballast_outcome)OUTCOME_COUNT),
+        ballast_reason_name((ballast_reason)REASON_COUNT),
+        ballast_cause_name((ballast_cause)CAUSE_COUNT),
+        ballast_alert_rule_name((ballast_alert_rule)ALERT_RULE_COUNT),
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        ck_assert_str_eq(names[i], "unknown");
+}

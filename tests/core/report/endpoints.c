@@ -158,3 +158,62 @@ TEST(running_out_of_memory_is_an_error)
     attach(pair, 2);
     fail_each_allocation(report_both, NULL);
 }
+
+static void attempt_at(ballast_balancer *balancer, ballast_endpoint_sign sign, unsigned times)
+{
+    while (times-- > 0)
+        ballast_balancer_report(balancer, ballast_balancer_pick(balancer, 0, now), sign, MS, now);
+}
+
+TEST_ROUNDS(a_shared_name_adds_its_counts_up_and_is_judged_by_its_busier_balancer, 3)
+{
+    ballast_balancer *failing = attach(pair, 1);
+    ballast_balancer *working = attach(pair, 1);
+    ballast_balancer *other = attach(&(ballast_endpoint){.name = "b"}, 1);
+    ballast_endpoint_status statuses[2] = {[1] = {.name = "kept"}};
+    ck_assert_uint_eq(ballast_guard_endpoints(guard, statuses, 1), 1);
+    ck_assert_double_eq(statuses[0].share, 0);
+
+    attempt_at(failing, BALLAST_ENDPOINT_FAILED, 4);
+    attempt_at(working, BALLAST_ENDPOINT_SUCCEEDED, 3 + _i);
+    attempt_at(other, BALLAST_ENDPOINT_SUCCEEDED, 11 - _i);
+    ballast_balancer_pick(failing, 0, now);
+    ballast_balancer_pick(working, 0, now);
+    ck_assert_uint_eq(ballast_guard_endpoints(guard, statuses, 1), 1);
+    ck_assert_int_eq(statuses[0].healthy, _i == 2);
+    ck_assert_uint_eq(statuses[0].in_flight, 2);
+    ck_assert_double_eq_tol(statuses[0].rate, (9 + _i) / 10.0, 1e-9);
+    ck_assert_double_eq_tol(statuses[0].share, (9 + _i) / 20.0, 1e-9);
+    ck_assert(strcmp(statuses[1].name, "kept") == 0 && statuses[1].share == 0);
+}
+
+TEST(detaching_one_balancer_leaves_the_others_and_is_harmless_twice)
+{
+    attach(&(ballast_endpoint){.name = "a"}, 1);
+    ballast_balancer *middle = attach(&(ballast_endpoint){.name = "b"}, 1);
+    attach((ballast_endpoint[]){{.name = "c", .group = 1}, {.name = "d", .group = 1}}, 2);
+    for (int i = 0; i < 2; i++)
+        ballast_guard_detach_balancer(guard, middle);
+    ballast_balancer_free(middle);
+    expect_in(ballast_report_status, "\"healthy\"", 3);
+    expect_in(ballast_report_status, "\"b\"", 0);
+    expect_in(ballast_report_status,
+              "\"d\":{\"healthy\":true,\"role\":\"standby\",\"share\":0,\"failure_rate\":0,"
+              "\"latency_ms\":null,\"in_flight\":0,\"attempts\":0,\"failures\":0}}}},",
+              1);
+}
+
+static void attach_one(void *balancer)
+{
+    bool attached = ballast_guard_attach_balancer(guard, balancer);
+    ck_assert_int_eq(attached, !allocation_failed());
+    ballast_guard_detach_balancer(guard, balancer);
+}
+
+TEST(attaching_fails_without_memory)
+{
+    ballast_balancer *balancer = attach(pair, 2);
+    ballast_guard_detach_balancer(guard, balancer);
+    fail_each_allocation(attach_one, balancer);
+    ballast_balancer_free(balancer);
+}

@@ -1,4 +1,5 @@
 /* The status and the event log, as a JSON parser sees them. */
+#include <ballast/quota.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -344,4 +345,141 @@ TEST_ROUNDS(threads_write_whole_lines_to_a_buffer_or_a_file, 2)
     ballast_guard_free(guard);
     ballast_event_log_free(log);
     fclose(file);
+}
+
+static const struct {
+    const char *bytes, *written;
+} escapes[] = {
+    {"\x1f \x7e\x7f", "\\u001f ~\\u007f"},
+    {"\xc2\x80\xc2\x9f\xc2\xa0\xc3\x80", "\\u0080\\u009f\xc2\xa0\xc3\x80"},
+    {"\u2027\u2028x\u2029y", "\u2027\\u2028x\\u2029y"},
+    {"\xe2\x80z", "\\ufffd\\ufffdz"},
+};
+
+TEST_EACH(only_what_could_drive_a_terminal_or_end_a_line_is_escaped, escapes)
+{
+    ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 0);
+    ballast_event_log_write(&(ballast_event){.dependency = escapes[_i].bytes}, log);
+    ck_assert_contains(lines, text("\"dependency\":\"%s\",", escapes[_i].written));
+    ballast_event_log_free(log);
+}
+
+TEST(text_is_cut_after_512_bytes)
+{
+    char problem[600] = "";
+    memset(problem, '#', sizeof problem - 1);
+    ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 0);
+    ballast_event_log_write(&(ballast_event){.problem = problem}, log);
+    ck_assert_uint_eq(occurrences(lines, "#"), 512);
+    ballast_event_log_free(log);
+}
+
+static void fill_the_id(void *trace, char *id, size_t size, void *unused)
+{
+    (void)unused;
+    memset(id, *(char *)trace, size);
+}
+
+TEST(a_trace_id_is_cut_to_its_room_and_left_out_if_it_is_empty)
+{
+    ballast_event_log_options options;
+    ballast_event_log_options_init(&options);
+    ballast_event_log *plain = ballast_event_log_new(into_lines(), &options, NULL);
+    options.trace_id = fill_the_id;
+    ballast_event_log *log = ballast_event_log_new(into_lines(), &options, NULL);
+    ballast_event_log_write(&(ballast_event){.trace = (char[]){"#"}}, plain);
+    ballast_event_log_write(&(ballast_event){.trace = (char[]){""}}, log);
+    ck_assert(occurrences(lines, "\n") == 2 && !strstr(lines, "trace_id"));
+    ballast_event_log_write(&(ballast_event){.trace = (char[]){"#"}}, log);
+    ck_assert_uint_eq(occurrences(lines, "#"), BALLAST_TRACE_ID_SIZE - 1);
+    ballast_event_log_free(plain);
+    ballast_event_log_free(log);
+}
+
+TEST(a_kind_that_no_bit_can_choose_is_left_out)
+{
+    ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 0);
+    ballast_event_log_write(&(ballast_event){.kind = 64}, log);
+    ck_assert_str_eq(lines, "");
+    ballast_event_log_write(&(ballast_event){.kind = 63, .time = 1999}, log);
+    ck_assert_str_eq(lines, "{\"time\":0.000001,\"event\":\"unknown\"}\n");
+    ballast_event_log_free(log);
+}
+
+TEST(an_event_whose_size_makes_no_sense_is_read_as_the_oldest_kind)
+{
+    ballast_event_log *log = open_log(into_lines(), UINT64_MAX, 0);
+    ballast_event event = {.size = sizeof event + 8, .code = -1, .tenant = "acme"};
+    ballast_event_log_write(&event, log);
+    ck_assert(strstr(lines, "\"status\":-1,") && !strstr(lines, "acme"));
+    ballast_event_log_write(&(ballast_event){0}, log);
+    ck_assert_contains(lines, "\"status\":0,");
+    ballast_event_log_free(log);
+}
+
+TEST(by_default_an_event_is_dated_by_the_wall_clock_to_a_fraction_of_a_second)
+{
+    ballast_event_log *log = ballast_event_log_new(into_lines(), NULL, NULL);
+    double before = wall_clock();
+    ballast_event_log_write(&(ballast_event){.time = ballast_now()}, log);
+    double after = wall_clock();
+    json_t *line = parse(lines, strlen(lines));
+    ck_assert_double_eq_tol(json_number_value(json_object_get(line, "time")), before,
+                            after - before + 1e-5);
+    json_decref(line);
+    ballast_event_log_free(log);
+}
+
+TEST(the_status_gives_each_figure_of_the_window_and_a_pause_or_a_force)
+{
+    fake_time now = BALLAST_HOUR;
+    ballast_guard *guard = fake_clock_guard(&now, "jitter=none rate_pause_max=1m max_retries=1");
+    play(guard, "ts", NULL, &now);
+    ballast_guard_pause(guard, now + 1500 * MS);
+    ballast_guard_force(guard, BALLAST_FORCE_CLOSED);
+    json_t *status = status_of(guard, NULL);
+    json_t *test = dependency_in(status, "test");
+    expect_member(test, "window",
+                  "{'calls':1,'retry_rate':0,'recovered_rate':0,'error_rate':0,"
+                  "'call_ms':{'p50':234.894,'p99':234.894,'p999':234.894},"
+                  "'attempt_ms':{'p50':19.4872,'p99':19.4872,'p999':19.4872}}");
+    expect_member(test, "paused_ms", "1500");
+    expect_member(test, "observing", "false");
+    expect_member(json_object_get(test, "breaker"), "forced", "true");
+    ck_assert(!json_object_get(test, "would") && !json_object_get(test, "open_routes"));
+    json_decref(status);
+    ballast_guard_free(guard);
+}
+
+TEST(the_status_of_an_observing_guard_says_what_it_would_have_done)
+{
+    fake_time now = 0;
+    ballast_guard *guard = fake_clock_guard(&now, "observe=on breaker_force=open");
+    play(guard, "s", NULL, &now);
+    json_t *status = status_of(guard, NULL);
+    json_t *test = dependency_in(status, "test");
+    expect_member(test, "observing", "true");
+    expect_member(test, "would",
+                  "{'refuse_breaker':1,'refuse_rate':0,'refuse_busy':0,'delay':0,'cut_short':0,"
+                  "'retry':0,'degrade':0,'open':0}");
+    json_decref(status);
+    ballast_guard_free(guard);
+}
+
+TEST(the_status_has_each_guard_side_by_side_and_the_age_of_the_last_reload)
+{
+    ballast_guard **guards = numbered_guards(3);
+    ballast_reload_status reload;
+    memset(&reload, 0xff, sizeof reload);
+    ballast_reload_status_init(&reload);
+    ck_assert_uint_eq(reload.successes + reload.failures + reload.error.code, 0);
+    reload.successes = 1;
+    reload.time = BALLAST_OFF;
+    char *line = report_of(ballast_report_status, guards, 3, &reload);
+    json_t *status = parse(line, strlen(line));
+    ck_assert_uint_eq(json_object_size(json_object_get(status, "dependencies")), 3);
+    expect_member(status, "last_reload", "{'ok':true,'problem':null,'ago_ms':0}");
+    json_decref(status);
+    free(line);
+    free_guards(guards, 3);
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/metrics/names.h"
 #include "reports.h"
 
 #define OF(family, labels) "ballast_" family "{dependency=\"test\"" labels "} "
@@ -228,4 +229,103 @@ TEST(reloads_are_reported_only_if_given)
     ck_assert_double_eq(sum_of(metrics, "ballast_reloads_total{outcome=\"failed\"}"), 2);
     ck_assert_double_eq(sum_of(metrics, "ballast_reload_failing"), 1);
     free(metrics);
+}
+
+/* The labels of each series of a family, apart from the dependency. */
+static const char *series_of(const char *metrics, const char *family)
+{
+    const char *start = text("\nballast_%s{dependency=\"test\",", family);
+    const char *all = "";
+    for (const char *line = metrics; (line = strstr(line + 1, start));) {
+        for (const char *at = line + strlen(start); *at != '}'; at += strcspn(at, ",}")) {
+            at = strchr(at, '"') + 1;
+            int length = (int)strcspn(at, "\"");
+            all = text("%s%.*s%s", all, length, at, at[length + 1] == ',' ? "/" : " ");
+        }
+    }
+    return all;
+}
+
+TEST(a_new_guard_has_no_series_that_would_stay_at_zero_for_most_programs)
+{
+    ballast_guard *guard = ballast_guard_new("test", NULL, NULL);
+    char *metrics = report_of(ballast_report_prometheus, &guard, 1, NULL);
+    ck_assert_str_eq(series_of(metrics, "attempts_total"),
+                     "success/none transient/other transient/dns transient/connect transient/tls "
+                     "transient/timeout transient/connection_lost transient/status "
+                     "throttled/status rejected/status broken/certificate broken/protocol "
+                     "local/resources ");
+    ck_assert_str_eq(series_of(metrics, "breaker_state"), "closed open half_open ");
+    ck_assert_str_eq(series_of(metrics, "observed_total"), "");
+    ck_assert_str_eq(series_of(metrics, "alert_threshold_ratio"),
+                     "error_rate retry_rate lasting_retry_rate ");
+    ck_assert_str_eq(series_of(metrics, "alert_firing"),
+                     "breaker_open error_rate retry_rate lasting_retry_rate quota_store overload "
+                     "route_open ");
+
+    const char *endings = series_of(metrics, "calls_total");
+    ck_assert(occurrences(endings, "ok/") == 1 && occurrences(endings, "/none") == 1);
+    ck_assert_uint_eq(occurrences(endings, "failed/"), REASON_COUNT - 1);
+    ck_assert_uint_eq(occurrences(endings, "degraded/"), REASON_COUNT - 4);
+    ck_assert(!strstr(endings, "degraded/rejected") && !strstr(endings, "degraded/local") &&
+              !strstr(endings, "degraded/cancelled"));
+    free(metrics);
+    ballast_guard_free(guard);
+}
+
+TEST(a_histogram_has_each_bucket_once_and_a_call_past_the_last_only_in_its_count)
+{
+    fake_time now = 0;
+    ballast_guard *guard = fake_clock_guard(&now, "");
+    ballast_call call;
+    ballast_call_begin(&call, guard, NULL, now);
+    ballast_call_report(&call, BALLAST_SUCCESS, now = BALLAST_HOUR);
+    char *metrics = report_of(ballast_report_prometheus, &guard, 1, NULL);
+    ck_assert_str_eq(series_of(metrics, "call_duration_seconds_bucket"),
+                     "0.00025 0.0005 0.001 0.0025 0.005 0.01 0.025 0.05 0.1 0.25 0.5 1 2.5 5 10 30 "
+                     "60 300 +Inf ");
+    ck_assert_double_eq(sum_of(metrics, "ballast_call_duration_seconds_bucket"), 1);
+    ck_assert_double_eq(sum_of(metrics, "ballast_call_duration_seconds_count"), 1);
+    free(metrics);
+    ballast_guard_free(guard);
+}
+
+static const struct {
+    const char *settings;
+    double observing, injecting;
+} modes[] = {
+    {"", 0, 0},
+    {"observe=on", 1, 0},
+    {"inject_failure_rate=0.1%", 0, 1},
+    {"inject_failure_rate=0%", 0, 0},
+    {"inject_delay=1ns inject_delay_rate=0.1%", 0, 1},
+    {"inject_delay=0s", 0, 0},
+    {"inject_delay=1s inject_delay_rate=0%", 0, 0},
+};
+
+TEST_EACH(gauges_show_a_guard_that_only_observes_or_makes_up_faults, modes)
+{
+    fake_time now = 0;
+    ballast_guard *guard = fake_clock_guard(&now, modes[_i].settings);
+    const sample samples[] = {{OF("observing", ""), modes[_i].observing},
+                              {OF("injecting", ""), modes[_i].injecting},
+                              {OF("paused", ""), 0}};
+    expect(guard, samples, COUNT_OF(samples));
+    ballast_guard_free(guard);
+}
+
+TEST(every_sample_follows_the_help_and_the_type_of_its_family)
+{
+    ballast_guard *guard = ballast_guard_new("test", NULL, NULL);
+    ballast_balancer *balancer =
+        ballast_balancer_new((ballast_endpoint[]){{.name = "a"}, {.name = "b"}}, 2, NULL, NULL);
+    ck_assert(ballast_guard_attach_balancer(guard, balancer));
+    char *metrics = report_of(ballast_report_prometheus, &guard, 1, &(ballast_reload_status){0});
+    ck_assert_uint_eq(occurrences(metrics, "# HELP "), occurrences(metrics, "\n# TYPE "));
+    ck_assert_uint_eq(occurrences(metrics, "# TYPE ballast_endpoint_healthy gauge\n"), 1);
+    ck_assert_contains(metrics, "counter\nballast_reloads_total{outcome=\"ok\"} 0\n");
+    ck_assert_contains(metrics, "gauge\nballast_reload_failing 0\n");
+    free(metrics);
+    ballast_guard_free(guard);
+    ballast_balancer_free(balancer);
 }

@@ -1,6 +1,7 @@
 /* Where text goes, and what happens when it cannot. */
 #include <errno.h>
 #include <locale.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -169,4 +170,84 @@ TEST(the_first_lost_event_gives_the_reason)
     ck_assert_contains(error.message, "the sink refused");
     ballast_guard_free(guard);
     ballast_event_log_free(log);
+}
+
+static bool note_size(const char *bytes, size_t size, void *sizes)
+{
+    (void)bytes;
+    snprintf((char *)sizes + strlen(sizes), 8, "%zu ", size);
+    return true;
+}
+
+static const struct {
+    size_t length;
+    const char *writes;
+} lengths[] = {{0, ""}, {1, "1 "}, {8192, "8192 "}, {8193, "8192 1 "}, {20000, "8192 8192 3616 "}};
+
+TEST_EACH(text_reaches_the_sink_in_writes_of_8_kib_and_none_is_empty, lengths)
+{
+    static const char bytes[20000];
+    char sizes[64] = "";
+    ballast_writer out;
+    ballast_writer_init(&out, (ballast_sink){.write = note_size, .user = sizes});
+    ballast_put_bytes(&out, bytes, lengths[_i].length / 3);
+    ballast_put_bytes(&out, bytes, lengths[_i].length - lengths[_i].length / 3);
+    ck_assert(ballast_writer_finish(&out, NULL));
+    ck_assert_str_eq(sizes, lengths[_i].writes);
+}
+
+static bool refuse_to_flush(void *sizes, ballast_error *error)
+{
+    (void)error;
+    note_size("", 0, sizes);
+    return false;
+}
+
+TEST(a_flush_that_fails_without_a_reason_is_not_blamed_on_an_old_errno)
+{
+    char sizes[64] = "";
+    ballast_writer out;
+    ballast_writer_init(
+        &out, (ballast_sink){.write = note_size, .flush = refuse_to_flush, .user = sizes});
+    ballast_error error = {0};
+    errno = EPERM;
+    ck_assert(!ballast_writer_finish(&out, &error));
+    ck_assert_str_eq(error.message, "cannot write: the sink refused it");
+    ck_assert(!ballast_writer_finish(&out, NULL));
+    ck_assert_str_eq(sizes, "0 "); /* it was asked once */
+}
+
+TEST(a_real_is_rounded_to_nine_places_and_stops_at_the_largest_count)
+{
+    static const double reals[] = {0.4e-9, 0.6e-9, 0x1.8p63, 0x1p64, HUGE_VAL};
+    char written[128];
+    ballast_buffer buffer;
+    ballast_writer out;
+    ballast_writer_init(&out, ballast_buffer_sink(&buffer, written, sizeof written));
+    for (size_t i = 0; i < COUNT_OF(reals); i++) {
+        ballast_put_real(&out, reals[i]);
+        ballast_put(&out, " ");
+    }
+    ck_assert(ballast_writer_finish(&out, NULL));
+    ck_assert_str_eq(written, "0 0.000000001 13835058055282163712 18446744073709551615 "
+                              "18446744073709551615 ");
+}
+
+TEST(a_buffer_with_no_storage_only_measures_and_a_log_needs_a_sink)
+{
+    ballast_buffer buffer;
+    ballast_sink sink = ballast_buffer_sink(&buffer, NULL, 100);
+    ck_assert(sink.write("abc", 3, sink.user));
+    ck_assert(buffer.length == 3 && buffer.size == 0);
+    ballast_error error = {0};
+    ck_assert_ptr_null(ballast_event_log_new(ballast_file_sink(NULL), NULL, &error));
+    ck_assert_int_eq(error.code, BALLAST_ERROR_INVALID);
+}
+
+TEST_EACH(a_report_keeps_no_hold_on_its_guards, reports)
+{
+    ballast_guard **guards = numbered_guards(2);
+    free(report_of(reports[_i], guards, 2, NULL));
+    ck_assert(ballast_guard_owners(guards[0]) == 1 && ballast_guard_owners(guards[1]) == 1);
+    free_guards(guards, 2);
 }
