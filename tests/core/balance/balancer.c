@@ -670,6 +670,25 @@ TEST_ROUNDS(a_standby_takes_over_once_it_does_better_by_a_tenth, 2)
     ck_assert(!status_of(0).standby && status_of(2).standby);
 }
 
+TEST_ROUNDS(a_server_whose_failure_has_faded_to_a_tenth_keeps_its_group, 2)
+{
+    given(LIST({.name = "a", .group = 1}, {.name = "b", .group = 1}));
+    tell("a", SUCCEEDED, MS);
+    tell("a", FAILED, MS);
+    now += 30 * SEC - !_i;
+    tell("b", SUCCEEDED, MS);
+    ck_assert_int_eq(status_of(1).standby, _i);
+}
+
+TEST_ROUNDS(a_failure_is_not_isolated_once_the_others_fail_just_a_tenth_of_the_time, 2)
+{
+    given(LIST({.name = "a"}, {.name = "b"}, {.name = "c"}));
+    tell("b", SUCCEEDED, MS);
+    tell("b", FAILED, MS);
+    now += _i;
+    ck_assert_int_eq(tell("a", FAILED, MS), _i ? BALLAST_OUTAGE_ISOLATED : BALLAST_OUTAGE_PARTIAL);
+}
+
 TEST(a_server_that_is_down_gives_way_to_the_first_of_its_group_that_is_not)
 {
     given(LIST({.name = "a", .group = 1}, {.name = "b", .group = 1}, {.name = "c", .group = 1},

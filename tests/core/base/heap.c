@@ -68,3 +68,18 @@ TEST(the_earliest_stays_first_through_moves_and_removals)
     }
     ballast_heap_destroy(&heap);
 }
+
+/* The simulator's figures for a seed depend on this. */
+TEST(equal_times_always_come_out_in_the_same_order)
+{
+    ballast_heap heap = {0};
+    heap_node nodes[7] = {0};
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        ck_assert(ballast_heap_add(&heap, &nodes[i], 5));
+    ballast_heap_move(&heap, &nodes[0], 5);
+    char order[COUNT_OF(nodes) + 1] = "";
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        order[i] = (char)('a' + (ballast_heap_take(&heap).node - nodes));
+    ck_assert_str_eq(order, "abdgfec");
+    ballast_heap_destroy(&heap);
+}

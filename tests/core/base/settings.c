@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "core/base/fields.h"
@@ -447,6 +449,7 @@ TEST_EACH(a_file_is_read_whole_or_else_to_soon_after_the_limit, files)
     close(ends[1]);
 
     ballast_file file = {.size = 7};
+    errno = EPERM; /* stale, so it must not be blamed */
     ck_assert_int_eq(ballast_file_drain(ends[0], files[_i].limit, &file), 0);
     ck_assert_uint_eq(file.size, files[_i].limit == 100 ? 4096 : files[_i].size);
     ck_assert_uint_eq(strspn(file.bytes, "x"), file.size);
@@ -464,4 +467,26 @@ TEST(a_file_that_cannot_be_read_gives_the_reason_and_leaves_no_descriptor_open)
     ck_assert_uint_eq(file.size, 0);
     free(file.bytes);
     ck_assert_int_eq(fcntl(STDIN_FILENO, F_GETFD), -1);
+}
+
+static int late_writer;
+
+static void write_at_last(int number)
+{
+    (void)number;
+    if (write(late_writer, "x", 1) == 1)
+        close(late_writer);
+}
+
+TEST(a_signal_does_not_cut_a_file_short)
+{
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    late_writer = ends[1];
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = write_at_last}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 2000}, NULL);
+    ballast_file file;
+    ck_assert_int_eq(ballast_file_drain(ends[0], 100, &file), 0);
+    ck_assert_str_eq(file.bytes, "x");
+    free(file.bytes);
 }

@@ -176,6 +176,8 @@ TEST(it_outlasts_an_open_breaker_but_not_a_long_silence)
     ballast_adaptive_expire(&rule, now + 3 * SEC);
     ck_assert_uint_eq(adaptive_limit_now(&rule), 2);
     time_out(10);
+    ballast_adaptive_expire(&rule, now + 30 * SEC - 1);
+    ck_assert(rule.engaged);
     ballast_adaptive_expire(&rule, now + 30 * SEC);
     ck_assert(!rule.engaged);
 }

@@ -65,7 +65,7 @@ TEST_ROUNDS(only_a_round_that_begins_within_one_plateau_of_engaging_raises_it, 2
 {
     engage();
     ballast_time slower = SLOW + 50 * MS;
-    ballast_time begins = adaptive.engaged_at + (_i ? SLOW : SLOW - 1);
+    ballast_time begins = now + (_i ? SLOW : SLOW - 1);
     now = begins - slower - GAP;
     play_round(slower, GAP, 0);
     ck_assert_uint_eq(rule.round.began, begins);

@@ -239,3 +239,18 @@ TEST(a_request_over_the_ceiling_is_refused_as_unprocessed)
     ck_assert_str_eq(refusal.headers[0].name, "Ballast-Unprocessed");
     report(&first, BALLAST_SUCCESS);
 }
+
+TEST(a_request_keeps_the_options_that_it_is_served_with)
+{
+    given("rate_limit=1/d rate_burst=3");
+    ballast_context context;
+    ballast_context_init(&context, BALLAST_OFF, now);
+    options.deadline = SEC;
+    options.cost = 2;
+    ballast_time deadline = 0;
+    ballast_failure refusal;
+    ck_assert(ballast_guard_serve(guard, &context, &options, note_deadline, &deadline, &refusal));
+    ck_assert_uint_eq(deadline, SEC);
+    ck_assert(!ballast_guard_serve(guard, &context, &options, note_deadline, &deadline, &refusal));
+    ck_assert_int_eq(refusal.status, 429);
+}

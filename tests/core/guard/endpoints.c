@@ -404,3 +404,28 @@ TEST(a_call_adds_to_the_streak_with_its_first_failure_that_no_endpoint_escapes)
     call();
     ck_assert_uint_eq(snapshot().breaker.streak, 1);
 }
+
+TEST(failures_count_toward_the_rate_once_a_second_endpoint_is_ill)
+{
+    given_a_backup("max_retries=0 breaker_failure_rate=50% window_min_calls=1", 2);
+    a = failing;
+    call();
+    ck_assert_uint_eq(snapshot().breaker_openings, 0);
+    for (int i = 0; i < 3; i++)
+        call();
+    ck_assert_int_eq(snapshot().breaker.trip, BALLAST_TRIP_FAILURE_RATE);
+}
+
+TEST(a_probe_that_meets_one_ill_endpoint_frees_its_turn_for_the_next)
+{
+    given("max_retries=0 breaker_failures=1 breaker_silence=0s", 1);
+    a = failing;
+    call();
+    ballast_endpoint endpoints[] = {{.name = "a", .data = &a},
+                                    {.name = "b", .data = &b, .backup = true}};
+    ck_assert(ballast_balancer_replace(options.balancer, endpoints, 2, NULL));
+    now += 100 * MS;
+    ck_assert_uint_eq(call().attempts, 1);
+    ck_assert_int_eq(snapshot().breaker.state, BALLAST_BREAKER_HALF_OPEN);
+    ck_assert_uint_eq(call().attempts, 1);
+}

@@ -406,6 +406,32 @@ TEST_EACH(a_later_refusal_keeps_the_last_attempts_cause, later_refusals)
     ck_assert_int_eq(result->code, 503);
 }
 
+TEST(a_retry_that_is_refused_does_not_give_back_the_token_that_its_call_has_spent)
+{
+    given("rate_limit=1/d rate_burst=2");
+    ballast_call call;
+    begin(&call);
+    report(&call, BALLAST_TRANSIENT);
+    ballast_guard_pause(guard, 10 * SEC);
+    ck_assert_int_eq(wake(&call), BALLAST_STEP_DONE);
+    now = 10 * SEC;
+    run_many(2, "success");
+    ck_assert_uint_eq(snapshot().ok, 1);
+}
+
+TEST(a_bucket_that_has_shrunk_under_a_call_gives_it_no_time_to_try_again)
+{
+    given("rate_limit=9/s");
+    options.cost = 3;
+    ballast_call call;
+    begin(&call);
+    report(&call, BALLAST_TRANSIENT);
+    update("rate_burst=2");
+    wake(&call);
+    assert_ends(*ballast_call_result(&call), "rate_limited", 1);
+    ck_assert_uint_eq(ballast_call_result(&call)->retry_after, 0);
+}
+
 TEST(a_cost_of_zero_is_refused_even_with_no_limit)
 {
     given("");

@@ -685,3 +685,76 @@ TEST(an_observing_guard_sends_no_deadline_and_shows_no_limit)
     report(&call, BALLAST_TRANSIENT);
     assert_ends(*ballast_call_result(&call), "told_not_to_retry", 1);
 }
+
+TEST(a_real_call_may_outlast_its_shadow_and_many_other_calls)
+{
+    given("observe=on breaker_force=open");
+    ballast_call call;
+    begin(&call);
+    run_many(3, "success");
+    ck_assert_uint_eq(would(BALLAST_WOULD_REFUSE_BREAKER), 4);
+    ck_assert_int_eq(report(&call, BALLAST_SUCCESS), BALLAST_STEP_DONE);
+}
+
+TEST(a_call_that_was_delayed_would_take_as_long_as_the_real_one_did_and_not_as_a_later_one)
+{
+    given("observe=on rate_limit=1/s rate_max_wait=5s attempt_timeout=100ms max_retries=0");
+    run("success");
+    dependency.latency = 200 * MS;
+    run("success");
+    dependency.latency = 0;
+    run("success");
+    now += 1050 * MS;
+    ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 1);
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_OBSERVED).time, 1100 * MS);
+}
+
+TEST(an_attempt_that_is_a_moment_too_long_would_be_cut_short_and_retried_as_it_went)
+{
+    given("observe=on attempt_timeout=1s jitter=none max_retries=2");
+    dependency.latency = SEC + 1;
+    run("success");
+    now += BALLAST_MINUTE;
+    ck_assert_uint_eq(would(BALLAST_WOULD_CUT_SHORT), 1);
+    ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 2);
+}
+
+TEST(a_body_that_flows_is_no_guide_to_another_call_s_retry_until_it_ends)
+{
+    given("observe=on attempt_timeout=1s jitter=none base_delay=1500ms");
+    run("transient");
+    run("success");
+    ballast_call flowing;
+    begin(&flowing);
+    for (int i = 0; i < 10; i++) {
+        now += 500 * MS;
+        ballast_attempt_extend(ballast_call_attempt(&flowing), SEC, now);
+        ck_assert_uint_eq(would(BALLAST_WOULD_RETRY), 1);
+    }
+    report(&flowing, BALLAST_SUCCESS);
+}
+
+TEST(a_call_that_is_out_of_time_has_no_shadow_and_one_that_costs_too_much_is_made)
+{
+    given("observe=on rate_limit=1/s");
+    options.cost = 5;
+    assert_ends(run("success"), "none", 1);
+    update("breaker_force=open");
+    options.deadline = now;
+    options.fallback = must_not_run;
+    assert_ends(run("success"), "deadline", 0);
+    ck_assert_uint_eq(would(BALLAST_WOULD_DEGRADE), 0);
+}
+
+TEST(an_overload_neither_limits_calls_nor_opens_the_breaker)
+{
+    given("observe=on total_timeout=1s");
+    dependency.latency = 10 * MS;
+    run("success");
+    dependency.latency = 900 * MS;
+    run_many(4, "success");
+    dependency.latency = SEC;
+    run_many(15, "transient");
+    ck_assert(!snapshot().concurrency.adapting);
+    assert_breaker("closed");
+}

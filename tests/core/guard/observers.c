@@ -227,3 +227,25 @@ TEST(each_is_released_once_with_its_guard)
     ballast_guard_free(own);
     ck_assert_uint_eq(released, 1);
 }
+
+TEST(each_observer_may_add_headers_and_one_that_differs_in_any_way_is_another)
+{
+    observed("");
+    ballast_observer quiet = observer_named("a");
+    quiet.attempt_sending = NULL;
+    ballast_observer second = observer_named("b");
+    ballast_observer first = observer_named("a");
+    ballast_guard_add_observer(guard, &quiet, NULL);
+    ballast_guard_add_observer(guard, &second, NULL);
+    ballast_guard_add_observer(guard, &first, NULL);
+    ballast_call call;
+    begin(&call);
+    ballast_attempt_sending(
+        ballast_call_attempt(&call),
+        &(ballast_outgoing){.add_header = add_header, .carrier = (char[]){";"}});
+    ck_assert_str_eq(heard, "a(a(b(1[1[1[From=a;From=b;");
+    ballast_call_cancel(&call, now);
+    ballast_guard_free(guard);
+    guard = NULL;
+    ck_assert_uint_eq(released, 3);
+}

@@ -99,7 +99,7 @@ TEST_EACH(a_call_waits_as_long_as_it_may_and_is_then_too_busy, waits)
     assert_ends(result_of(1), "too_busy", 0);
     ck_assert_uint_eq(result_of(1).elapsed, waits[_i].wait);
     ck_assert_uint_eq(result_of(1).queued_for, waits[_i].wait);
-    ck_assert_uint_eq(wakes[1], 0);
+    ck_assert_uint_eq(wakes[1] + result_of(1).retry_after, 0);
     assert_counts(1, 0);
 }
 
@@ -230,6 +230,17 @@ TEST_EACH(only_a_timeout_that_is_the_dependency_s_fault_is_a_sign_of_overload, s
         ballast_call_cancel(&calls[0], now);
     }
     ck_assert_int_eq(snapshot().concurrency.adapting, _i == 0);
+}
+
+TEST(a_call_that_finds_the_queue_full_is_too_busy_with_no_time_to_try_again)
+{
+    static ballast_call crowd[BALLAST_QUEUE_LIMIT + 1];
+    given(ONE_SLOT);
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        expect(ballast_call_begin_with(&crowd[i], guard, NULL, note_wake, wakes, now) != DONE);
+    ck_assert_int_eq(start(1), DONE);
+    assert_ends(result_of(1), "too_busy", 0);
+    ck_assert_uint_eq(result_of(1).retry_after, 0);
 }
 
 TEST(a_call_with_no_waker_does_not_queue)

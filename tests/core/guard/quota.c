@@ -22,7 +22,9 @@ static ballast_quota_answer take(ballast_quota *quota, ballast_claim *claim, bal
 
 static void abandon(ballast_quota *quota, ballast_claim *claim, ballast_time time)
 {
-    (void)quota, (void)claim, (void)time;
+    (void)quota, (void)time;
+    ck_assert(claim->cost == store.claim.cost && claim->when == store.claim.when);
+    ck_assert(claim->latest == store.claim.latest && claim->deadline == store.claim.deadline);
     store.abandoned++;
 }
 

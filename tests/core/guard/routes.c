@@ -541,6 +541,7 @@ TEST(a_name_that_is_too_long_ends_the_call_as_local)
     ballast_result result = call(name, "success");
     assert_ends(result, "local", 0);
     ck_assert_int_eq(result.cause, BALLAST_CAUSE_INVALID);
+    ck_assert_uint_eq(result.retry_after, 0);
 }
 
 TEST(healthy_routes_allocate_nothing)
@@ -554,17 +555,21 @@ TEST(healthy_routes_allocate_nothing)
     ck_assert_uint_eq(allocation_count(), allocations);
 }
 
-/* It would wait for ever if it wanted the lock. */
-TEST(a_healthy_call_only_reads_the_table)
+/* It would wait for ever if it wanted the lock. In the second round its own route has healed. */
+TEST_ROUNDS(a_healthy_call_only_reads_the_table, 2)
 {
     given("");
-    break_route("search", "items");
+    if (_i)
+        call("items", "transient success");
+    else
+        break_route("search", "items");
     route_table *table = guard->routes;
     static route_table before;
     ballast_mutex_lock(&table->mutex);
     memcpy(&before, table, sizeof before);
     assert_ends(call("items", "success"), "none", 1);
-    assert_ends(call_member(1, 2, "success"), "none", 1);
+    if (!_i)
+        assert_ends(call_member(1, 2, "success"), "none", 1);
     ck_assert_mem_eq(&before, table, sizeof before);
     ballast_mutex_unlock(&table->mutex);
 }
@@ -1012,4 +1017,210 @@ TEST(a_failing_route_keeps_one_copy_of_its_name)
     for (int i = 0; i < 3; i++)
         call("search", "lost");
     ck_assert_uint_eq(allocation_bytes() - before, sizeof "search");
+}
+
+TEST(a_member_of_a_family_that_keeps_failing_does_not_probe_an_open_dependency)
+{
+    given("breaker_failures=2 breaker_silence=0s breaker_open=10s");
+    call_member(1, 100, "lost");
+    call_member(2, 100, "lost");
+    assert_refused(call_member(3, 100, "success"), "dependency");
+    now += 2 * SEC; /* it may have healed, so it gets an early probe that is spare */
+    assert_ends(call_member(3, 100, "local"), "local", 1);
+    assert_refused(call_member(4, 100, "success"), "dependency");
+    assert_ends(call_member(5, 200, "success"), "none", 1);
+}
+
+TEST(a_member_of_a_family_that_has_failed_only_once_may_probe_it)
+{
+    given("breaker_failures=2 breaker_silence=0s breaker_open=10s");
+    call_member(1, 100, "lost");
+    call_member(2, 200, "lost");
+    assert_ends(call_member(3, 100, "success"), "none", 1);
+}
+
+static void use_up_early_probes(void)
+{
+    for (uint32_t id = 1001; id <= 1005; id++)
+        assert_ends(call_member(id, 0, "lost"), "not_repeatable", 1);
+    assert_refused(call_member(1006, 0, "success"), "dependency");
+}
+
+TEST(a_family_that_has_worked_has_one_free_probe_for_any_of_its_members)
+{
+    given("breaker_failures=2 breaker_silence=0s breaker_open=10s");
+    call("other", "lost");
+    call_member(1, 100, "success");
+    call("more", "lost");
+    call_member(2, 101, "success");
+    break_route("search", NULL);
+    use_up_early_probes();
+    assert_refused(call_member(3, 100 + ROUTES_KNOWN_GOOD, "success"), "dependency");
+    assert_ends(call_member(3, 100, "local"), "local", 1);
+    assert_refused(call_member(4, 100, "success"), "dependency");
+    assert_ends(call_member(5, 101, "success"), "none", 1);
+}
+
+TEST(a_family_that_has_failed_since_it_worked_has_no_free_probe)
+{
+    given("breaker_failures=2 breaker_silence=0s breaker_open=10s");
+    call("other", "lost");
+    call_member(1, 100, "success");
+    call_member(2, 100, "lost");
+    call("search", "lost");
+    use_up_early_probes();
+    assert_refused(call_member(3, 100, "success"), "dependency");
+}
+
+TEST(the_route_that_failed_last_never_probes_out_of_turn_even_if_its_id_is_1)
+{
+    given("breaker_failures=1 breaker_silence=0s breaker_open=10s");
+    call_member(1, 0, "lost");
+    now += 5 * SEC;
+    assert_refused(call_member(1, 0, "success"), "dependency");
+    assert_ends(call_member(2, 0, "success"), "none", 1);
+}
+
+TEST(no_route_probes_out_of_turn_after_a_failure_to_connect)
+{
+    given("breaker_failures=2 breaker_silence=0s breaker_open=10s");
+    call_member(7, 0, "lost");
+    dependency.cause = BALLAST_CAUSE_CONNECT;
+    call_member(7, 0, "lost");
+    assert_refused(call_member(2, 0, "success"), "dependency");
+}
+
+TEST(a_failure_from_before_a_reset_counts_against_no_route)
+{
+    given("breaker_failures=2 breaker_silence=0s max_retries=0");
+    ballast_call old[2];
+    options.route = "search";
+    begin(&old[0]);
+    begin(&old[1]);
+    ballast_guard_reset(guard);
+    report(&old[0], BALLAST_TRANSIENT);
+    ck_assert_ptr_null(guard->routes);
+    call("search", "lost");
+    call("items", "success");
+    report(&old[1], BALLAST_TRANSIENT);
+    ck_assert_uint_eq(open_routes(), 0);
+}
+
+TEST(a_route_that_times_out_does_not_wait_for_answers_in_flight)
+{
+    given("");
+    ballast_call slow[6];
+    for (size_t i = 0; i < COUNT_OF(slow); i++)
+        begin(&slow[i]);
+    dependency.cause = BALLAST_CAUSE_TIMEOUT;
+    break_route("search", "items");
+    ck_assert_uint_eq(open_routes(), 1);
+}
+
+TEST(a_route_that_is_open_has_no_extra_probe_however_long_ago_its_last_was)
+{
+    given("breaker_open=10s");
+    break_route("search", "items");
+    now += 5 * SEC;
+    assert_refused(call("search", "success"), "route");
+}
+
+TEST(a_route_tells_of_each_change_of_state_once_and_by_name)
+{
+    given("");
+    break_route("search", "items");
+    now += 100 * MS;
+    call("search", "lost");
+    now += SEC;
+    ballast_call probe;
+    begin(&probe);
+    ballast_event event = last_event(BALLAST_EVENT_ROUTE_CHANGED);
+    ck_assert(event.breaker.from == BALLAST_BREAKER_OPEN && event.time == now && event.route);
+    ck_assert(event.breaker.to == BALLAST_BREAKER_HALF_OPEN && event.scope == BALLAST_SCOPE_ROUTE);
+    report(&probe, BALLAST_SUCCESS);
+    ck_assert_uint_eq(count_events(BALLAST_EVENT_ROUTE_CHANGED), 5);
+    ck_assert_uint_eq(snapshot().route_openings, 2);
+}
+
+TEST(an_early_probe_from_an_earlier_outage_of_a_route_closes_nothing)
+{
+    given("total_timeout=off attempt_timeout=off breaker_silence=0s breaker_failures=2");
+    ballast_call early;
+    for (int outage = 0; outage < 2; outage++) {
+        call_target(1, "lost");
+        call("items", "success");
+        call_target(1, "lost");
+        if (outage == 1)
+            break;
+        options.route_key.target = 2;
+        ck_assert_int_eq(begin(&early), BALLAST_STEP_ATTEMPT);
+        now += SEC;
+        call_target(1, "success");
+    }
+    report(&early, BALLAST_SUCCESS);
+    ck_assert_uint_eq(open_routes(), 1);
+}
+
+TEST(one_call_s_retries_add_one_route_to_its_family_s_streak)
+{
+    given("breaker_failures=2 breaker_silence=0s");
+    ballast_call retried;
+    options.route_key = (ballast_route_key){.id = 1, .families = {100}};
+    begin(&retried);
+    report(&retried, BALLAST_TRANSIENT);
+    call_member(1, 0, "success");
+    wake(&retried);
+    report(&retried, BALLAST_BROKEN);
+    ck_assert_uint_eq(route_streak(route_table_find(guard->routes, 100)), 1);
+}
+
+TEST(a_route_and_its_family_do_not_take_each_other_s_entry)
+{
+    given("breaker_failures=3 breaker_silence=0s");
+    for (uint32_t i = 0; i < 2 * (ROUTES_PER_SET - 2); i++)
+        call_in_families((1 + i / 2) * ROUTE_SETS, 0, 0);
+    for (uint32_t member = 10; member < 13; member++, now += MS)
+        call_in_families(member * ROUTE_SETS, 100 * ROUTE_SETS, 0);
+    ck_assert(route_keeps_failing(route_table_find(guard->routes, 100 * ROUTE_SETS)));
+    ck_assert_ptr_nonnull(route_table_find(guard->routes, 12 * ROUTE_SETS));
+}
+
+TEST(a_route_that_has_been_idle_gives_way_before_any_that_is_failing_now)
+{
+    given("breaker_failures=3 breaker_silence=0s");
+    for (int i = 0; i < 2; i++)
+        call_in_families(ROUTE_SETS, 0, 0);
+    now += 2 * BALLAST_MINUTE;
+    for (uint32_t id = 2; id <= ROUTES_PER_SET + 1; id++)
+        call_in_families(id * ROUTE_SETS, 0, 0);
+    ck_assert_ptr_null(route_table_find(guard->routes, ROUTE_SETS));
+    ck_assert_uint_eq(route_streak(route_table_find(guard->routes, 9 * ROUTE_SETS)), 1);
+}
+
+TEST(a_route_s_alert_lasts_while_it_refuses_calls)
+{
+    given("breaker_open=1m");
+    break_route("search", "items");
+    for (int i = 0; i < 30; i++, now += SEC)
+        call("search", "success");
+    ck_assert_uint_eq(snapshot().alert.firing, 1U << BALLAST_RULE_ROUTE_OPEN);
+}
+
+TEST(a_read_whose_family_is_cut_off_meanwhile_is_not_hedged)
+{
+    given("hedge_after=10ms breaker_failures=2 breaker_silence=0s");
+    ballast_call read;
+    for (int i = 0; i < 20; i++) {
+        begin(&read);
+        ballast_call_plan_hedge(&read);
+        report(&read, BALLAST_SUCCESS);
+    }
+    options.route_key = (ballast_route_key){.id = 1, .families = {100}};
+    begin(&read);
+    now = ballast_call_plan_hedge(&read);
+    call_in_families(2, 100, 0);
+    call_in_families(3, 100, 0);
+    call_in_families(4, 100, 0);
+    ballast_hedge hedge;
+    ck_assert_ptr_null(ballast_call_hedge(&read, &hedge, now));
 }

@@ -454,3 +454,74 @@ TEST(a_child_counts_the_tenants_that_have_limits_of_their_own)
     ballast_guard_set_tenant_limits(guard, "own0", &limits, NULL);
     ck_assert(holds_in_a_child(keeps_its_own_limit_and_can_lose_it));
 }
+
+TEST(a_lower_max_tenants_forgets_no_more_than_it_must)
+{
+    given(LIMITED);
+    for (unsigned i = 0; i < 5; i++)
+        served("", i);
+    now += SEC;
+    update("max_tenants=3");
+    ck_assert_uint_eq(snapshot().tenants, 3);
+}
+
+TEST(a_tenant_with_two_calls_in_flight_makes_way_only_after_both)
+{
+    given("tenant_max_concurrent=2 max_tenants=1");
+    ballast_call calls[2];
+    options.tenant = "busy";
+    begin(&calls[0]);
+    begin(&calls[1]);
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        ck_assert(!served("new", 0));
+        report(&calls[i], BALLAST_SUCCESS);
+    }
+    ck_assert(served("new", 0));
+}
+
+TEST(a_faster_rate_lets_a_tenant_be_forgotten_sooner)
+{
+    given("rate_max_wait=0s tenant_rate_limit=1/h max_tenants=1");
+    served("old", 0);
+    ck_assert(!served("new", 0));
+    update("tenant_rate_limit=1/s");
+    now += SEC;
+    ck_assert(served("new", 0));
+}
+
+static bool the_old_tenant_makes_way_when_it_is_full(void)
+{
+    bool kept = !served("new", 0);
+    now += SEC;
+    return kept && served("new", 0) && snapshot().tenants == 1;
+}
+
+static bool the_parents_call_ends_and_its_tenant_makes_way(void)
+{
+    report(&running, BALLAST_SUCCESS);
+    return the_old_tenant_makes_way_when_it_is_full();
+}
+
+TEST_ROUNDS(a_child_forgets_its_parents_tenants_as_the_parent_would, 2)
+{
+    given(LIMITED "max_tenants=1");
+    options.tenant = "old";
+    begin(&running);
+    if (_i == 0)
+        report(&running, BALLAST_SUCCESS);
+    ck_assert(!served("new", 0));
+    ck_assert(holds_in_a_child(_i ? the_parents_call_ends_and_its_tenant_makes_way
+                                  : the_old_tenant_makes_way_when_it_is_full));
+}
+
+TEST(a_guard_keeps_the_key_that_it_drew_for_its_first_limit)
+{
+    given("");
+    ballast_tenant_limits limits;
+    ballast_tenant_limits_init(&limits, guard);
+    ballast_guard_set_tenant_limits(guard, "own", &limits, NULL);
+    siphash_key key = guard->tenants->key;
+    ck_assert(key.low != 0 && key.high != 0 && key.low != key.high);
+    update(LIMITED);
+    ck_assert(guard->tenants->key.low == key.low);
+}

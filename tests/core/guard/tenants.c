@@ -187,6 +187,7 @@ TEST(by_default_a_tenant_at_its_limit_is_refused_at_once)
     start(1, "a");
     start(2, "a");
     assert_refused(result_of(2), "too_busy", "tenant");
+    ck_assert_uint_eq(result_of(2).retry_after, 0);
     ck_assert_int_eq(start(3, "b"), ATTEMPT);
     report(&calls[0], BALLAST_REJECTED);
     ck_assert_uint_eq(tokens_of("a"), 2);

@@ -1,6 +1,7 @@
 /* What a snapshot counts, and the alerts that come of it. */
 #include <ballast/quota.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/guard/guard.h"
 #include "core/metrics/latency.h"
@@ -490,4 +491,43 @@ TEST(the_first_value_past_each_list_is_unknown)
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         ck_assert_str_eq(names[i], "unknown");
+}
+
+TEST(a_reader_with_a_stale_time_does_not_bring_back_an_alert_that_has_cleared)
+{
+    given("breaker_force=open");
+    update("breaker_force=off");
+    now = 10 * SEC;
+    assert_alert("none", "none");
+    now--;
+    assert_alert("none", "none");
+}
+
+TEST(an_idle_spell_of_any_length_ends_a_run_of_retries)
+{
+    given(UNHINDERED "alert_yellow_for=1m");
+    traffic(5, 11, 0);
+    now += BALLAST_HOUR;
+    run_many(70, "success");
+    run_many(15, "transient success");
+    assert_alert("none", "none");
+}
+
+TEST_ROUNDS(a_call_that_ends_just_as_a_slot_begins_is_counted_in_that_slot, 2)
+{
+    given("");
+    now = SEC - 1 + _i;
+    run("success");
+    now = 11 * SEC;
+    ck_assert_uint_eq(snapshot().window_calls, _i);
+}
+
+TEST(a_new_guard_has_not_opened_or_refused_and_so_has_no_alert)
+{
+    given("max_concurrent=5");
+    ballast_snapshot seen;
+    memset(&seen, 0xff, sizeof seen);
+    ballast_guard_snapshot(guard, &seen);
+    ck_assert_uint_eq(seen.alert.firing + seen.calls + seen.would[0] + seen.routes_open, 0);
+    ck_assert_uint_eq(seen.call_latency.count + seen.call_latency.p999 + seen.tenants, 0);
 }

@@ -185,6 +185,8 @@ TEST_ROUNDS(a_shared_name_adds_its_counts_up_and_is_judged_by_its_busier_balance
     ck_assert_double_eq_tol(statuses[0].rate, (9 + _i) / 10.0, 1e-9);
     ck_assert_double_eq_tol(statuses[0].share, (9 + _i) / 20.0, 1e-9);
     ck_assert(strcmp(statuses[1].name, "kept") == 0 && statuses[1].share == 0);
+    ck_assert_uint_eq(ballast_guard_endpoints(guard, statuses, 2), 2);
+    ck_assert_double_eq_tol(statuses[1].share, (11 - _i) / 20.0, 1e-9);
 }
 
 TEST(detaching_one_balancer_leaves_the_others_and_is_harmless_twice)

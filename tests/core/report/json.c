@@ -483,3 +483,32 @@ TEST(the_status_has_each_guard_side_by_side_and_the_age_of_the_last_reload)
     free(line);
     free_guards(guards, 3);
 }
+
+TEST(the_status_has_each_endpoint_and_each_open_route_as_an_object_of_its_own)
+{
+    fake_time now = 0;
+    ballast_guard *guard = fake_clock_guard(
+        &now, "max_retries=0 breaker_failures=2 breaker_silence=0s breaker_open=1s");
+    ballast_balancer *balancer =
+        ballast_balancer_new((ballast_endpoint[]){{.name = "a"}, {.name = "b"}}, 2, NULL, NULL);
+    ck_assert(ballast_guard_attach_balancer(guard, balancer));
+    ballast_call_options options;
+    ballast_call_options_init(&options);
+    for (uint32_t i = 0; i < 4; i++) {
+        options.route_key.id = 9;
+        play(guard, "s", &options, &now);
+        options.route_key.id = 1 + i / 2;
+        play(guard, "t", &options, &now);
+    }
+    json_t *status = status_of(guard, NULL);
+    json_t *test = dependency_in(status, "test");
+    ck_assert_uint_eq(json_object_size(json_object_get(test, "endpoints")), 2);
+    expect_member(
+        test, "open_routes",
+        "{'00000001':{'name':null,'state':'open','trip':'failures','next_probe_ms':920},"
+        "'00000002':{'name':null,'state':'open','trip':'failures','next_probe_ms':1000}}");
+    expect_member(status, "last_reload", "null");
+    json_decref(status);
+    ballast_guard_free(guard);
+    ballast_balancer_free(balancer);
+}
