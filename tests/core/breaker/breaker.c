@@ -674,6 +674,48 @@ TEST(only_the_success_of_an_early_probe_counts_even_after_another_probe_has_fail
 
 /* Boundaries. */
 
+static ballast_breaker_change last_change;
+
+static void keep_change(const ballast_breaker_change *change, void *user)
+{
+    ck_assert_ptr_eq(user, &last_change);
+    last_change = *change;
+}
+
+TEST(a_change_is_told_with_its_time_and_cause_to_the_callback_s_user)
+{
+    ballast_breaker_options_init(&options);
+    options.on_change = keep_change;
+    options.user = &last_change;
+    breaker = ballast_breaker_new(&options, NULL);
+    ballast_breaker_force(breaker, BALLAST_FORCE_OPEN, 7 * SEC);
+    ck_assert(last_change.from == BALLAST_BREAKER_CLOSED && last_change.to == BALLAST_BREAKER_OPEN);
+    ck_assert(last_change.trip == BALLAST_TRIP_FORCED && last_change.time == 7 * SEC);
+}
+
+/* It would wait for ever if it wanted the lock. */
+TEST(a_closed_breaker_s_successes_and_most_refusals_take_no_lock)
+{
+    make();
+    for (int stage = 0; stage < 4; stage++) {
+        if (stage == 1)
+            calls(3, BAD, 0);
+        if (stage == 2)
+            admit(5 * SEC, 9 * SEC);
+        if (stage == 3)
+            ballast_breaker_force(breaker, BALLAST_FORCE_CLOSED, 0);
+        ballast_time now = stage == 2 ? 9 * SEC : SEC;
+        bool refused = refuses(now);
+        ck_assert_int_eq(refused, stage == 1 || stage == 2);
+        ballast_mutex_lock(&breaker->group->mutex);
+        if (refused)
+            ck_assert(refuses(now));
+        else
+            calls(1, GOOD, now);
+        ballast_mutex_unlock(&breaker->group->mutex);
+    }
+}
+
 TEST(attempts_in_flight_hold_it_closed_only_while_they_outnumber_the_streak_and_may_answer)
 {
     breaker = ballast_breaker_new(NULL, NULL);

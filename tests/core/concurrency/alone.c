@@ -1,8 +1,9 @@
-/* The slots and the queue, through the public header. */
+/* The slots and the queue, as a program uses them with no guard. */
 #include <ballast/concurrency.h>
 #include <limits.h>
 #include <stdatomic.h>
 
+#include "core/concurrency/concurrency.h"
 #include "support/allocation.h"
 #include "support/property.h"
 
@@ -312,6 +313,23 @@ TEST(one_late_success_makes_the_next_ones_heard_however_soon_they_come)
     for (int i = 0; i < 10; i++)
         attempt(now, 5 * SEC, BALLAST_LOAD_TIMED_OUT);
     ck_assert(status().adapting);
+}
+
+/* It would wait for ever if it wanted the lock. */
+TEST_ROUNDS(with_no_trouble_in_sight_slots_are_taken_refused_and_freed_with_no_lock, 2)
+{
+    given(1);
+    if (_i)
+        set_ceiling(1); /* with no timeout */
+    else
+        attempt(SEC, 0, BALLAST_LOAD_SUCCEEDED);
+    ballast_mutex_lock(&concurrency->mutex);
+    ballast_slot *slot = &callers[1].slot;
+    ck_assert_int_eq(enter(0, 0), GRANTED);
+    ck_assert_int_eq(ballast_concurrency_enter(concurrency, slot, 0, NULL, NULL, SEC), TOO_BUSY);
+    ballast_concurrency_leave(concurrency, &callers[0].slot, BALLAST_LOAD_SUCCEEDED,
+                              _i ? BALLAST_DAY : SEC);
+    ballast_mutex_unlock(&concurrency->mutex);
 }
 
 /* Blocking. */

@@ -446,3 +446,19 @@ TEST(a_retry_is_kept_for_a_breaker_that_will_just_have_let_it_through)
     assert_ends(result, "none", 2);
     ck_assert_uint_eq(result.elapsed, 10 * SEC);
 }
+
+TEST_ROUNDS(a_first_failure_counts_whatever_the_call_s_storage_held, 3)
+{
+    given("max_retries=1 breaker_retry_rate=90%");
+    ballast_call call;
+    memset(&call, _i == 2 ? 0xff : _i + 1, sizeof call);
+    begin(&call);
+    ck_assert_uint_eq(ballast_attempt_extend(ballast_call_attempt(&call), SEC, now), SEC);
+    ck_assert_int_eq(report(&call, BALLAST_TRANSIENT), BALLAST_STEP_WAIT);
+    ck_assert_uint_eq(snapshot().breaker.streak, 1);
+    ck_assert_uint_eq(last_event(BALLAST_EVENT_RETRY_SCHEDULED).route_id, 0);
+    ck_assert_ptr_null(last_event(BALLAST_EVENT_RETRY_SCHEDULED).tenant);
+    wake(&call);
+    report(&call, BALLAST_TRANSIENT);
+    ck_assert(snapshot().retries == 1 && snapshot().errors == 1);
+}

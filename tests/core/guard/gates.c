@@ -171,6 +171,21 @@ TEST_EACH(breaker_max_wait_lets_a_call_wait, patience)
     ck_assert_uint_eq(result.elapsed, patience[_i].elapsed);
 }
 
+TEST(breaker_max_wait_is_for_all_of_an_attempt_s_waits_and_begins_again_for_a_retry)
+{
+    given("breaker_max_wait=1s jitter=none");
+    ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+    ballast_call call;
+    begin(&call);
+    now = SEC;
+    ballast_guard_force(guard, BALLAST_FORCE_OFF);
+    ck_assert_int_eq(wake(&call), BALLAST_STEP_ATTEMPT);
+    ballast_guard_force(guard, BALLAST_FORCE_OPEN);
+    for (ballast_step step = report(&call, BALLAST_TRANSIENT); step == BALLAST_STEP_WAIT;)
+        step = wake(&call);
+    ck_assert_uint_eq(now, 2200 * MS);
+}
+
 TEST(those_who_waited_follow_soon_after_the_probe)
 {
     given_open("breaker_max_wait=15s");

@@ -166,6 +166,45 @@ TEST_ROUNDS(cancelling_gives_back_whatever_is_in_flight, 3)
     ck_assert(snapshot().calls == 21 && snapshot().concurrency.in_flight == 0);
 }
 
+TEST(the_loser_s_event_has_its_own_ending_and_the_result_has_the_winner_s)
+{
+    given_credit("");
+    read_slowly()->code = 7;
+    ballast_call_attempt(&call)->code = 404;
+    report(&call, BALLAST_REJECTED);
+    ballast_event loser = last_event(BALLAST_EVENT_ATTEMPT_ENDED);
+    ck_assert(loser.hedge && loser.verdict == BALLAST_LOCAL && loser.code == 7);
+    ck_assert_int_eq(ballast_call_result(&call)->code, 404);
+}
+
+TEST(cancelling_a_hedged_call_ends_both_attempts_as_cancelled)
+{
+    given_credit("");
+    ck_assert(read_slowly());
+    ballast_call_cancel(&call, now);
+    ck_assert_uint_eq(snapshot().attempts_by[BALLAST_LOCAL][BALLAST_CAUSE_CANCELLED], 2);
+}
+
+TEST(a_probe_is_not_hedged)
+{
+    given_credit("breaker_failures=1 breaker_silence=0s");
+    run("broken");
+    now += SEC;
+    ck_assert_ptr_null(read_slowly());
+    ck_assert(ballast_call_attempt(&call)->probe);
+}
+
+TEST(a_hedge_goes_the_same_way_whatever_the_storage_held)
+{
+    given_credit("");
+    memset(&call, 0xff, sizeof call);
+    memset(&storage, 0xff, sizeof storage);
+    ballast_attempt *hedge = read_slowly();
+    ck_assert(hedge && !hedge->probe && !hedge->endpoint_id && hedge->repeatable);
+    ck_assert_int_eq(report_hedge(BALLAST_SUCCESS), BALLAST_STEP_DONE);
+    ck_assert(snapshot().concurrency.in_flight == 0 && snapshot().retries == 0);
+}
+
 /* The gates. */
 
 static const char *const limits[] = {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/base/platform.h"
+#include "core/base/tally.h"
 #include "support/scripted.h"
 
 enum {
@@ -13,6 +14,23 @@ enum {
 
 static ballast_call left_in_flight[THREADS];
 static atomic_uint finished;
+
+/* The machine seems to have this many cores, and to move a thread to another at every look. */
+static long cores = 4;
+
+long real_sysconf(int name) __asm__("__real_sysconf");
+long count_cores(int name) __asm__("__wrap_sysconf");
+long count_cores(int name)
+{
+    return name == _SC_NPROCESSORS_ONLN ? cores : real_sysconf(name);
+}
+
+int next_core(void) __asm__("__wrap_sched_getcpu");
+int next_core(void)
+{
+    static _Thread_local int looks;
+    return looks++ % 100 - 1; /* -1 is a failure */
+}
 
 static ballast_snapshot look(void)
 {
@@ -105,8 +123,30 @@ TEST(a_thread_takes_the_first_free_lane_and_keeps_it)
 
 TEST(there_is_a_shared_counter_for_each_core_up_to_sixteen)
 {
-    unsigned shards = ballast_shard_count();
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    ck_assert_uint_eq(shards & (shards - 1), 0);
-    ck_assert(shards >= time_min(cores, 16) && shards < 2 * cores && shards <= 16);
+    static const long counts[][2] = {{-1, 1}, {1, 1}, {2, 2}, {3, 4}, {16, 16}, {100, 16}};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        cores = counts[i][0];
+        ck_assert_uint_eq(ballast_shard_count(), counts[i][1]);
+    }
+}
+
+TEST(successes_on_every_lane_and_core_earn_their_retries)
+{
+    given_calls_on_every_thread();
+    ballast_policy policy = policy_from("retry_budget=0.1% retry_reserve=0 max_retries=100 "
+                                        "base_delay=0s breaker_failures=off");
+    ck_assert(ballast_guard_update(guard, &policy, NULL));
+    assert_ends(run("transient"), "retry_budget", 1 + THREADS * CALLS / 1000);
+    ck_assert_uint_eq(look().concurrency.in_flight, THREADS);
+}
+
+TEST(threads_with_no_lane_spread_their_counts_over_all_the_cores)
+{
+    ballast_tally tally;
+    ck_assert(ballast_tally_init(&tally, SEC, 4, 0));
+    for (int i = 0; i < 8; i++)
+        ballast_tally_hit(&tally, 0);
+    for (size_t i = 0; i < 4; i++)
+        ck_assert_uint_eq(tally.shards[i].word, 2);
+    ballast_tally_destroy(&tally);
 }

@@ -1,5 +1,7 @@
 /* What the core allocates, and what it does when it cannot. */
+#include <malloc.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -257,3 +259,47 @@ TEST(hedges_and_injected_faults_allocate_nothing)
     ck_assert(snapshot().hedges > 0 && snapshot().injected_failures > 0);
     ck_assert_uint_eq(allocation_count(), before);
 }
+
+#ifdef __GLIBC__ /* musl does not say how much is in use */
+static void change_endpoints(ballast_balancer *balancer, unsigned round)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%u", round);
+    ballast_endpoint endpoints[] = {{.name = "lasting"}, {.name = name}};
+    const ballast_endpoint *held = ballast_balancer_pick(balancer, 0, now);
+    expect(ballast_balancer_replace(balancer, endpoints, COUNT_OF(endpoints), NULL));
+    ballast_balancer_report(balancer, held, BALLAST_ENDPOINT_SUCCEEDED, MS, now);
+}
+
+static void queue_behind_a_call(unsigned round)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%u", round);
+    ballast_call_options named = options;
+    named.route = named.tenant = name;
+    ballast_call calls[2];
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        ballast_call_begin_with(&calls[i], guard, &named, wake_nobody, NULL, now);
+    report(&calls[0], BALLAST_BROKEN);
+    ballast_call_cancel(&calls[1], now);
+}
+
+TEST_ROUNDS(a_guard_in_steady_use_holds_no_more_memory_as_time_goes_on, 2)
+{
+    given("tenant_max_concurrent=1 max_tenants=4 concurrency_max_wait=1s");
+    update(_i ? "observe=on" : "");
+    ballast_observer observer = {0};
+    ck_assert(ballast_guard_add_observer(guard, &observer, NULL));
+    options.balancer = ballast_balancer_new(&(ballast_endpoint){.name = "a"}, 1, NULL, NULL);
+    size_t before = 0;
+    for (unsigned round = 0; round < 1500; round++, now += BALLAST_MINUTE) {
+        if (round == 500)
+            before = mallinfo2().uordblks;
+        change_endpoints(options.balancer, round);
+        queue_behind_a_call(round);
+        run("success");
+    }
+    ck_assert_uint_le(mallinfo2().uordblks, before + 8192);
+    ballast_balancer_free(options.balancer);
+}
+#endif

@@ -353,3 +353,41 @@ TEST(an_update_announces_only_what_it_changes)
     ck_assert_str_eq(event.dependency, "stock");
     ck_assert_uint_eq(ballast_guard_now(guard), 5 * SEC);
 }
+
+TEST(options_start_from_their_defaults_whatever_their_storage_held)
+{
+    struct {
+        ballast_policy policy;
+        ballast_call_options call;
+        ballast_guard_options guard;
+        ballast_observer observer;
+        ballast_breaker_options breaker;
+        ballast_retrier_options retrier;
+        ballast_retry retry;
+    } dirty;
+    memset(&dirty, 0xff, sizeof dirty);
+    ballast_policy_init(&dirty.policy, BALLAST_PRESET_DEFAULT);
+    ck_assert(ballast_policy_set(&dirty.policy, "preset", "internal", NULL));
+    ck_assert_uint_eq(dirty.policy.max_retries, 3); /* so nothing counts as set by name */
+    ballast_call_options_init(&dirty.call);
+    ck_assert(dirty.call.cost == 1 && dirty.call.priority == 0 && !dirty.call.route);
+    ballast_guard_options_init(&dirty.guard);
+    ck_assert(!dirty.guard.on_event && !dirty.guard.clock.now);
+    ballast_observer_init(&dirty.observer);
+    ck_assert(!dirty.observer.call_began && !dirty.observer.release);
+    ballast_breaker_options_init(&dirty.breaker);
+    ck_assert(!dirty.breaker.on_change && !dirty.breaker.user);
+    ballast_retry_init(&dirty.retry);
+    ck_assert_uint_eq(dirty.retry.retries, 0);
+    dirty.retrier.seed = 1;
+    ballast_retrier_options_init(&dirty.retrier);
+    ck_assert_uint_eq(dirty.retrier.seed, BALLAST_UNSEEDED);
+}
+
+TEST(an_attempt_is_given_the_timeouts_of_its_phases)
+{
+    given("connect_timeout=3s read_timeout=4s");
+    run("success");
+    ck_assert_uint_eq(dependency.seen[0].connect_timeout, 3 * SEC);
+    ck_assert_uint_eq(dependency.seen[0].read_timeout, 4 * SEC);
+}

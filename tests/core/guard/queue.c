@@ -1,5 +1,6 @@
 /* The gate that limits the attempts in flight, and its queue. */
 #include <ballast/quota.h>
+#include <string.h>
 
 #include "support/scripted.h"
 
@@ -241,6 +242,19 @@ TEST(a_call_that_finds_the_queue_full_is_too_busy_with_no_time_to_try_again)
     ck_assert_int_eq(start(1), DONE);
     assert_ends(result_of(1), "too_busy", 0);
     ck_assert_uint_eq(result_of(1).retry_after, 0);
+}
+
+TEST_ROUNDS(a_call_that_gives_no_priority_has_0_whatever_its_storage_held, 2)
+{
+    given(ONE_SLOT);
+    memset(calls, _i ? 0xff : 1, sizeof calls);
+    start(0);
+    options.priority = _i ? 0 : 1;
+    start(1);
+    options.priority--; /* so that in a tie the newer would go first */
+    start(2);
+    report(&calls[0], BALLAST_SUCCESS);
+    ck_assert(wakes[1] == 1 && wakes[2] == 0);
 }
 
 TEST(a_call_with_no_waker_does_not_queue)

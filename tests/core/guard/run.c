@@ -2,6 +2,7 @@
 #include <ballast/quota.h>
 #include <pthread.h>
 
+#include "core/guard/guard.h"
 #include "support/scripted.h"
 
 static ballast_verdict always(ballast_attempt *attempt, void *verdict)
@@ -130,6 +131,26 @@ TEST_ROUNDS(a_wake_ends_the_sleep_even_if_it_comes_first, 2)
     store.wakes_at_once = _i;
     on_threads(2, call_or_answer, NULL);
     ck_assert_uint_eq(snapshot().ok, 1);
+}
+
+/* It would wait for ever if it wanted one of them. */
+TEST_ROUNDS(the_usual_call_takes_none_of_the_guard_s_locks, 2)
+{
+    given(_i ? "rate_limit=100/s max_concurrent=5 breaker_failure_rate=50%" : "");
+    options.tenant = "acme";
+    options.route = "stock";
+    now = SEC;
+    run("success");
+    ballast_mutex *locks[] = {
+        &guard->updating,          &guard->breaker_group.mutex,  &guard->limiter.updating,
+        &guard->concurrency.mutex, &guard->retrier.budget.mutex, &guard->rate_trip.tally.mutex,
+        &guard->hedger.mutex,      &guard->tenants->lock,        &guard->metrics.mutex};
+    for (size_t i = 0; i < COUNT_OF(locks); i++)
+        ballast_mutex_lock(locks[i]);
+    now += MS;
+    assert_ends(run("success"), "none", 1);
+    for (size_t i = 0; i < COUNT_OF(locks); i++)
+        ballast_mutex_unlock(locks[i]);
 }
 
 static unsigned breaker_events;

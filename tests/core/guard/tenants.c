@@ -30,6 +30,7 @@ static void note_wake(void *count)
 static ballast_step start(size_t who, const char *tenant)
 {
     options.tenant = tenant;
+    memset(&calls[who], 0xff, sizeof calls[who]); /* nothing may count on what it held */
     return ballast_call_begin_with(&calls[who], guard, &options, note_wake, &wakes[who], now);
 }
 
