@@ -1,8 +1,9 @@
-/* The slots and the queue, through the public header. */
+/* The slots and the queue, as a program uses them with no guard. */
 #include <ballast/concurrency.h>
 #include <limits.h>
 #include <stdatomic.h>
 
+#include "core/concurrency/concurrency.h"
 #include "support/allocation.h"
 #include "support/property.h"
 
@@ -259,6 +260,76 @@ TEST(only_making_one_allocates)
     set_ceiling(2);
     assert_counts(1, 0);
     ck_assert_uint_eq(allocation_count(), before);
+}
+
+TEST(the_highest_ceiling_is_allowed_and_by_default_an_attempt_has_five_seconds)
+{
+    given(1000000000);
+    ck_assert_uint_eq(status().limit, 1000000000);
+    ballast_concurrency_options options;
+    ballast_concurrency_options_init(&options);
+    ck_assert_uint_eq(options.timeout, 5 * SEC);
+}
+
+/* Three late answers and nine timeouts, after which one more timeout would engage the limit. */
+static ballast_time nearly_overload(void)
+{
+    ballast_time now = attempt(BALLAST_HOUR, 0, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 3; i++)
+        now = attempt(now, 4 * SEC, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 9; i++)
+        now = attempt(now, 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    return now;
+}
+
+TEST_ROUNDS(a_caller_that_never_learned_of_its_slot_says_nothing_of_the_load, 2)
+{
+    given(1);
+    ballast_time now = nearly_overload();
+    enter(0, 0);
+    enter(1, 0);
+    ballast_concurrency_leave(concurrency, &callers[0].slot, BALLAST_LOAD_UNKNOWN, now);
+    if (_i)
+        check(1);
+    ballast_concurrency_leave(concurrency, &callers[1].slot, BALLAST_LOAD_TIMED_OUT, now);
+    ck_assert_int_eq(status().adapting, _i);
+}
+
+TEST_ROUNDS(an_update_keeps_the_adaptive_limit_unless_it_takes_the_timeout_away, 2)
+{
+    given(BALLAST_COUNT_OFF);
+    ballast_time now = attempt(nearly_overload(), 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    ballast_concurrency_options options = {.max_concurrent = 9, .timeout = _i ? BALLAST_OFF : 1};
+    ck_assert(ballast_concurrency_update(concurrency, &options, now, NULL));
+    ck_assert_uint_eq(status().limit, _i ? 9 : 1);
+}
+
+TEST(one_late_success_makes_the_next_ones_heard_however_soon_they_come)
+{
+    given(BALLAST_COUNT_OFF);
+    ballast_time now = attempt(BALLAST_HOUR, 0, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 3; i++)
+        attempt(now, 4 * SEC, BALLAST_LOAD_SUCCEEDED);
+    for (int i = 0; i < 10; i++)
+        attempt(now, 5 * SEC, BALLAST_LOAD_TIMED_OUT);
+    ck_assert(status().adapting);
+}
+
+/* It would wait for ever if it wanted the lock. */
+TEST_ROUNDS(with_no_trouble_in_sight_slots_are_taken_refused_and_freed_with_no_lock, 2)
+{
+    given(1);
+    if (_i)
+        set_ceiling(1); /* with no timeout */
+    else
+        attempt(SEC, 0, BALLAST_LOAD_SUCCEEDED);
+    ballast_mutex_lock(&concurrency->mutex);
+    ballast_slot *slot = &callers[1].slot;
+    ck_assert_int_eq(enter(0, 0), GRANTED);
+    ck_assert_int_eq(ballast_concurrency_enter(concurrency, slot, 0, NULL, NULL, SEC), TOO_BUSY);
+    ballast_concurrency_leave(concurrency, &callers[0].slot, BALLAST_LOAD_SUCCEEDED,
+                              _i ? BALLAST_DAY : SEC);
+    ballast_mutex_unlock(&concurrency->mutex);
 }
 
 /* Blocking. */
