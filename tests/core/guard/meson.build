@@ -1,6 +1,7 @@
 foreach name : [
   'blame', 'chain', 'endpoints', 'gates', 'hedging', 'injection', 'mixture', 'observers',
-  'policy', 'queue', 'quota', 'replicas', 'run', 'system', 'tenants', 'tenant_table',
+  'policy', 'queue', 'quota', 'replicas', 'route_families', 'route_probes', 'run', 'system',
+  'tenants', 'tenant_table',
 ]
   suites += {'core/guard' / name: [rule_suite]}
 endforeach
@@ -11,6 +12,7 @@ suites += {
 suites += {'core/guard/memory': [rule_suite, failing_allocations]}
 suites += {
   'core/guard/routes': [rule_suite, failing_allocations],
+  'core/guard/route_table': [rule_suite, failing_allocations],
   'core/guard/route_outages': [
     rule_suite, failing_allocations,
     declare_dependency(compile_args: '-Wno-missing-field-initializers'),
