@@ -179,6 +179,19 @@ TEST(a_lock_that_is_made_in_a_child_guards_nothing_of_the_parent)
     ck_assert(in_a_child(use_a_new_lock));
 }
 
+static uint64_t count_forks(void)
+{
+    return ballast_fork_count();
+}
+
+/* A process id would cost a system call for each attempt, and can repeat in a new namespace. */
+TEST(forks_are_counted_and_not_told_by_process_id)
+{
+    uint64_t own = count_forks();
+    ck_assert_uint_eq(in_a_child(count_forks), own + 1);
+    ck_assert_uint_eq(in_a_child(count_forks), own + 1);
+}
+
 static uint64_t watch_and_leave(void)
 {
     ballast_cancel *cancel = ballast_guard_shutdown_signal(guard);
