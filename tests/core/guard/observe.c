@@ -469,29 +469,29 @@ TEST_EACH(the_figures_agree_with_a_guarded_run, loads)
 
 static const struct {
     const char *settings;
-    ballast_verdict verdict;
     ballast_attempt real;
+    ballast_verdict verdict;
     ballast_would would;
     uint64_t count;
 } echoes[] = {
-    {"", BALLAST_TRANSIENT, {.repeatable = true}, BALLAST_WOULD_RETRY, 4},
-    {"", BALLAST_TRANSIENT, {.repeatable = false}, BALLAST_WOULD_RETRY, 0},
-    {"", BALLAST_TRANSIENT, {.repeatable = true, .final = true}, BALLAST_WOULD_RETRY, 0},
-    {"", BALLAST_TRANSIENT, {.repeatable = true}, BALLAST_WOULD_DEGRADE, 0}, /* no fallback */
+    {"", {.repeatable = true}, BALLAST_TRANSIENT, BALLAST_WOULD_RETRY, 4},
+    {"", {.repeatable = false}, BALLAST_TRANSIENT, BALLAST_WOULD_RETRY, 0},
+    {"", {.repeatable = true, .final = true}, BALLAST_TRANSIENT, BALLAST_WOULD_RETRY, 0},
+    {"", {.repeatable = true}, BALLAST_TRANSIENT, BALLAST_WOULD_DEGRADE, 0}, /* no fallback */
     {"",
-     BALLAST_THROTTLED,
      {.repeatable = true, .retry_after = BALLAST_HOUR},
+     BALLAST_THROTTLED,
      BALLAST_WOULD_REFUSE_RATE,
      1},
     {"breaker_slow_call=1s breaker_failures=1 breaker_silence=0s",
-     BALLAST_SUCCESS,
      {.latency = 2 * SEC},
+     BALLAST_SUCCESS,
      BALLAST_WOULD_OPEN,
      1},
-    {"breaker_failure_rate=1% window_min_calls=1", BALLAST_BROKEN, {0}, BALLAST_WOULD_OPEN, 1},
+    {"breaker_failure_rate=1% window_min_calls=1", {0}, BALLAST_BROKEN, BALLAST_WOULD_OPEN, 1},
     {"breaker_retry_rate=1% window_min_calls=1 max_retries=1",
-     BALLAST_TRANSIENT,
      {.repeatable = true},
+     BALLAST_TRANSIENT,
      BALLAST_WOULD_OPEN,
      1},
 };

@@ -362,13 +362,14 @@ TEST_ROUNDS(percentiles_run_from_a_microsecond_to_nearly_three_hours, 2 * COUNT_
 {
     given("");
     now = BALLAST_DAY;
+    ballast_time duration = extremes[_i / 2].duration;
     ballast_call call;
-    ballast_call_begin(&call, guard, NULL, now - extremes[_i / 2].duration);
+    ballast_call_begin(&call, guard, NULL, now - duration);
     report(&call, _i % 2 ? BALLAST_REJECTED : BALLAST_SUCCESS);
     ballast_snapshot seen = snapshot();
     ck_assert_double_eq_tol(seen.call_latency.p50 / extremes[_i / 2].shown, 1, 1e-4);
     ck_assert_uint_eq(seen.attempt_latency.p50, seen.call_latency.p50);
-    ck_assert_double_eq(seen.call_latency.total_seconds, extremes[_i / 2].duration / 1e9);
+    ck_assert_double_eq(seen.call_latency.total_seconds, duration / 1e9);
     ck_assert(seen.calls == 1 && seen.call_latency.count == 1 && seen.attempt_latency.count == 1);
 }
 

@@ -279,7 +279,8 @@ TEST(a_histogram_has_each_bucket_once_and_a_call_past_the_last_only_in_its_count
     ballast_guard *guard = fake_clock_guard(&now, "");
     ballast_call call;
     ballast_call_begin(&call, guard, NULL, now);
-    ballast_call_report(&call, BALLAST_SUCCESS, now = BALLAST_HOUR);
+    now = BALLAST_HOUR;
+    ballast_call_report(&call, BALLAST_SUCCESS, now);
     char *metrics = report_of(ballast_report_prometheus, &guard, 1, NULL);
     ck_assert_str_eq(series_of(metrics, "call_duration_seconds_bucket"),
                      "0.00025 0.0005 0.001 0.0025 0.005 0.01 0.025 0.05 0.1 0.25 0.5 1 2.5 5 10 30 "
