@@ -18,9 +18,16 @@ static atomic_uint finished;
 /* The machine seems to have this many cores, and to move a thread to another at every look. */
 static long cores = 4;
 
+/* ThreadSanitizer calls sysconf() before it can watch any code. */
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define UNWATCHED __attribute__((disable_sanitizer_instrumentation))
+#else
+#define UNWATCHED
+#endif
+
 long real_sysconf(int name) __asm__("__real_sysconf");
 long count_cores(int name) __asm__("__wrap_sysconf");
-long count_cores(int name)
+UNWATCHED long count_cores(int name)
 {
     return name == _SC_NPROCESSORS_ONLN ? cores : real_sysconf(name);
 }

@@ -279,9 +279,11 @@ static void queue_behind_a_call(unsigned round)
     named.route = named.tenant = name;
     ballast_call calls[2];
     for (size_t i = 0; i < COUNT_OF(calls); i++)
-        ballast_call_begin_with(&calls[i], guard, &named, wake_nobody, NULL, now);
-    report(&calls[0], BALLAST_BROKEN);
-    ballast_call_cancel(&calls[1], now);
+        expect(ballast_call_begin_with(&calls[i], guard, &named, wake_nobody, NULL, now) !=
+               BALLAST_STEP_DONE);
+    report(&calls[0], BALLAST_BROKEN); /* which may wait to try the other endpoint */
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        ballast_call_cancel(&calls[i], now);
 }
 
 TEST_ROUNDS(a_guard_in_steady_use_holds_no_more_memory_as_time_goes_on, 2)
