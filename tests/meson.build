@@ -74,8 +74,15 @@ foreach path, needs : suites
     path.underscorify(), path + '.c', dependencies: needs, override_options: ['optimization=0'],
   )}
 endforeach
-# These mostly wait, so they start early and leave no idle time at the end.
-lengthy = ['http/client/addresses', 'http/call/stalls', 'differential/ordinary', 'fleet/sharing']
+# These take long, so they start early and leave no idle time at the end.
+lengthy = [
+  'differential/ordinary',
+  'fleet/sharing',
+  'http/call/stalls',
+  'http/client/addresses',
+  'http/client/bursts',
+  'http/transfer/abrupt',
+]
 foreach path, program : built_suites
   in_suites = fs.parent(path).split('/') + labels.get(path, [])
   test(path, program, suite: in_suites, priority: path in lengthy ? 1 : 0, kwargs: running)

@@ -204,10 +204,12 @@ TEST(requests_one_by_one_from_a_new_client)
 
 /* In a burst. */
 
-TEST(all_requests_at_once_from_a_new_client)
+TEST_ROUNDS(all_requests_at_once_from_a_new_client, SERVER_KINDS)
 {
     deployment_start(LONG_KEEP_ALIVE_MS);
     for (const endpoint *to = endpoints; to < endpoints + ENDPOINTS; to++) {
+        if (to->server != (server_kind)_i)
+            continue;
         const test_case *cases[MOST_CASES];
         size_t count = cases_for(to, 0, cases);
         batch clients[CLIENT_KINDS];
