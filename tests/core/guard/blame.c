@@ -317,6 +317,19 @@ TEST_ROUNDS(lost_time_excuses_a_timeout_unless_the_rest_was_enough, 2 * COUNT_OF
     ck_assert_uint_eq(snapshot().breaker.streak, enough);
 }
 
+TEST_ROUNDS(an_early_timeout_is_excused_if_any_time_at_all_was_lost, 2)
+{
+    given("");
+    succeed_in(50 * MS, 10);
+    ballast_call call;
+    begin(&call);
+    now += 10 * MS;
+    ballast_call_attempt(&call)->cause = BALLAST_CAUSE_TIMEOUT;
+    ballast_call_attempt(&call)->lost = (ballast_time)_i;
+    report(&call, BALLAST_TRANSIENT);
+    ck_assert_uint_eq(snapshot().breaker.streak, !_i);
+}
+
 TEST(the_retry_after_a_stall_is_outside_the_budget_and_the_rates_but_not_max_retries)
 {
     given("retry_reserve=0 max_retries=2 window_min_calls=1 breaker_retry_rate=10%");

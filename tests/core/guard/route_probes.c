@@ -75,6 +75,18 @@ TEST(an_early_probe_is_one_of_the_successes_that_are_needed)
     assert_breaker("closed");
 }
 
+TEST(a_half_open_breaker_admits_its_next_probe_after_an_update_even_at_time_0)
+{
+    now = 0;
+    given("breaker_failures=1 breaker_silence=0s breaker_successes=2");
+    call("search", "lost");
+    call("items", "success");
+    assert_breaker("half_open");
+    update("breaker_probes=2");
+    assert_ends(call("search", "success"), "none", 1);
+    ck_assert_uint_eq(now, 0);
+}
+
 TEST(an_early_probe_from_an_earlier_outage_closes_nothing)
 {
     given("total_timeout=off attempt_timeout=off breaker_silence=0s");

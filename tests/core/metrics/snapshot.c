@@ -324,6 +324,16 @@ TEST(the_time_of_very_short_calls_adds_up_exactly)
     ck_assert_double_eq(histogram.total_seconds, 9);
 }
 
+TEST(expiring_the_alerts_touches_nothing_beside_them)
+{
+    ballast_alerts alerts[2];
+    memset(alerts, 1, sizeof alerts);
+    ballast_time before = alerts[1].retrying_since;
+    ballast_alerts_expire_by(&alerts[0], 0);
+    ck_assert_uint_eq(ballast_alerts_read(&alerts[0], 0).firing, 0);
+    ck_assert(alerts[1].retrying && alerts[1].retrying_since == before);
+}
+
 /* Dashboards and recording rules name these. */
 TEST(the_buckets_keep_their_bounds)
 {

@@ -1,4 +1,5 @@
 /* Endpoints in the Prometheus text and the status. */
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -158,6 +159,21 @@ TEST(running_out_of_memory_is_an_error)
     attach(pair, 2);
     fail_each_allocation(report_both, NULL);
 }
+
+#ifdef __GLIBC__ /* musl does not say how much is in use */
+TEST(a_report_keeps_no_list_of_endpoints)
+{
+    attach(pair, 2);
+    size_t before = 0;
+    for (int i = 0; i < 300; i++) {
+        if (i == 100)
+            before = mallinfo2().uordblks;
+        free(report_of(ballast_report_prometheus, &guard, 1, NULL));
+        free(report_of(ballast_report_status, &guard, 1, NULL));
+    }
+    ck_assert_uint_le(mallinfo2().uordblks, before + 4096);
+}
+#endif
 
 static void attempt_at(ballast_balancer *balancer, ballast_endpoint_sign sign, unsigned times)
 {
