@@ -179,6 +179,27 @@ TEST(only_the_targets_that_failed_in_this_streak_wait_for_the_route_s_probe)
     assert_ends(call_target(3, "success"), "none", 1);
 }
 
+TEST(a_failure_that_began_as_a_route_opened_does_not_count_once_it_has_closed)
+{
+    given("breaker_failures=2 breaker_silence=0s");
+    ballast_call late[2];
+    call("items", "success");
+    call_target(1, "lost");
+    for (size_t i = 0; i < COUNT_OF(late); i++)
+        begin(&late[i]);
+    call("items", "success");
+    call_target(1, "lost");
+    ck_assert_uint_eq(open_routes(), 1);
+    now += MS;
+    assert_ends(call_target(2, "success"), "none", 1);
+    for (size_t i = 0; i < COUNT_OF(late); i++) {
+        ballast_call_attempt(&late[i])->repeatable = false;
+        call("items", "success");
+        report(&late[i], BALLAST_TRANSIENT);
+    }
+    ck_assert_uint_eq(open_routes(), 0);
+}
+
 TEST(targets_are_told_apart_64_at_a_time_and_a_call_with_none_waits_its_turn)
 {
     given("");

@@ -198,27 +198,6 @@ TEST(a_failure_from_before_a_route_closed_does_not_count)
     ck_assert_uint_eq(open_routes(), 0);
 }
 
-TEST(a_failure_that_began_as_a_route_opened_does_not_count_once_it_has_closed)
-{
-    given("breaker_failures=2 breaker_silence=0s");
-    ballast_call late[2];
-    call("items", "success");
-    call("search", "lost");
-    for (size_t i = 0; i < COUNT_OF(late); i++)
-        begin(&late[i]);
-    call("items", "success");
-    call("search", "lost");
-    ck_assert_uint_eq(open_routes(), 1);
-    now += MS;
-    ballast_guard_reset(guard);
-    for (size_t i = 0; i < COUNT_OF(late); i++) {
-        ballast_call_attempt(&late[i])->repeatable = false;
-        call("items", "success");
-        report(&late[i], BALLAST_TRANSIENT);
-    }
-    ck_assert_uint_eq(open_routes(), 0);
-}
-
 TEST(a_call_waits_for_its_route_under_breaker_max_wait)
 {
     given("breaker_max_wait=1s");
