@@ -200,7 +200,7 @@ static bool read_tls_option(const char *name, const char *value, ballast_address
     if (IS_ONE_OF(name, "client_key", "ssl_keyfile"))
         return has_tls(name, address, error) && DECODE(value, address, client_key, error);
     if (IS_ONE_OF(name, "ssl_cert_reqs"))
-        return has_tls(name, address, error) &&
+        return has_tls("ssl_cert_reqs", address, error) &&
                (IS_ONE_OF(value, "required", "cert_required") ||
                 REFUSE(error,
                        "the certificate is always verified (name its authority in ca_file=)"));

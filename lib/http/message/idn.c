@@ -1,5 +1,6 @@
 #include "http/message/idn.h"
 
+#include <arpa/inet.h>
 #include <locale.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -17,6 +18,23 @@ static bool is_plain(const char *text, size_t length)
     return true;
 }
 
+/* libcurl gives an address its usual form before it undoes escapes, so "127.%31" leaves "127.1". */
+static bool may_be_unusual_address(const char *host)
+{
+    return *host >= '0' && *host <= '9' && !inet_pton(AF_INET, host, &(struct in_addr){0});
+}
+
+/* The host may now spell an address, which gets its usual form only when a whole URL is parsed. */
+static CURLUcode set_host(CURLU *url, const char *host)
+{
+    char *text = NULL;
+    CURLUcode code = curl_url_set(url, CURLUPART_HOST, host, 0);
+    code = code ? code : curl_url_get(url, CURLUPART_URL, &text, 0);
+    code = code ? code : curl_url_set(url, CURLUPART_URL, text, 0);
+    curl_free(text);
+    return code;
+}
+
 static CURLUcode encode_host(CURLU *url)
 {
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
@@ -27,7 +45,7 @@ static CURLUcode encode_host(CURLU *url)
     curl_url_get(url, CURLUPART_HOST, &host, CURLU_PUNYCODE);
     uselocale(usual);
     freelocale(utf8);
-    CURLUcode code = host ? curl_url_set(url, CURLUPART_HOST, host, 0) : CURLUE_OK;
+    CURLUcode code = host ? set_host(url, host) : CURLUE_OK;
     curl_free(host);
     return code == CURLUE_OUT_OF_MEMORY ? code : CURLUE_OK;
 }
@@ -36,7 +54,7 @@ CURLUcode ballast_idn_encode(CURLU *url)
 {
     char *host = NULL;
     CURLUcode code = curl_url_get(url, CURLUPART_HOST, &host, 0);
-    if (host && !is_plain(host, strlen(host)))
+    if (host && (!is_plain(host, strlen(host)) || may_be_unusual_address(host)))
         code = encode_host(url);
     curl_free(host);
     return code == CURLUE_OUT_OF_MEMORY ? code : CURLUE_OK;

@@ -6,13 +6,16 @@
 #include "http/rig.h"
 
 static const struct {
-    const char *base, *url, *location;
+    const char *base, *url, *location, *sent;
 } hosts[] = {
     {"http://bücher.test", "/a"},
     {"http://BÜCHER.test", "http://xn--bcher-kva.test/a"},
     {"http://xn--bcher-kva.test", "http://b%C3%BCcher.test/a"},
     {"http://bücher.test", "/", "http://xn--bcher-kva.test/a"},
     {"http://xn--bcher-kva.test", "/", "http://bücher.test/a"},
+    {"http://127.0.0.1", "http://１２７.１/a", NULL, "127.0.0.1"},
+    {"http://127.0.0.1", "http://127.%31/a", NULL, "127.0.0.1"},
+    {"http://１２７.１", "/", "http://127.0.0.1/a", "127.0.0.1"},
 };
 
 BOTH_WAYS_EACH(every_spelling_of_a_host_is_one_origin_and_goes_out_as_ascii, hosts)
@@ -30,7 +33,8 @@ BOTH_WAYS_EACH(every_spelling_of_a_host_is_one_origin_and_goes_out_as_ascii, hos
     const char *encoding = text("%s", nl_langinfo(CODESET));
 
     ck_assert_ending(rig_get(test, hosts[ROW].url), "ok");
-    ck_assert_contains(head_of(test, location ? 1 : 0), "GET http://xn--bcher-kva.test/a ");
+    const char *sent = hosts[ROW].sent ? hosts[ROW].sent : "xn--bcher-kva.test";
+    ck_assert_contains(head_of(test, location ? 1 : 0), text("GET http://%s/a ", sent));
     ck_assert_str_eq(nl_langinfo(CODESET), encoding);
     rig_close(test);
 }
