@@ -138,7 +138,8 @@ TEST_ROUNDS(nor_does_a_restart_of_a_tls_server, 2)
         (nginx_options){.server = "return 200 ok;", .certificate = "server", .without_http2 = _i});
     program *app = program_open(server.url, "max_retries=0");
     curl_easy_setopt(app->easy, CURLOPT_CAINFO, scratch("server.pem"));
-    program_use_method(app, "POST");
+    /* No body: nginx would reply before reading it, and then send what could be a goodbye. */
+    curl_easy_setopt(app->easy, CURLOPT_CUSTOMREQUEST, "POST");
     for (int call = 0; call < 4; call++) {
         ck_assert_int_eq(program_perform(app), CURLE_OK);
         ck_assert_int_eq(program_info(app, CURLINFO_NUM_CONNECTS), call % 2 == 0);
