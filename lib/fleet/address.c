@@ -17,7 +17,8 @@
 #define REFUSE(error, ...) FAIL_INVALID(error, "rate_store: " __VA_ARGS__)
 #define DECODE(text, owner, field, error) \
     decode(text, (owner)->field, sizeof(owner)->field, #field, error)
-#define IS_ONE_OF(text, ...) is_one_of(text, (const char *const[]){__VA_ARGS__, NULL})
+#define WHICH_OF(text, ...) which_of(text, (const char *const[]){__VA_ARGS__, NULL})
+#define IS_ONE_OF(text, ...) (WHICH_OF(text, __VA_ARGS__) != NULL)
 
 enum {
     URL_MAX = 8191,
@@ -74,7 +75,7 @@ static bool read_database(const char *text, ballast_address *address, ballast_er
            REFUSE(error, "the database is not a number from 0 to 1000000");
 }
 
-static bool is_one_of(const char *text, const char *const *words)
+static const char *which_of(const char *text, const char *const *words)
 {
     while (*words && !ballast_is_word(text, *words))
         words++;
@@ -184,7 +185,7 @@ static bool read_fragment(char *text, ballast_address *address, ballast_error *e
     return !name || DECODE(name, address, master, error);
 }
 
-/* `name` is one that Ballast knows, so it is no secret. */
+/* `name` is in Ballast's own spelling, so the error quotes nothing of the URL. */
 static bool has_tls(const char *name, const ballast_address *address, ballast_error *error)
 {
     return address->tls || REFUSE(error, "%s= needs TLS (begin the URL with rediss)", name);
@@ -193,14 +194,18 @@ static bool has_tls(const char *name, const ballast_address *address, ballast_er
 static bool read_tls_option(const char *name, const char *value, ballast_address *address,
                             ballast_error *error)
 {
-    if (IS_ONE_OF(name, "ca_file", "ssl_ca_certs"))
-        return has_tls(name, address, error) && DECODE(value, address, ca_file, error);
-    if (IS_ONE_OF(name, "client_cert", "ssl_certfile"))
-        return has_tls(name, address, error) && DECODE(value, address, client_cert, error);
-    if (IS_ONE_OF(name, "client_key", "ssl_keyfile"))
-        return has_tls(name, address, error) && DECODE(value, address, client_key, error);
-    if (IS_ONE_OF(name, "ssl_cert_reqs"))
-        return has_tls("ssl_cert_reqs", address, error) &&
+    const char *ca_file = WHICH_OF(name, "ca_file", "ssl_ca_certs");
+    const char *client_cert = WHICH_OF(name, "client_cert", "ssl_certfile");
+    const char *client_key = WHICH_OF(name, "client_key", "ssl_keyfile");
+    const char *verify = WHICH_OF(name, "ssl_cert_reqs");
+    if (ca_file)
+        return has_tls(ca_file, address, error) && DECODE(value, address, ca_file, error);
+    if (client_cert)
+        return has_tls(client_cert, address, error) && DECODE(value, address, client_cert, error);
+    if (client_key)
+        return has_tls(client_key, address, error) && DECODE(value, address, client_key, error);
+    if (verify)
+        return has_tls(verify, address, error) &&
                (IS_ONE_OF(value, "required", "cert_required") ||
                 REFUSE(error,
                        "the certificate is always verified (name its authority in ca_file=)"));

@@ -141,6 +141,7 @@ static const struct {
     {"unix:///a?addr=b", "one of several hosts"},
     {"rediss://cache?ssl_cert_reqs=none", "always verified"},
     {"redis://cache?ca_file=/a", "ca_file= needs TLS"},
+    {"redis://cache?SSL_KeyFile=/a", "ssl_keyfile= needs TLS"},
     {"rediss://cache?client_key=/a", "needs client_cert"},
     {"unix://s3cret.sock", "absolute path"},
     {"unix:///s3cret/0123456789012345678901234567890123456789012345678901234567890123456789"
