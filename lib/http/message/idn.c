@@ -21,7 +21,8 @@ static bool is_plain(const char *text, size_t length)
 /* libcurl gives an address its usual form before it undoes escapes, so "127.%31" leaves "127.1". */
 static bool may_be_unusual_address(const char *host)
 {
-    return *host >= '0' && *host <= '9' && !inet_pton(AF_INET, host, &(struct in_addr){0});
+    return *host >= '0' && *host <= '9' && !host[strspn(host, "0123456789abcdefABCDEFxX.")] &&
+           !inet_pton(AF_INET, host, &(struct in_addr){0});
 }
 
 /* The host may now spell an address, which gets its usual form only when a whole URL is parsed. */
